@@ -1,0 +1,1 @@
+"""Exact solution paths, their counts, and the learning bounds that follow."""

@@ -1,0 +1,1 @@
+"""Exact numbers, rounding-error bounds and compilation."""

@@ -1,0 +1,29 @@
+"""The one way in which kernels are compiled.
+
+Kernels that call each other share a file, because numba's cache misses edits to a callee elsewhere.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # numba found no folder in which it may write
+        return numba.njit(**options)(function)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, with strict IEEE arithmetic, and cache the result where that is possible."""
+    return _compile(function, fastmath=False)
+
+
+def summation(function: Function) -> Function:
+    """A kernel that only adds up products, in any order. The error bounds hold for every order."""
+    return _compile(function, fastmath={"reassoc", "contract"})

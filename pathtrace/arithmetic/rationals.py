@@ -1,0 +1,124 @@
+"""Arrays of exact numbers.
+
+An *exact array* holds just the numbers that the user gave: as float64 where every one of them is a float,
+and otherwise as `Fraction`s in an array of objects.
+"""
+
+import math
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Rational
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pathtrace.errors import InputError
+
+Array = NDArray[Any]
+
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+def exact_array(values: Any, name: str, ndim: int | None = None) -> Array:
+    """Copy a list, array, DataFrame or sparse matrix into a read-only exact array, or say what is wrong with it."""
+    array = _as_array(values, name)
+    if ndim is not None and array.ndim != ndim:
+        wanted = ("a number", "a vector", "a matrix")[ndim]
+        raise InputError(f"{name} must be {wanted}, but has shape {array.shape}")
+    small_integers = array.dtype.kind in "biu" and np.all(np.abs(array.astype(float)) < _LARGEST_EXACT_INTEGER)
+    if small_integers or (array.dtype.kind == "f" and array.itemsize <= 8):
+        array = np.array(array, dtype=float, order="C")
+        if not np.isfinite(array).all():
+            where = tuple(np.argwhere(~np.isfinite(array))[0])
+            raise _not_a_number(name, where, float(array[where]))
+    else:
+        array = _read_entries(array, name)
+    array.flags.writeable = False
+    return array
+
+
+def _as_array(values: Any, name: str) -> Array:
+    if hasattr(values, "toarray"):
+        return values.toarray()
+    if np.ma.is_masked(values):
+        raise InputError(f"{name} has masked entries: fill or drop them first")
+    if isinstance(values, np.ndarray):
+        return np.asarray(values)
+    # Going through objects keeps a large integer from being rounded to the type of a float beside it.
+    if len(set(map(str, getattr(values, "dtypes", ()) if hasattr(values, "columns") else ()))) > 1:
+        values = values.astype(object)
+    try:
+        return np.asarray(values) if hasattr(values, "__array__") else np.array(values, dtype=object)
+    except ValueError:
+        raise InputError(f"the rows of {name} differ in length") from None
+
+
+def _read_entries(array: Array, name: str) -> Array:
+    entries = array.ravel().tolist() if array.dtype.kind in "iuO" else list(array.ravel())
+    for position, entry in enumerate(entries):
+        if isinstance(entry, list | tuple | np.ndarray):
+            raise InputError(f"the rows of {name} differ in length")
+        try:
+            entries[position] = _float_if_exact(entry)
+        except (TypeError, ValueError, OverflowError):
+            raise _not_a_number(name, np.unravel_index(position, array.shape), entry) from None
+    if all(isinstance(entry, float) for entry in entries):
+        return np.array(entries, dtype=float).reshape(array.shape)
+    return np.array([Fraction(entry) for entry in entries], dtype=object).reshape(array.shape)
+
+
+def _float_if_exact(entry: Any) -> float | Fraction:
+    if isinstance(entry, float) and math.isfinite(entry):
+        return entry
+    value = fraction(entry)
+    return rounded if (rounded := nearest_float(value)) == value else value
+
+
+def _not_a_number(name: str, where: tuple[Any, ...], entry: Any) -> InputError:
+    place = f"[{', '.join(str(int(i)) for i in where)}]" if where else ""
+    shown = entry.item() if isinstance(entry, np.generic) else entry
+    return InputError(f"{name}{place} is {shown!r}, not a finite real number")
+
+
+def fraction(value: Any) -> Fraction:
+    """The exact value of a Python, NumPy or FLINT number."""
+    if isinstance(value, float | np.floating | Decimal):
+        return Fraction(*value.as_integer_ratio())
+    if isinstance(value, np.bool_):
+        return Fraction(int(value))
+    if isinstance(value, np.timedelta64) or not (isinstance(value, Rational) or hasattr(value, "denominator")):
+        raise TypeError(f"{value!r} is not a real number")
+    return Fraction(int(value.numerator), int(value.denominator))
+
+
+def nearest_float(value: Any) -> float:
+    """The float nearest to a number, which is infinite past the range of floats."""
+    if isinstance(value, float):
+        return value
+    try:
+        return int(value.numerator) / int(value.denominator)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+
+
+def fractions(array: Any) -> Array:
+    """The same numbers as `Fraction`s."""
+    array = np.asarray(array)
+    return np.array([fraction(entry) for entry in array.ravel().tolist()], dtype=object).reshape(array.shape)
+
+
+def floats(array: Any) -> Array:
+    """The nearest floats."""
+    array = np.asarray(array)
+    if array.dtype != object:
+        return array.astype(float, copy=False)
+    return np.array([nearest_float(entry) for entry in array.ravel()], dtype=float).reshape(array.shape)
+
+
+def integers(array: Array) -> tuple[Array, int]:
+    """Python integers and one positive denominator, whose quotients are the given numbers."""
+    ratios = [entry.as_integer_ratio() for entry in array.ravel().tolist()]
+    common = math.lcm(*{denominator for _, denominator in ratios})
+    numerators = [numerator * (common // denominator) for numerator, denominator in ratios]
+    return np.array(numerators, dtype=object).reshape(array.shape), common

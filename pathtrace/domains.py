@@ -1,0 +1,128 @@
+"""The sets of hyperparameters that are traced: α = origin + t @ directions, for lo ≤ t ≤ hi."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pathtrace.arithmetic.rationals import Array, exact_array, floats, fractions
+from pathtrace.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """Every hyperparameter free between `lo` and `hi`, with 0 ≤ lo < hi. A scalar holds for all of them."""
+
+    lo: Any
+    hi: Any
+
+    def __post_init__(self) -> None:
+        _set_pair(self, "lo", "hi")
+        _require_weights(self.lo, "lo")
+        _require_interior(self.lo, self.hi, "box")
+
+    def at(self, t: Any) -> Array:
+        """The α at coordinates `t`. A box's coordinates are α itself."""
+        return np.array(floats(exact_array(t, "t")))
+
+    def __repr__(self) -> str:
+        return f"Box({_show(self.lo)}, {_show(self.hi)})"
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """start + t (end − start), for 0 ≤ t ≤ 1. A scalar is one weight common to all penalties."""
+
+    start: Any
+    end: Any
+
+    def __post_init__(self) -> None:
+        _set_pair(self, "start", "end")
+        _require_weights(self.start, "start")
+        _require_weights(self.end, "end")
+        if np.all(self.start == self.end):
+            raise InputError("the segment is a single point: start equals end")
+
+    def at(self, t: Any) -> Array:
+        """The α at `t`, or one α a row for an array of `t`. With scalar ends, the common weight."""
+        t = floats(exact_array(t, "t"))
+        return np.multiply.outer(1 - t, floats(self.start)) + np.multiply.outer(t, floats(self.end))
+
+    def __repr__(self) -> str:
+        return f"Segment({_show(self.start)}, {_show(self.end)})"
+
+
+@dataclass(frozen=True, eq=False)
+class Slice:
+    """origin + t @ directions, for lo ≤ t ≤ hi, with one direction a row. Scalars broadcast."""
+
+    origin: Any
+    directions: Any
+    lo: Any
+    hi: Any
+
+    def __post_init__(self) -> None:
+        directions = exact_array(self.directions, "directions", ndim=2)
+        count, width = directions.shape
+        if directions.size == 0:
+            raise InputError("a slice needs at least one direction")
+        object.__setattr__(self, "directions", directions)
+        for name, size in (("origin", width), ("lo", count), ("hi", count)):
+            object.__setattr__(self, name, broadcast(exact_array(getattr(self, name), name), size, name))
+        _require_interior(self.lo, self.hi, "slice")
+        _require_independent(directions)
+        steps = fractions(directions)
+        nearest = np.minimum(fractions(self.lo)[:, None] * steps, fractions(self.hi)[:, None] * steps)
+        _require_weights(fractions(self.origin) + nearest.sum(axis=0), "a corner of the slice")
+
+    def at(self, t: Any) -> Array:
+        """The α at coordinates `t`, or one α a row for an (n, k) array."""
+        t, count = floats(exact_array(t, "t")), len(self.directions)
+        if count == 1 and t.ndim < 2:
+            t = t[..., None]
+        if t.shape[-1:] != (count,):
+            raise InputError(f"t needs {count} coordinates, but has shape {t.shape}")
+        return floats(self.origin) + t @ floats(self.directions)
+
+    def __repr__(self) -> str:
+        return f"Slice({', '.join(map(_show, (self.origin, self.directions, self.lo, self.hi)))})"
+
+
+Domain = Box | Segment | Slice
+
+
+def broadcast(values: Array, size: int, name: str) -> Array:
+    """A vector of `size` entries, from such a vector or a scalar."""
+    if values.shape not in ((), (size,)):
+        raise InputError(f"{name} must be a number or have {size} entries, but has shape {values.shape}")
+    return np.broadcast_to(values, (size,))
+
+
+def _set_pair(domain: Box | Segment, *names: str) -> None:
+    ends = [exact_array(getattr(domain, name), name) for name in names]
+    size = max(end.size for end in ends)
+    for name, end in zip(names, ends, strict=True):
+        scalars = all(other.ndim == 0 for other in ends)
+        object.__setattr__(domain, name, end if scalars else broadcast(end, size, name))
+
+
+def _require_weights(values: Array, name: str) -> None:
+    if np.any(values < 0):
+        raise InputError(f"weights cannot be negative, but {name} is {_show(values)}")
+
+
+def _require_interior(lo: Array, hi: Array, kind: str) -> None:
+    if lo.size == 0 or not np.all(lo < hi):
+        raise InputError(f"the {kind} is empty: lo = {_show(lo)} must be below hi = {_show(hi)} in every coordinate")
+
+
+def _require_independent(directions: Array) -> None:
+    from pathtrace.arithmetic.matrices import dependent_columns
+
+    if rows := dependent_columns(directions.T):
+        raise InputError(f"directions {rows} of the slice are linearly dependent: drop one of them")
+
+
+def _show(values: Array) -> str:
+    text = np.array2string(floats(values), separator=", ", threshold=12, formatter={"all": "{:g}".format})
+    return " ".join(text.split())

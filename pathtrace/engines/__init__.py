@@ -1,0 +1,1 @@
+"""The tracing algorithms: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""The results of tracing, with their queries and counts."""

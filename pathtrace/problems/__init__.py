@@ -1,0 +1,1 @@
+"""The problems, their input checks and their Gram forms."""
