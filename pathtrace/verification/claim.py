@@ -1,0 +1,29 @@
+"""What a partition asserts, as plain data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pathtrace.arithmetic.rationals import Array
+from pathtrace.domains import Domain
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """A problem, a domain, and the partition that is said to belong to them."""
+
+    kind: str
+    """One of elastic_net, fused_lasso and box_qp."""
+    arguments: Mapping[str, Any]
+    """The problem's constructor arguments, as exact arrays, bools and None. A missing option is off."""
+    domain: Domain
+    patterns: Sequence[Array] | Array
+    """One row of signs a region. Rows are asked for one at a time, so they may be made on demand."""
+    pairs: Array
+    """The adjacent regions: (n, 2) indices, each pair once, in any order."""
+    pieces: Array | None
+    """In one dimension, the region of each piece in order of t. Otherwise None."""
+    T_path: int
+    M_path: int
+    Delta_path: int
+    adjacent_pairs: int
