@@ -1,0 +1,47 @@
+"""The most regions and boundaries that any instance can have, with n penalised entries.
+
+Patterns s ≠ 0 and −s never both occur, so there are at most (3^n + 1)/2 regions. On every boundary, an entry that is
+non-zero on one side vanishes. The supports of all patterns have 2n·3^(n−1) entries, and half of those can occur.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pathtrace.bounds.numbers import count
+from pathtrace.errors import InputError
+
+
+class Counts(NamedTuple):
+    """The complexity of a path, in the order in which `solution_path` takes it."""
+
+    M_path: int
+    T_path: int
+    Delta_path: int
+
+
+@dataclass(frozen=True)
+class Ceilings:
+    """The counts that the `paper` states, and `sharp` ones that are proven, for `p` hyperparameters."""
+
+    p: int
+    paper: Counts
+    sharp: Counts
+
+
+def ceilings(problem: str, d: int) -> Ceilings:
+    """The ceilings for "elastic-net" (Proposition F.1) or "fused-lasso" (the proof of Theorem 8.2) with d columns.
+
+    The paper's M_path for the fused lasso is false: some instances exceed it. For the elastic net, every column must be
+    penalised, and M_path counts boundary polynomials, of which one may carry several curves on tied data.
+    """
+    if problem == "elastic-net":
+        d = count(d, "d")
+        return Ceilings(2, Counts(d * 3**d, 3**d, 2 * d), _sharp(d, degree=d))
+    if problem == "fused-lasso":
+        p = count(d, "d", least=2) - 1
+        return Ceilings(p, Counts(3**p, 3**p, 1), _sharp(p, degree=1))
+    raise InputError(f"the problem must be 'elastic-net' or 'fused-lasso', but is {problem!r}")
+
+
+def _sharp(n: int, degree: int) -> Counts:
+    return Counts(n * 3 ** (n - 1), (3**n + 1) // 2, degree)

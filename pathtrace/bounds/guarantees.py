@@ -1,0 +1,72 @@
+"""What a pseudo-dimension, or measured counts, promise about tuning on N independent instances.
+
+The domain and H are fixed beforehand, and the loss is clipped to [0, H]. For the range [−H, H], double H.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from pathtrace.bounds.numbers import Intervals, count, first_true, log2, positive, probability, rounded, upper_float
+from pathtrace.errors import InputError
+
+
+@dataclass(frozen=True)
+class SampleSize:
+    """`order` is Theorem 2.2's expression with constant 1, which guarantees nothing. `N` instances provably suffice."""
+
+    theorem: str
+    order: float
+    N: int
+
+
+def sample_size(H: float, epsilon: float, delta: float, pdim: int) -> SampleSize:
+    """Theorem 2.2: how many instances bring the tuned α within ε of the best one, with probability 1 − δ.
+
+    The order is (H/ε)² (pdim + log₂(1/δ)). `N` is the least number at which `excess_risk` is at most ε.
+    """
+    accuracy = positive(epsilon, "epsilon") / positive(H, "H")
+    failure, pdim = probability(delta, "delta"), count(pdim, "pdim")
+    reals = Intervals()
+
+    def suffices(N: int) -> bool:
+        return reals.is_negative(lambda: _excess(reals, N, failure, pdim) - reals.number(accuracy))
+
+    order = rounded((pdim - log2(failure)) / accuracy**2)
+    return SampleSize("Theorem 2.2", order, 1 if accuracy >= 1 else first_true(suffices, pdim))
+
+
+def excess_risk(H: float, N: int, delta: float, pdim: int) -> float:
+    """With probability 1 − δ, the risk of the α tuned on N instances exceeds the least risk by at most this.
+
+    It is H [√(2 pdim ln(eN/pdim)/N) + √(2 ln(1/δ)/N)], or H if that is less.
+    """
+    limit, N, failure, pdim = positive(H, "H"), count(N, "N"), probability(delta, "delta"), count(pdim, "pdim")
+    reals = Intervals()
+    return _share_of(limit, reals, _excess(reals, max(N, pdim), failure, pdim))
+
+
+def measured_gap(H: float, N: int, delta: float, p: int, Delta: int, Lambda: int, n: int | None = None) -> float:
+    """With probability 1 − δ, no α's risk exceeds its mean loss on the N instances by more than this.
+
+    `Lambda` is the largest M_path + T_path (M_k + T_k) among `n` traced instances, which are chosen beforehand and by
+    default are all N. `Delta` is Δ_k Δ_path with a Δ_path that holds for every instance, not the measured one.
+    With Π = (4eΔ(NΛ + 2p)/p)^p, the gap is H [√(2 ln Π/N) + √(ln(2/δ)/2N) + ln(2/δ)/n], or H if that is less.
+    """
+    limit, N, failure = positive(H, "H"), count(N, "N"), probability(delta, "delta")
+    p, Delta, Lambda = count(p, "p"), count(Delta, "Delta"), count(Lambda, "Lambda")
+    n = N if n is None else count(n, "n")
+    if n > N:
+        raise InputError(f"n = {n} counts the traced instances among N = {N}, and cannot be larger")
+    reals = Intervals()
+    labellings = p * (1 + reals.ln(Fraction(4 * Delta * (N * Lambda + 2 * p), p)))
+    confidence = reals.ln(2 / failure)
+    return _share_of(limit, reals, reals.sqrt(2 * labellings / N) + reals.sqrt(confidence / (2 * N)) + confidence / n)
+
+
+def _excess(reals: Intervals, N: int, delta: Fraction, pdim: int) -> Any:
+    return reals.sqrt(2 * pdim * (1 + reals.ln(Fraction(N, pdim))) / N) + reals.sqrt(2 * reals.ln(1 / delta) / N)
+
+
+def _share_of(H: Fraction, reals: Intervals, share: Any) -> float:
+    return min(rounded(H), upper_float(reals.number(H) * share))

@@ -1,0 +1,96 @@
+"""Checked arguments, and arithmetic that neither overflows nor rounds a decision the wrong way."""
+
+import math
+import sys
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+from pathtrace.arithmetic.rationals import fraction
+from pathtrace.errors import InputError
+
+
+def real(value: Any, name: str) -> Fraction:
+    """The exact value of a finite real number."""
+    try:
+        return fraction(value)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be a finite number, but is {value!r}") from None
+
+
+def count(value: Any, name: str, least: int = 1) -> int:
+    """A whole number of at least `least`, as a Python integer, which cannot wrap around."""
+    number = real(value, name)
+    if isinstance(value, bool) or number.denominator != 1 or number < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, but is {value}")
+    return int(number)
+
+
+def positive(value: Any, name: str) -> Fraction:
+    """A number above zero."""
+    if (number := real(value, name)) <= 0:
+        raise InputError(f"{name} must be positive, but is {value}")
+    return number
+
+
+def probability(value: Any, name: str) -> Fraction:
+    """A number strictly between 0 and 1."""
+    if not 0 < (number := real(value, name)) < 1:
+        raise InputError(f"{name} must be strictly between 0 and 1, but is {value}")
+    return number
+
+
+def log2(x: Fraction | int) -> Fraction:
+    """log₂ x to double precision, as a Fraction so that a product with a huge count cannot overflow."""
+    return Fraction(math.log2(x.numerator) - math.log2(x.denominator))
+
+
+def lg(x: int) -> Fraction:
+    """log₂ max(2, x): a count of 1 does not wipe out the factor before it."""
+    return log2(max(2, x))
+
+
+def rounded(value: Fraction | int) -> float:
+    """The nearest float or, past the range of floats, the nearest integer."""
+    return float(value) if value <= sys.float_info.max else round(value)
+
+
+class Intervals:
+    """Interval arithmetic with a precision of its own, so that no thread or user shares it."""
+
+    def __init__(self, bits: int = 64) -> None:
+        from mpmath.ctx_iv import MPIntervalContext
+
+        self._context = MPIntervalContext()
+        self._context.prec = bits
+
+    def number(self, x: Fraction | int) -> Any:
+        return self._context.mpf(x.numerator) / self._context.mpf(x.denominator)
+
+    def ln(self, x: Fraction | int) -> Any:
+        return self._context.log(self.number(x))
+
+    def sqrt(self, x: Any) -> Any:
+        return self._context.sqrt(x)
+
+    def is_negative(self, expression: Callable[[], Any]) -> bool:
+        """The sign of a non-zero number, which is evaluated ever more precisely until its interval excludes zero."""
+        while 0 in (value := expression()):
+            self._context.prec *= 2
+        return bool(value.b < 0)
+
+
+def upper_float(interval: Any) -> float:
+    """A float that is at least every number in the interval."""
+    return math.nextafter(float(interval.b), math.inf)
+
+
+def first_true(holds: Callable[[int], bool], start: int) -> int:
+    """The least integer above `start` ≥ 1 at which a condition holds, given that it fails until then and no more."""
+    low, high = start, 2 * start
+    while not holds(high):
+        low, high = high, high * max(2, high // start)
+    while high - low > 1:
+        middle = math.isqrt(low * high) if high > 4 * low else (low + high) // 2
+        low, high = (low, middle) if holds(middle) else (middle, high)
+    return high
