@@ -1,0 +1,79 @@
+"""What the commands print. Results go to standard output, all else to standard error, and no text is read as markup."""
+
+import json
+import math
+import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the report.")]
+
+
+def say(text: str = "") -> None:
+    """Print a line of the result."""
+    print(_printable(text, sys.stdout.encoding))
+
+
+def note(text: str) -> None:
+    """Print a remark that is no part of the result."""
+    print(_printable(text, sys.stderr.encoding), file=sys.stderr)
+
+
+def complain(text: str) -> None:
+    """Print an error, on one line."""
+    note("error: " + " ".join(line.strip() for line in text.splitlines()))
+
+
+def table(rows: Iterable[Sequence[Any]], *, header: Sequence[str] | None = None) -> None:
+    """Print aligned columns, with numbers to the right. Nothing is wrapped or cut, however narrow the terminal."""
+    body = [list(row) for row in rows]
+    lines = [[_printable(cell(value), sys.stdout.encoding) for value in row] for row in [header or [], *body] if row]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    numeric = [any(isinstance(value, int | float) for value in column) for column in zip(*body, strict=True)]
+    for line in lines:
+        cells = zip(line, widths, numeric or [False] * len(widths), strict=True)
+        say(
+            "  " + "  ".join(text.rjust(width) if right else text.ljust(width) for text, width, right in cells).rstrip()
+        )
+
+
+def cell(value: Any) -> str:
+    """A value as a report shows it: integers in full, floats to six digits, and None as a dash."""
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    if isinstance(value, int) and not isinstance(value, bool):
+        return f"{value:,}"
+    return "-" if value is None else str(value)
+
+
+def print_json(value: Any) -> None:
+    """Print strict JSON, in which arrays are lists, fractions are strings, and NaN and infinities are null."""
+    print(json.dumps(_plain(value), indent=2, allow_nan=False))
+
+
+def on_terminal() -> bool:
+    """Whether someone is watching standard error, so that a progress bar is of use."""
+    return sys.stderr.isatty()
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(entry) for entry in value]
+    if isinstance(value, Fraction | Path):
+        return str(value)
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _printable(text: str, encoding: str | None) -> str:
+    """The text, with control characters and those that the stream cannot encode written as escapes."""
+    text = "".join(ascii(letter)[1:-1] if unicodedata.category(letter) == "Cc" else letter for letter in text)
+    return text.encode(encoding or "utf-8", "backslashreplace").decode(encoding or "utf-8")

@@ -1,0 +1,1 @@
+"""Pictures of plain arrays. Nothing here knows of problems or partitions."""
