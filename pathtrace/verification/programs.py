@@ -1,0 +1,174 @@
+"""From raw data to one program in integers.
+
+The domain is mapped affinely onto the cube 0 ≤ x ≤ 1, which changes no count. Every problem then reads
+
+    minimise  ½ zᵀ(Q + y·diag(ridge))z − cᵀz + Σ wᵢ(x)|zᵢ|,
+
+where w is affine in x, and y is the last coordinate of x. For the elastic net z = θ. For the fused lasso z = Dθ,
+Q = H⁻¹ and c = H⁻¹z₀. Multiplying Q, or c and w together, by a positive number only rescales z.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from pathtrace.arithmetic.matrices import product, solve
+from pathtrace.arithmetic.rationals import Array, fractions, integers
+from pathtrace.domains import Box, Domain, Segment, broadcast
+from pathtrace.errors import InputError, VerificationError
+from pathtrace.verification.claim import Claim
+
+
+@dataclass(frozen=True)
+class Program:
+    """The program above. Row i of `w` holds the constant and the slopes of wᵢ."""
+
+    Q: Array
+    c: Array
+    w: Array
+    ridge: Array | None = None
+    """None where α₂ does not vary."""
+    constant_columns: Array | None = None
+    """Where standardising leaves an entry out of the model."""
+
+
+@dataclass(frozen=True)
+class Signal:
+    """The fused lasso with A = I and first differences, ½ Σ massⱼ (bⱼ − θⱼ)² + Σ wᵢ(x)|θᵢ₊₁ − θᵢ|, never made dense."""
+
+    mass: Array
+    b: Array
+    w: Array
+
+
+def program_of(claim: Claim) -> Program | Signal:
+    """The program that a claim is about."""
+    builders = {"elastic_net": _elastic_net, "fused_lasso": _fused_lasso, "box_qp": _box_qp}
+    if claim.kind not in builders:
+        raise InputError(f"there is no exact partition to verify for a problem of kind {claim.kind!r}")
+    return builders[claim.kind](claim.arguments, claim.domain)
+
+
+def _alpha_on_cube(domain: Domain, size: int) -> Array:
+    """The matrix of Fractions that maps (1, x) to α."""
+    if isinstance(domain, Box):
+        lo, hi = (fractions(broadcast(end, size, "the box")) for end in (domain.lo, domain.hi))
+        return np.column_stack([lo, np.diag(hi - lo)])
+    if isinstance(domain, Segment):
+        start, end = (fractions(broadcast(end, size, "the segment")) for end in (domain.start, domain.end))
+        return np.column_stack([start, end - start])
+    origin = fractions(broadcast(domain.origin, size, "the slice"))
+    directions, lo, hi = map(fractions, (domain.directions, domain.lo, domain.hi))
+    return np.column_stack([origin + lo @ directions, directions.T * (hi - lo)])
+
+
+def _elastic_net(arguments: Mapping[str, Any], domain: Domain) -> Program:
+    alpha1, alpha2 = _alpha_on_cube(domain, 2)
+    if len(alpha1) > 2 and not isinstance(domain, Box):
+        raise InputError("a slice of the elastic net has one direction only")
+    standardize = bool(arguments.get("standardize"))
+    gram, c, mass = _normal_equations(arguments, centred=standardize or bool(arguments.get("intercept")))
+    gram, c = gram / mass, c / mass
+    sigma = np.ones(len(c), dtype=object)
+    constant = (np.diag(gram) == 0) & standardize
+    if standardize:
+        # A constant column is uncoupled and has c = 0, so a unit variance keeps its entry at zero.
+        gram[constant, constant] = Fraction(1)
+        sigma = np.array([_rounded_root(variance) for variance in np.diag(gram)], dtype=object)
+    factors = sigma if arguments.get("l1_weights") is None else sigma * fractions(arguments["l1_weights"])
+    gram[np.diag_indices(len(c))] += 2 * alpha2[0] * sigma**2
+    Q, ridge = _common_integers(gram, 2 * alpha2[-1] * sigma**2)
+    c, w = _common_integers(c, np.outer(factors, alpha1))
+    return Program(Q, c, w, ridge if alpha2[-1] else None, constant)
+
+
+def _fused_lasso(arguments: Mapping[str, Any], domain: Domain) -> Program | Signal:
+    centred = bool(arguments.get("intercept"))
+    if arguments.get("A") is None and arguments.get("D") is None and not centred:
+        return _signal(arguments, domain)
+    gram, c, _ = _normal_equations(arguments, centred=centred)
+    D = np.diff(np.eye(len(c), dtype=int), axis=0) if arguments.get("D") is None else arguments["D"]
+    D = fractions(D)
+    dual = _multiply(D, _solve(gram, np.column_stack([D.T, c]), "A lacks full column rank"))
+    return _from_dual(dual[:, :-1], dual[:, -1], domain)
+
+
+def _signal(arguments: Mapping[str, Any], domain: Domain) -> Signal:
+    mass, unit = _row_weights(arguments)
+    if not np.all(mass > 0):
+        raise VerificationError("the minimiser is not unique: a point of the signal has no weight")
+    return Signal(mass, *_common_integers(arguments["b"], unit * _alpha_on_cube(domain, len(mass) - 1)))
+
+
+def _box_qp(arguments: Mapping[str, Any], domain: Domain) -> Program:
+    H = fractions(arguments["H"])
+    if not _is_positive_definite(integers(H)[0]):
+        raise VerificationError("H is not symmetric and positive definite")
+    return _from_dual(H, fractions(arguments["z0"]), domain)
+
+
+def _from_dual(H: Array, z0: Array, domain: Domain) -> Program:
+    primal = _solve(H, np.column_stack([np.eye(len(H), dtype=object), z0]), "D lacks full row rank")
+    return Program(integers(primal[:, :-1])[0], *_common_integers(primal[:, -1], _alpha_on_cube(domain, len(H))))
+
+
+def _normal_equations(arguments: Mapping[str, Any], *, centred: bool) -> tuple[Array, Array, Fraction]:
+    """AᵀWA, AᵀWb and the sum of the row weights W, with the weighted means taken out if `centred`."""
+    mass, unit = _row_weights(arguments)
+    A = np.eye(len(mass)) if arguments.get("A") is None else arguments["A"]
+    data, denominator = integers(np.column_stack([A, arguments["b"]]))
+    total = mass.sum()
+    moments = total * product(data.T * mass, data)
+    if centred:
+        sums = mass @ data
+        moments -= np.outer(sums, sums)
+    moments = moments * Fraction(1, total * unit * denominator**2)
+    return moments[:-1, :-1], moments[:-1, -1], Fraction(total, unit)
+
+
+def _row_weights(arguments: Mapping[str, Any]) -> tuple[Array, int]:
+    weights = arguments.get("sample_weight")
+    return integers(np.ones(len(arguments["b"])) if weights is None else weights)
+
+
+def _rounded_root(square: Fraction) -> Fraction:
+    """√square, rounded to the nearest number of 53 bits, with ties to even."""
+    shift = Fraction(2) ** (64 - (square.numerator.bit_length() - square.denominator.bit_length()) // 2)
+    scaled = square * shift**2
+    floor = math.isqrt(math.floor(scaled))
+    # The floor has over 53 bits, so an odd last bit can stand for everything that was cut off.
+    return Fraction(float(floor | (floor**2 != scaled))) / shift
+
+
+def _is_positive_definite(matrix: Array) -> bool:
+    """Sylvester's criterion. The pivots of fraction-free elimination are the leading minors."""
+    if not np.array_equal(matrix, matrix.T):
+        return False
+    minor = 1
+    while len(matrix) and matrix[0, 0] > 0:
+        matrix, minor = (matrix[0, 0] * matrix[1:, 1:] - np.outer(matrix[1:, 0], matrix[0, 1:])) // minor, matrix[0, 0]
+    return not len(matrix)
+
+
+def _common_integers(*arrays: Array) -> list[Array]:
+    """The arrays times one positive number that makes all of them whole."""
+    parts = [integers(array) for array in arrays]
+    common = math.lcm(*(denominator for _, denominator in parts))
+    return [numerators * (common // denominator) for numerators, denominator in parts]
+
+
+def _multiply(left: Array, right: Array) -> Array:
+    (left, left_unit), (right, right_unit) = integers(left), integers(right)
+    return product(left, right) * Fraction(1, left_unit * right_unit)
+
+
+def _solve(matrix: Array, right: Array, if_singular: str) -> Array:
+    try:
+        numerators, denominator = solve(*_common_integers(matrix, right))
+    except ZeroDivisionError:
+        raise VerificationError(f"the problem has no partition: {if_singular}") from None
+    return numerators * Fraction(1, denominator)
