@@ -1,0 +1,149 @@
+"""Real algebraic numbers: an irreducible integer polynomial, and an interval that isolates one of its roots."""
+
+import math
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from functools import total_ordering
+from itertools import pairwise
+from typing import Any
+
+from flint import fmpq, fmpq_poly, fmpz_poly
+
+from pathtrace.arithmetic.rationals import fraction, nearest_float
+
+_SHIFT = fmpz_poly([1, 1])
+
+
+def rational(value: Any) -> fmpq:
+    """A number as FLINT's rational."""
+    value = fraction(value)
+    return fmpq(value.numerator, value.denominator)
+
+
+def sign(value: Any) -> int:
+    return int(value > 0) - int(value < 0)
+
+
+@total_ordering
+class Root:
+    """The one root of an irreducible `polynomial` in [lo, hi]. A rational number has lo = hi."""
+
+    def __init__(self, polynomial: fmpz_poly, lo: fmpq, hi: fmpq) -> None:
+        self.polynomial, self.lo, self.hi = polynomial, lo, hi
+
+    @classmethod
+    def of(cls, value: Any) -> "Root":
+        value = rational(value)
+        return cls(fmpz_poly([-value.p, value.q]), value, value)
+
+    def refine(self) -> None:
+        """Halve the interval."""
+        middle = (self.lo + self.hi) / 2
+        if sign(self.polynomial(middle)) == sign(self.polynomial(self.lo)):
+            self.lo = middle
+        else:
+            self.hi = middle
+
+    def is_root_of(self, other: fmpz_poly) -> bool:
+        return other.gcd(self.polynomial).degree() > 0
+
+    def sign_of(self, other: fmpz_poly) -> int:
+        """The sign of a polynomial at this number."""
+        if self.lo == self.hi:
+            return sign(other(self.lo))
+        if self.is_root_of(other):
+            return 0
+        while _sign_changes(other, self.lo, self.hi):
+            for _ in range(4):
+                self.refine()
+        return sign(other((self.lo + self.hi) / 2))
+
+    def sign_beside(self, other: fmpz_poly, side: int) -> int:
+        """The sign of a polynomial just above (side 1) or just below (side −1) this number."""
+        while not other.is_zero():
+            if found := self.sign_of(other):
+                return found
+            other = other.derivative() * side
+        return 0
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Root) or self.polynomial != other.polynomial:
+            return False
+        lo, hi = max(self.lo, other.lo), min(self.hi, other.hi)
+        return lo <= hi and sign(self.polynomial(lo)) * sign(self.polynomial(hi)) <= 0
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.polynomial.coeffs()))
+
+    def __lt__(self, other: "Root") -> bool:
+        if self == other:
+            return False
+        while self.lo <= other.hi and other.lo <= self.hi:
+            max(self, other, key=lambda root: root.hi - root.lo).refine()
+        return self.hi < other.lo
+
+    def __float__(self) -> float:
+        while nearest_float(self.lo) != nearest_float(self.hi):
+            self.refine()
+        return nearest_float(self.lo)
+
+
+def between(below: Root, above: Root) -> Fraction:
+    """A short rational number well inside the gap between two numbers."""
+    while above.lo - below.hi < 4 * ((below.hi - below.lo) + (above.hi - above.lo)):
+        below.refine()
+        above.refine()
+    return short_between(fraction(below.hi), fraction(above.lo))
+
+
+def short_between(lo: Fraction, hi: Fraction) -> Fraction:
+    """A dyadic number with few bits in the middle quarter of (lo, hi)."""
+    gap = hi - lo
+    step = Fraction(2) ** (gap.numerator.bit_length() - gap.denominator.bit_length() - 4)
+    return math.floor((lo + hi) / (2 * step)) * step
+
+
+def roots(polynomial: fmpz_poly, lo: fmpq, hi: fmpq) -> list[Root]:
+    """The distinct roots in [lo, hi], in increasing order. The zero polynomial is given none."""
+    if polynomial.degree() < 1:
+        return []
+    if polynomial(lo) != 0 and polynomial(hi) != 0 and not _sign_changes(polynomial, lo, hi):
+        return []
+    return sorted(root for factor, _ in polynomial.factor()[1] for root in _isolate(factor, lo, hi))
+
+
+def roots_inside(polynomial: fmpz_poly, below: Root, above: Root) -> list[Root]:
+    """The distinct roots strictly between two numbers, in increasing order."""
+    return [root for root in roots(polynomial, below.lo, above.hi) if below < root < above]
+
+
+def split(intervals: Iterable[tuple[Root, Root]], polynomial: fmpz_poly) -> list[tuple[Root, Root]]:
+    """Cut open intervals at the roots of a polynomial."""
+    return [piece for lo, hi in intervals for piece in pairwise([lo, *roots_inside(polynomial, lo, hi), hi])]
+
+
+def composed(polynomial: fmpz_poly, offset: Any, slope: Any) -> fmpq_poly:
+    """polynomial(offset + slope · t)."""
+    return fmpq_poly(polynomial)(fmpq_poly([offset, slope]))
+
+
+def _isolate(factor: fmpz_poly, lo: fmpq, hi: fmpq) -> Iterator[Root]:
+    if factor.degree() == 1:
+        if lo <= (value := fmpq(-factor[0], factor[1])) <= hi:
+            yield Root.of(value)
+        return
+    pending = [(lo, hi)]
+    while pending:
+        lo, hi = pending.pop()
+        changes = _sign_changes(factor, lo, hi)
+        if changes == 1:
+            yield Root(factor, lo, hi)
+        elif changes:
+            pending += [(lo, (lo + hi) / 2), ((lo + hi) / 2, hi)]
+
+
+def _sign_changes(polynomial: fmpz_poly, lo: fmpq, hi: fmpq) -> int:
+    """Descartes' bound on the number of roots in (lo, hi), which is exact when it is 0 or 1."""
+    on_unit_interval = composed(polynomial, lo, hi - lo).numer()
+    signs = [term > 0 for term in fmpz_poly(on_unit_interval.coeffs()[::-1])(_SHIFT).coeffs() if term != 0]
+    return sum(left != right for left, right in pairwise(signs))

@@ -1,0 +1,13 @@
+"""The stated limits on size. Past them, pathtrace refuses before it allocates."""
+
+MAX_FILE_BYTES = 2 * 2**30
+MAX_COLUMNS = 20_000
+MAX_SIGNAL_POINTS = 10**7
+
+# The defaults of `max_regions`. A path stores a few numbers a knot; other partitions store patterns and pairs.
+MAX_PATH_REGIONS = 2 * 10**7
+MAX_REGIONS = 2 * 10**6
+MAX_PATTERN_BYTES = 2**28
+
+# The whole orthant of p weights has at least 2^p regions on generic data.
+MAX_ORTHANT_WEIGHTS = 24

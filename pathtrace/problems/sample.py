@@ -1,0 +1,129 @@
+"""Training and validation data, checked and held exactly."""
+
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pathtrace.arithmetic.rationals import Array, exact_array, floats, integers
+from pathtrace.errors import InputError
+from pathtrace.limits import MAX_COLUMNS, MAX_SIGNAL_POINTS
+
+
+class Sample:
+    """An instance (A, b, A_val, b_val) as exact arrays. A matrix that is None is the identity."""
+
+    def __init__(
+        self, A: Any, b: Any, A_val: Any = None, b_val: Any = None, *, intercept: bool = False, sample_weight: Any = None
+    ) -> None:
+        self.A, self.b = _pair(A, b, "A", "b")
+        self.size = len(self.b) if self.A is None else self.A.shape[1]
+        self.A_val, self.b_val = (None, None) if b_val is None else _pair(A_val, b_val, "A_val", "b_val")
+        if b_val is None and A_val is not None:
+            raise InputError("A_val was given without b_val")
+        if self.b_val is not None and self.A_val is None and len(self.b_val) != self.size:
+            raise InputError(f"A_val=None is the identity, so b_val needs {self.size} entries, not {len(self.b_val)}")
+        if self.A_val is not None and self.A_val.shape[1] != self.size:
+            raise InputError(f"A_val has {self.A_val.shape[1]} columns, but A has {self.size}")
+        self.intercept = bool(intercept)
+        self.sample_weight = None if sample_weight is None else weights(sample_weight, "sample_weight", len(self.b))
+        if self.sample_weight is not None and not self.sample_weight.any():
+            raise InputError("sample_weight is zero for every row")
+
+    def arguments(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("A", "b", "A_val", "b_val", "intercept", "sample_weight")}
+
+    @cached_property
+    def training(self) -> tuple[Array, Array, Array | None]:
+        """A, b and the weights, without the rows of weight zero."""
+        if self.A is None:
+            require_columns(self.size, "the identity A")
+        A = np.eye(self.size) if self.A is None else self.A
+        if self.sample_weight is None:
+            return A, self.b, None
+        kept = self.sample_weight != 0
+        return A[kept], self.b[kept], self.sample_weight[kept]
+
+    @cached_property
+    def mass(self) -> Fraction:
+        """m: the number of rows, or the sum of their weights."""
+        if self.sample_weight is None:
+            return Fraction(len(self.b))
+        numerators, denominator = integers(self.sample_weight)
+        return Fraction(numerators.sum(), denominator)
+
+    @cached_property
+    def means(self) -> tuple[Array, float]:
+        """What the intercept takes off the columns of A, and off b."""
+        if not self.intercept:
+            return np.zeros(self.size), 0.0
+        A, b, weight = (None if values is None else floats(values) for values in self.training)
+        return np.average(np.asarray(A), axis=0, weights=weight), float(np.average(np.asarray(b), weights=weight))
+
+    def offset(self, theta: Array) -> Array:
+        """The intercept that goes with each θ."""
+        return self.means[1] - theta @ self.means[0]
+
+    def training_squares(self, theta: Array) -> Array:
+        """The weighted sum of squared residuals, for each θ."""
+        squares = self._residuals(self.A, self.b, theta) ** 2
+        return squares.sum(axis=-1) if self.sample_weight is None else squares @ floats(self.sample_weight)
+
+    def validation_squares(self, theta: Array) -> Array:
+        """The sum of squared residuals on the validation data, for each θ."""
+        return (self._residuals(self.A_val, self.validation_target, theta) ** 2).sum(axis=-1)
+
+    @property
+    def validation_target(self) -> Array:
+        if self.b_val is None:
+            raise InputError("the loss needs validation data: give A_val and b_val")
+        return self.b_val
+
+    def _residuals(self, A: Array | None, b: Array, theta: Array) -> Array:
+        if A is None:
+            return floats(b) - theta - self.offset(theta)[..., None]
+        return floats(b) - self.means[1] - theta @ (floats(A) - self.means[0]).T
+
+
+def weights(values: Any, name: str, count: int) -> Array:
+    """A vector of so many weights, none of them negative."""
+    array = exact_array(values, name, ndim=1)
+    if len(array) != count:
+        raise InputError(f"{name} needs {count} entries, but has {len(array)}")
+    if np.any(array < 0):
+        first = int(np.argmax(array < 0))
+        raise InputError(f"weights cannot be negative, but {name}[{first}] is {array[first]}")
+    return array
+
+
+def matrix(values: Any, name: str) -> Array:
+    """A matrix that is not empty. Its width is checked before it is copied."""
+    if len(shape := getattr(values, "shape", ())) == 2:
+        require_columns(shape[1], name)
+    array = exact_array(values, name, ndim=2)
+    if array.size == 0:
+        raise InputError(f"{name} is empty: its shape is {array.shape}")
+    require_columns(array.shape[1], name)
+    return array
+
+
+def require_columns(count: int, name: str) -> None:
+    if count > MAX_COLUMNS:
+        raise InputError(
+            f"{name} has {count:,} columns, more than the limit of {MAX_COLUMNS:,}. "
+            "Only a signal (A=None) with one common weight, as on problem.ray(), may be longer"
+        )
+
+
+def _pair(A: Any, b: Any, A_name: str, b_name: str) -> tuple[Array | None, Array]:
+    if A is None and hasattr(b, "__len__") and getattr(b, "ndim", 1) and len(b) > MAX_SIGNAL_POINTS:
+        raise InputError(f"{b_name} has {len(b):,} points, more than the limit of {MAX_SIGNAL_POINTS:,}")
+    design, target = None if A is None else matrix(A, A_name), exact_array(b, b_name)
+    if target.shape[1:] == (1,):
+        target = target[:, 0]
+    if target.ndim != 1 or not len(target):
+        raise InputError(f"{b_name} must be a vector with at least one entry, but has shape {target.shape}")
+    if design is not None and len(design) != len(target):
+        raise InputError(f"{A_name} has {len(design)} rows, but {b_name} has {len(target)} entries")
+    return design, target
