@@ -65,8 +65,8 @@ def _patterns(claim: Claim, program: Program | Signal) -> Iterator[Array]:
 def _degree(claim: Claim, program: Program | Signal) -> int:
     if isinstance(program, Signal) or program.ridge is None:
         return 1
-    always = np.count_nonzero(unpenalised(program) & np.logical_not(program.constant_columns))
-    return max(1, always + max(map(np.count_nonzero, _patterns(claim, program))))
+    always = np.delete(unpenalised(program), program.constant_columns).sum()
+    return int(max(1, *(always + np.count_nonzero(pattern) for pattern in _patterns(claim, program))))
 
 
 def _compare_pairs(claimed: Array, true: set[tuple[int, int]]) -> None:

@@ -9,7 +9,7 @@ Q = H⁻¹ and c = H⁻¹z₀. Multiplying Q, or c and w together, by a positive
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -32,8 +32,8 @@ class Program:
     w: Array
     ridge: Array | None = None
     """None where α₂ does not vary."""
-    constant_columns: Array | None = None
-    """Where standardising leaves an entry out of the model."""
+    constant_columns: Sequence[int] = ()
+    """The entries that standardising leaves out of the model."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _elastic_net(arguments: Mapping[str, Any], domain: Domain) -> Program:
     gram, c, mass = _normal_equations(arguments, centred=standardize or bool(arguments.get("intercept")))
     gram, c = gram / mass, c / mass
     sigma = np.ones(len(c), dtype=object)
-    constant = (np.diag(gram) == 0) & standardize
+    constant = np.flatnonzero((np.diag(gram) == 0) & standardize).tolist()
     if standardize:
         # A constant column is uncoupled and has c = 0, so a unit variance keeps its entry at zero.
         gram[constant, constant] = Fraction(1)
@@ -113,7 +113,8 @@ def _box_qp(arguments: Mapping[str, Any], domain: Domain) -> Program:
 
 def _from_dual(H: Array, z0: Array, domain: Domain) -> Program:
     primal = _solve(H, np.column_stack([np.eye(len(H), dtype=object), z0]), "D lacks full row rank")
-    return Program(integers(primal[:, :-1])[0], *_common_integers(primal[:, -1], _alpha_on_cube(domain, len(H))))
+    c, w = _common_integers(primal[:, -1], _alpha_on_cube(domain, len(H)))
+    return Program(integers(primal[:, :-1])[0], c, w)
 
 
 def _normal_equations(arguments: Mapping[str, Any], *, centred: bool) -> tuple[Array, Array, Fraction]:
