@@ -1,0 +1,199 @@
+"""Finding room for text: inside regions, on boundaries, and at the ends of lines. Lengths here are in points."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
+from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
+from matplotlib.path import Path
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
+from matplotlib.transforms import ScaledTranslation
+
+from pathtrace.arithmetic.rationals import Array
+from pathtrace.plotting.style import INK
+
+_SIZES = (8.5, 7.0, 5.5)
+_ANGLES = (90, 45, -45, 15, -15, 30, -30, 60, -60, 75, -75)
+_TAG_RADIUS = 5.0
+
+
+def settle(ax: Axes) -> None:
+    """Lay the figure out, so that the axes have the size at which they will be seen."""
+    figure = ax.get_figure()
+    assert figure is not None
+    figure.figure.draw_without_rendering()
+
+
+def width_of(text: str, size: float, *, math_text: bool = False) -> float:
+    """The width of a line of text."""
+    return text_to_path.get_text_width_height_descent(text, FontProperties(size=size), ismath=math_text)[0]
+
+
+def label_polygons(ax: Axes, polygons: Sequence[Array], texts: Sequence[str], avoid: Sequence[Text] = ()) -> list[Text]:
+    """Write each text inside its polygon, smaller or turned if need be. A polygon with no room gets none."""
+    turns = np.linspace(0, 2 * math.pi, 12)
+    ring = _TAG_RADIUS * np.column_stack([np.cos(turns), np.sin(turns)])
+    obstacles = np.concatenate([np.empty((0, 2)), *(ring + _on_page(ax, np.array([t.get_position()])) for t in avoid)])
+    labels = []
+    for polygon, text in zip(polygons, texts, strict=True):
+        if place := _room(_on_page(ax, polygon), obstacles, text):
+            center, size, angle = place
+            x, y = _in_data(ax, center)
+            style = {"ha": "center", "va": "center_baseline", "rotation_mode": "anchor", "in_layout": False}
+            labels.append(ax.text(x, y, text, None, size=size, rotation=angle, **style))
+    return labels
+
+
+def with_halo(labels: list[Text]) -> list[Text]:
+    """The same labels, made legible on any colour."""
+    for label in labels:
+        label.set_bbox({"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.75, "linewidth": 0})
+    return labels
+
+
+def tag_curves(ax: Axes, curves: Sequence[Sequence[Array]]) -> list[Text]:
+    """Number each curve, which may have several pieces, where it is furthest from the other curves and tags."""
+    dotted = [np.concatenate([_dots(_on_page(ax, piece), 2.0) for piece in pieces]) for pieces in curves]
+    walls = _dots(ax.bbox.corners()[[0, 1, 3, 2, 0]] * 72 / ax.figure.dpi, 2.0)
+    centers: dict[int, Array] = {}
+    for index in np.argsort([len(dots) for dots in dotted], kind="stable").tolist():  # short curves have least choice
+        clutter = np.concatenate([walls, *dotted[:index], *dotted[index + 1 :]])
+        room = _distances(dotted[index], clutter)
+        if centers:
+            room = np.minimum(room, _distances(dotted[index], np.array(list(centers.values()))) - 2 * _TAG_RADIUS)
+        centers[index] = dotted[index][room.argmax()]
+    circle = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "edgecolor": INK, "linewidth": 0.4}
+    return [
+        ax.text(*_in_data(ax, centers[k]), str(k + 1), size=6.5, ha="center", va="center_baseline", bbox=circle)
+        for k in range(len(curves))
+    ]
+
+
+def key_below(ax: Axes, entries: Sequence[str]) -> Legend:
+    """List numbered lines of mathematics under the axes, in as many columns as fit."""
+    lines = [f"({number})  {entry}" for number, entry in enumerate(entries, 1)]
+    size, room = 7.5, ax.bbox.width * 72 / ax.figure.dpi
+    widest = max(width_of(line, size, math_text=True) for line in lines)
+    below = ax.transAxes + _shift(ax, -30)
+    return ax.legend(
+        [Line2D([], [], visible=False)] * len(lines),
+        lines,
+        loc="upper left",
+        bbox_to_anchor=(0, 0),
+        bbox_transform=below,
+        ncols=max(1, int((room + size) // (widest + size))),
+        fontsize=size * min(1, room / widest),
+        handlelength=0,
+        handletextpad=0,
+        columnspacing=1,
+        labelspacing=0.3,
+        borderpad=0,
+        borderaxespad=0,
+    )
+
+
+def label_ends(ax: Axes, heights: Array, texts: Sequence[str], colors: Sequence[str]) -> list[Text]:
+    """Name the lines that end at these heights on the right edge, moving the names apart where they would collide."""
+    size = 8.0
+    bottom, top = ax.bbox.intervaly * 72 / ax.figure.dpi
+    wanted = _on_page(ax, np.column_stack([np.full(len(heights), ax.get_xlim()[1]), heights]))[:, 1]
+    places = spread(wanted, min(1.15 * size, (top - bottom) / max(len(wanted), 1)), bottom, top)
+    return [
+        ax.annotate(
+            text,
+            xy=(1, height),
+            xycoords=("axes fraction", "data"),
+            xytext=(10, shift),
+            textcoords="offset points",
+            size=size,
+            color=color,
+            va="center",
+            bbox={"pad": 0.5, "visible": False},
+            arrowprops={"arrowstyle": "-", "color": color, "lw": 0.4, "relpos": (0, 0.5), "shrinkA": 1, "shrinkB": 1},
+        )
+        for text, height, shift, color in zip(texts, heights, places - wanted, colors, strict=True)
+    ]
+
+
+def spread(wanted: Array, gap: float, lo: float, hi: float) -> Array:
+    """The places in [lo, hi] nearest to `wanted` that keep its order and are `gap` apart, by pooling violators."""
+    order = np.argsort(wanted, kind="stable")
+    steps = gap * np.arange(len(wanted))
+    pools: list[list[float]] = []
+    for value in wanted[order] - steps:
+        pools.append([value])
+        while len(pools) > 1 and np.mean(pools[-2]) > np.mean(pools[-1]):
+            pools[-2:] = [pools[-2] + pools[-1]]
+    levels = np.array([np.mean(pool) for pool in pools for _ in pool])
+    return (np.clip(levels, lo, hi - gap * (len(wanted) - 1)) + steps)[np.argsort(order)]
+
+
+def _room(outline: Array, obstacles: Array, text: str) -> tuple[Array, float, int] | None:
+    """The centre, size and angle with which the text fits the outline. Level text is preferred to large text."""
+    x, y = outline.T
+    if abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2 < 0.4 * len(text) * _SIZES[-1] ** 2:
+        return None
+    rim = _dots(np.vstack([outline, outline[:1]]), 2.0)
+    centers = _inner_points(outline, rim)
+    if not len(centers):
+        return None
+    offsets = np.concatenate([rim, obstacles])[None] - centers[:, None]
+    unit_width = width_of(text, 10, math_text="$" in text) / 10
+    for angles in ((0,), _ANGLES):
+        for size in _SIZES:
+            half = np.array([unit_width * size + 3, 0.75 * size + 2]) / 2
+            clearances = np.array([_clearance(offsets, angle, half) for angle in angles])
+            turn, best = np.unravel_index(clearances.argmax(), clearances.shape)
+            if clearances[turn, best] > 0:
+                return centers[best], size, angles[turn]
+    return None
+
+
+def _clearance(offsets: Array, angle: int, half: Array) -> Array:
+    """How far a turned rectangle at each centre is from the nearest offset. Central places count for more."""
+    cosine, sine = math.cos(math.radians(angle)), math.sin(math.radians(angle))
+    along, across = offsets[..., 0] * cosine + offsets[..., 1] * sine, offsets[..., 1] * cosine - offsets[..., 0] * sine
+    gaps = np.maximum(np.abs(along) - half[0], np.abs(across) - half[1]).min(axis=1)
+    return gaps / (1 + np.hypot(*offsets.mean(axis=1).T) / 200)
+
+
+def _inner_points(outline: Array, rim: Array) -> Array:
+    """Points inside an outline: a lattice, and the middles of its level and upright chords, which find thin parts."""
+    lo, hi = outline.min(axis=0), outline.max(axis=0)
+    ticks = np.linspace(lo, hi, 13)[1:-1]
+    points = [np.stack(np.meshgrid(*ticks.T), axis=-1).reshape(-1, 2)]
+    for axis in (0, 1):
+        for level in np.linspace(lo[axis], hi[axis], 27)[1:-1]:
+            crossings = rim[np.flatnonzero(np.diff(rim[:, axis] > level))]
+            crossings = crossings[np.argsort(crossings[:, 1 - axis])]
+            points.append((crossings[:-1] + crossings[1:]) / 2)
+    candidates = np.concatenate(points)
+    return candidates[Path(outline).contains_points(candidates)]
+
+
+def _dots(line: Array, spacing: float) -> Array:
+    """Points along a polyline, evenly and at most `spacing` apart."""
+    along = np.concatenate([[0], np.cumsum(np.hypot(*np.diff(line, axis=0).T))])
+    stops = np.linspace(0, along[-1], math.ceil(along[-1] / spacing) + 1)
+    return np.column_stack([np.interp(stops, along, column) for column in line.T])
+
+
+def _distances(points: Array, others: Array) -> Array:
+    return np.linalg.norm(points[:, None] - others[None], axis=2).min(axis=1)
+
+
+def _on_page(ax: Axes, points: Array) -> Array:
+    return ax.transData.transform(points) * 72 / ax.figure.dpi
+
+
+def _in_data(ax: Axes, point: Array) -> tuple[float, float]:
+    x, y = ax.transData.inverted().transform(point * ax.figure.dpi / 72)
+    return x, y
+
+
+def _shift(ax: Axes, points: float) -> ScaledTranslation:
+    return ScaledTranslation(0, points / 72, ax.figure.dpi_scale_trans)
