@@ -10,6 +10,8 @@ from typing import NamedTuple
 from pathtrace.bounds.numbers import count
 from pathtrace.errors import InputError
 
+_LARGEST_D = 10**7
+
 
 class Counts(NamedTuple):
     """The complexity of a path, in the order in which `solution_path` takes it."""
@@ -31,9 +33,13 @@ class Ceilings:
 def ceilings(problem: str, d: int) -> Ceilings:
     """The ceilings for "elastic-net" (Proposition F.1) or "fused-lasso" (the proof of Theorem 8.2) with d columns.
 
-    The paper's M_path for the fused lasso is false: some instances exceed it. For the elastic net, every column must be
-    penalised, and M_path counts boundary polynomials, of which one may carry several curves on tied data.
+    The paper's M_path for the fused lasso is false: some instances exceed it. For the elastic net, M_path counts
+    boundary polynomials. One of them may carry several curves on tied data, or several knots of a segment.
     """
+    if count(d, "d") > _LARGEST_D:
+        raise InputError(
+            f"3^d is too long to write out for d > {_LARGEST_D:,}: Theorem 8.2 and Corollary F.2 take any d"
+        )
     if problem == "elastic-net":
         d = count(d, "d")
         return Ceilings(2, Counts(d * 3**d, 3**d, 2 * d), _sharp(d, degree=d))
