@@ -1,0 +1,34 @@
+import math
+
+import numpy as np
+import pytest
+
+from pathtrace.engines.group_path import GroupPath
+from pathtrace.engines.group_plane import RESOLUTION, chart
+
+
+def area(patch):
+    return sum(x @ np.roll(y, -1) - y @ np.roll(x, -1) for x, y in (outline.T for outline in patch.outlines)) / 2
+
+
+def test_an_island_leaves_a_hole():
+    def chord(level):
+        if abs(level - 0.5) >= 0.3:
+            return GroupPath((0.0, 1.0), ((0,),))
+        half = math.sqrt(0.09 - (level - 0.5) ** 2)
+        return GroupPath((0.0, 0.5 - half, 0.5 + half, 1.0), ((0,), (1,), (0,)))
+
+    sea, island = chart(chord, chord)
+    assert (len(sea.outlines), len(island.outlines)) == (2, 1)
+    assert area(island) == pytest.approx(math.pi * 0.09, abs=2 * RESOLUTION)
+    assert area(sea) + area(island) == pytest.approx(1)
+
+
+def test_columns_find_a_band_between_the_rows():
+    breaks, patterns = (0.0, 0.3001, 0.3002, 1.0), ((0,), (1,), (0,))
+    patches = chart(
+        lambda y: GroupPath((0.0, 1.0), (patterns[np.searchsorted(breaks, y) - 1],)),
+        lambda x: GroupPath(breaks, patterns),
+    )
+    assert [(patch.pattern, patch.neighbors) for patch in patches] == [((0,), {(1,)}), ((1,), {(0,)})]
+    assert 0.3001 < patches[1].point[1] < 0.3002
