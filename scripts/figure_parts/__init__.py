@@ -1,0 +1,1 @@
+"""The recipes of the figures, which scripts/figures.py finds and runs."""
