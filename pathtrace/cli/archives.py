@@ -22,11 +22,11 @@ def read_archive(path: Path, *, fused: bool) -> tuple[dict[str, Any], list[str] 
         arrays = _arrays(path)
         if not arrays.keys() <= set(known) or not arrays.keys() >= ({"b"} if fused else {"A", "b"}):
             raise InputError(
-                f"the arrays are named {listing(list(arrays)) or 'nothing'}: save them as np.savez(file, A=..., b=...), "
-                f"with any of {', '.join(known[2:])}"
+                f"the arrays are named {listing(list(arrays)) or 'nothing'}: save them as "
+                f"np.savez(file, A=..., b=...), with any of {', '.join(known[2:])}"
             )
         names = arrays.pop("names", None)
-        if names is not None and (names.dtype.kind != "U" or names.shape != np.shape(arrays.get("A"))[1:]):
+        if names is not None and (names.dtype.kind != "U" or names.shape != arrays.get("A", arrays["b"]).shape[1:]):
             raise InputError("names must hold one string for each column of A")
     return {"A": None, **arrays}, None if names is None else names.tolist()
 

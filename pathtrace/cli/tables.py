@@ -1,5 +1,6 @@
 """Reading columns of numbers from tables as people save them. No cell is dropped, filled in or guessed."""
 
+import csv
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ _PANEL = "Reading tables"
 _HEAD_LINES = 200
 _HEAD_CHARACTERS = 2**22
 _CHUNK_CELLS = 2**18
+_SUMMARY = re.compile(r"\s*((grand |sub)?totals?|sum|summe|gesamt|somme|mean|average)\s*:?\s*", re.IGNORECASE)
+_strip = np.frompyfunc(str.strip, 2, 1)
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,7 @@ def _head(path: Path, encoding: str) -> list[str]:
     return lines[:_HEAD_LINES]
 
 
-def _chunks(path: Path, layout: Layout, encoding: str) -> Iterator[Array]:
+def _chunks(path: Path, layout: Layout, encoding: str, keep_quotes: bool) -> Iterator[Array]:
     """The cells below the header, as strings, with at least one column to spare."""
     import pandas as pd
 
@@ -129,6 +132,7 @@ def _chunks(path: Path, layout: Layout, encoding: str) -> Iterator[Array]:
                 index_col=False,
                 dtype=object,
                 na_filter=False,
+                quoting=csv.QUOTE_NONE if keep_quotes else csv.QUOTE_MINIMAL,
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 chunksize=_CHUNK_CELLS // layout.widest,
@@ -144,21 +148,24 @@ def _chunks(path: Path, layout: Layout, encoding: str) -> Iterator[Array]:
 
 def _filled_rows(path: Path, layout: Layout, flags: TableFlags) -> Iterator[tuple[Array, Array]]:
     """The rows that are not blank, with their numbers as a spreadsheet shows them."""
-    start, last = layout.first_row + 1, None
-    for cells in _chunks(path, layout, flags.encoding):
-        filled = _strip(cells) != ""
+    # A lone column writes a missing value as a blank row or as "", which can be told apart only with its quotes on.
+    lone = len(layout.names) == 1 and not flags.skip_blank_rows
+    keep_quotes = lone and layout.separator == "\t"
+    start, last_row, last_cells = layout.first_row + 1, layout.first_row, []
+    for cells in _chunks(path, layout, flags.encoding, keep_quotes):
+        filled = np.asarray(_strip(cells, None) != "")
         kept = filled.any(axis=1)
         rows, start = start + np.flatnonzero(kept), start + len(cells)
         if not len(rows):
             continue
-        _refuse_unnamed(rows, cells[kept], filled[kept], layout)
-        if len(layout.names) == 1 and not flags.skip_blank_rows:
-            _refuse_gaps(rows if last is None else np.append(last, rows))
-        last = rows[-1]
-        yield rows, cells[kept]
-
-
-_strip = np.frompyfunc(str.strip, 1, 1)
+        cells = _strip(cells[kept], '" ') if keep_quotes else cells[kept]
+        _refuse_unnamed(rows, cells, filled[kept], layout)
+        if lone:
+            _refuse_gaps(np.append(last_row, rows))
+        last_row, last_cells = rows[-1], cells[-1].tolist()
+        yield rows, cells
+    if label := next(filter(_SUMMARY.fullmatch, last_cells), None):
+        raise InputError(f"row {last_row} is labelled {label!r}: remove it, or rename it if it is an observation")
 
 
 def _refuse_unnamed(rows: Array, cells: Array, filled: Array, layout: Layout) -> None:
@@ -234,4 +241,4 @@ class _Numbers:
             return InputError(f"{fault}: fill it in or remove the row")
         if any(np.isfinite(notation.parse(cell, mark)[0]) for mark in ".,"):
             return InputError(f"{fault}, whose decimal mark is not that of --decimal or of the other cells")
-        return InputError(f"{fault}, which is not a finite number: mend it, or leave the row or the column out")
+        return InputError(f"{fault}, which is not a finite number: mend it, or --exclude a column that is no predictor")

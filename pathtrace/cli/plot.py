@@ -1,0 +1,38 @@
+"""`pathtrace plot`: the figure of a saved partition."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import pathtrace as pt
+from pathtrace.cli import output, report
+from pathtrace.cli.figures import CutFlags, FigureFlags
+from pathtrace.cli.flags import check_output, grouped
+from pathtrace.cli.output import JsonFlag
+
+
+@grouped
+def command(
+    *,
+    file: Annotated[Path, typer.Argument(help="A partition that trace --save wrote.")],
+    image: Annotated[
+        Path | None, typer.Argument(help="The .png, .pdf or .svg file to write. By default, FILE's name with .png.")
+    ] = None,
+    figure: FigureFlags,
+    plane: CutFlags,
+    json: JsonFlag = False,
+) -> None:
+    """Draw a saved partition. For more than two dimensions, trace and draw a slice of it."""
+    part = pt.load(file)
+    image = image or file.with_suffix(".png")
+    check_output(image, "the figure", file)
+    figure.check(image, part.problem, part.dimension)
+    if part.dimension > 2:
+        cut = plane.cut(part.problem, part.domain)
+        figure.write(image, pt.trace(part.problem, cut.domain, progress=output.on_terminal()), part.names, cut)
+    else:
+        plane.refuse_all("is for a partition of more than two dimensions")
+        figure.write(image, part, part.names)
+    if json:
+        output.print_json(report.summary(part) | {"figure": image})

@@ -1,0 +1,71 @@
+"""Build the wheel, install it in a new environment outside the checkout, and run the main job where nothing can be
+written: not the working folder, not the installed package, not the home folder."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import venv
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
+MAIN_JOB = "trace fused-lasso --synthetic 7 --seed 6 --alpha 0.01:1000 --json"
+
+
+def require(condition: bool, complaint: str) -> None:
+    if not condition:
+        raise SystemExit(f"wheel check failed: {complaint}")
+
+
+def build(folder: Path) -> Path:
+    subprocess.run([*PIP, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
+    [wheel] = folder.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        shipped = {name for name in archive.namelist() if ".dist-info/" not in name}
+    source = {path.relative_to(ROOT).as_posix() for path in (ROOT / "pathtrace").rglob("*.py")} | {"pathtrace/py.typed"}
+    require(shipped == source, f"the wheel and the source differ in {sorted(shipped ^ source)}")
+    return wheel
+
+
+def install(wheel: Path, folder: Path) -> Path:
+    venv.create(folder, symlinks=True)
+    subprocess.run([*PIP, "--python", folder / "bin/python", "install", "--no-compile", wheel], check=True)
+    # Permissions do not bind root, but nobody can make a folder where a file stands.
+    [package] = folder.glob("lib/python*/site-packages/pathtrace")
+    for module in list(package.rglob("__init__.py")):
+        (module.parent / "__pycache__").touch()
+    return folder / "bin/pathtrace"
+
+
+def run_main_job(command: Path, scratch: Path) -> None:
+    work, home, figure = scratch / "work", scratch / "home", scratch / "map.png"
+    work.mkdir(mode=0o555)
+    home.touch()
+    done = subprocess.run(
+        [command, *MAIN_JOB.split(), "--plot", figure],
+        cwd=work,
+        env={"PATH": os.defpath, "HOME": str(home)},
+        capture_output=True,
+        text=True,
+    )
+    require(done.returncode == 0, done.stderr)
+    counts = json.loads(done.stdout)
+    require((counts["T_path"], counts["M_path"]) == (168, 516), f"wrong counts in {counts}")
+    require("Compiling" in done.stderr, "a run that compiles does not say so")
+    require(figure.read_bytes().startswith(b"\x89PNG"), "the figure is no PNG file")
+    require(not any(work.iterdir()), "the command wrote into its working folder")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        wheel = build(scratch / "dist")
+        run_main_job(install(wheel, scratch / "environment"), scratch)
+    print(f"{wheel.name} installs, and runs the main job from a read-only folder")
+
+
+if __name__ == "__main__":
+    main()
