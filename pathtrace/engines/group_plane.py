@@ -37,8 +37,16 @@ class Patch:
     outlines: tuple[Array, ...]
 
 
-def chart(row_at: Callable[[float], GroupPath], column_at: Callable[[float], GroupPath]) -> list[Patch]:
-    """The regions, in the order of their patterns, given the path along any row and any column."""
+@dataclass(frozen=True)
+class Chart:
+    """The regions, in the order of their patterns, and for each group the polylines along which it turns on."""
+
+    patches: tuple[Patch, ...]
+    frontiers: tuple[tuple[Array, ...], ...]
+
+
+def chart(row_at: Callable[[float], GroupPath], column_at: Callable[[float], GroupPath]) -> Chart:
+    """The map, given the path along any row and any column."""
     levels = np.linspace(_FIRST, _LAST, _LINES).tolist()
     rows, columns = {y: row_at(y) for y in levels}, [column_at(x) for x in levels]
     for low, high in pairwise(levels):
@@ -49,10 +57,11 @@ def chart(row_at: Callable[[float], GroupPath], column_at: Callable[[float], Gro
     rows = dict(sorted(rows.items()))
     edges = list(_edges(rows))
     pairs = _adjacent(edges, [*rows.values(), *columns])
-    return [
+    patches = tuple(
         Patch(pattern, point, frozenset(b for a, b in pairs if a == pattern), _outlines(edges, pattern))
         for pattern, point in sorted(_central_points(rows).items())
-    ]
+    )
+    return Chart(patches, tuple(_frontier(edges, group) for group in range(len(patches[0].pattern))))
 
 
 def _refine(rows: dict[float, GroupPath], low: float, high: float, row_at: Callable[[float], GroupPath]) -> None:
@@ -119,20 +128,33 @@ def _adjacent(edges: Sequence[Edge], lines: Sequence[GroupPath]) -> set[tuple[Pa
 
 
 def _outlines(edges: Sequence[Edge], pattern: Pattern) -> tuple[Array, ...]:
-    onward = defaultdict(list)
+    """One outline a part. A region with a hole is cut open, so that filling its one outline leaves the hole empty."""
+    loops = _rims(edges, lambda other: other == pattern)
+    if all(x[:-1] @ y[1:] >= y[:-1] @ x[1:] for x, y in ((loop - loop[0]).T for loop in loops)):
+        return tuple(loop[:-1] for loop in loops)
+    return (np.vstack([part for loop in loops for part in (loop, loops[0][:1])])[:-1],)
+
+
+def _frontier(edges: Sequence[Edge], group: int) -> tuple[Array, ...]:
+    return _rims([edge for edge in edges if _OUTSIDE not in edge[2:]], lambda pattern: pattern[group] == 1)
+
+
+def _rims(edges: Sequence[Edge], is_inside: Callable[[Pattern], bool]) -> tuple[Array, ...]:
+    """The edges with the inside on just one side, joined into polylines that have it on their left."""
+    onward, arrivals = defaultdict(list), set()
     for start, end, left, right in edges:
-        if left == pattern:
+        if is_inside(left) != is_inside(right):
+            start, end = (start, end) if is_inside(left) else (end, start)
             onward[start].append(end)
-        if right == pattern:
-            onward[end].append(start)
-    loops = []
-    for first in sorted(onward):
-        loop = [first]
-        while onward[loop[-1]]:
-            loop.append(onward[loop[-1]].pop())
-        if len(loop) > 1:
-            loops.append(np.array(loop[:-1]))
-    return tuple(loops)
+            arrivals.add(end)
+    lines = []
+    for first in sorted(onward, key=lambda point: (point in arrivals, point)):
+        line = [first]
+        while onward[line[-1]]:
+            line.append(onward[line[-1]].pop())
+        if len(line) > 1:
+            lines.append(np.array(line))
+    return tuple(lines)
 
 
 def _central_points(rows: dict[float, GroupPath]) -> dict[Pattern, Point]:

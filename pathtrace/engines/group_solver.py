@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
-from scipy.optimize import nnls
 
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.errors import PathtraceError
@@ -99,7 +97,7 @@ class Iterate:
         return radii, -self.form.Q @ theta
 
     def _ridge_solve(self, right: Array) -> Array:
-        return lapack.dpotrs(self._factor, right)[0] if len(right) else right
+        return _solve_with(self._factor, right)
 
 
 def minimise(form: GroupForm, alpha: Array, radii: Array | None = None) -> Iterate:
@@ -162,7 +160,34 @@ class _Quadratic:
         if np.all(radii + (step := self.solve(g)) >= 0):
             return step
         target = self._inverse_root @ (g / self._unit) + self._root @ (radii * self._unit)
-        return nnls(self._root, target, maxiter=50 * len(g))[0] / self._unit - radii
+        return _nnls(self._root, target)[0] / self._unit - radii
+
+
+def duality_gap(form: GroupForm, alpha: Array, theta: Array, squares: float, *, full_rank: bool) -> float:
+    """The objective at θ, whose squared residuals sum to `squares`, less the dual objective at a feasible point.
+
+    With full rank, that point is v projected onto the balls ‖v_g‖ ≤ α_g. Otherwise it must come from a residual: the
+    free groups are refitted, and the residual is shrunk until it is feasible.
+    """
+    v = form.c - form.Q @ theta
+    penalty = alpha @ form.norms(theta)
+    if full_rank:
+        feasible = v * _shrinkage(alpha, form.norms(v))[form.group]
+        return max(0.0, float(penalty - feasible @ theta + _refit(form.Q, v - feasible) @ (v - feasible) / 2))
+    free = alpha[form.group] == 0
+    move = _refit(form.Q[np.ix_(free, free)], v[free])
+    gain = v[free] @ move / 2
+    v = np.where(free, 0.0, v - form.Q[:, free] @ move)
+    share = _shrinkage(alpha, form.norms(v)).min()
+    return max(0.0, float(gain + (1 - share) ** 2 * (squares - gain) + penalty - share * v @ theta))
+
+
+def _shrinkage(alpha: Array, lengths: Array) -> Array:
+    return np.divide(alpha, lengths, out=np.ones(len(alpha)), where=lengths > alpha)
+
+
+def _refit(Q: Array, v: Array) -> Array:
+    return _solve_with(_cholesky(Q), v)
 
 
 def interchangeable(point: Iterate) -> list[int]:
@@ -190,7 +215,7 @@ def _feasible_move(moves: Array, at_zero: Array) -> Array:
     if rank < moves.shape[1]:
         return moves @ right[-1]
     system = np.vstack([left[:, rank:].T, np.ones(len(left))])
-    shares, miss = nnls(system, np.eye(len(system))[-1])
+    shares, miss = _nnls(system, np.eye(len(system))[-1])
     return moves @ np.linalg.lstsq(moves[at_zero], shares)[0] * (miss <= np.sqrt(_SINGULAR))
 
 
@@ -201,11 +226,25 @@ def _balanced_spectrum(matrix: Array) -> tuple[Array, Array, Array]:
     return unit, *np.linalg.eigh(matrix / np.outer(unit, unit))
 
 
+def _nnls(matrix: Array, target: Array) -> tuple[Array, float]:
+    from scipy.optimize import nnls
+
+    return nnls(matrix, target, maxiter=50 * matrix.shape[1])
+
+
 def _cholesky(matrix: Array) -> Array:
+    from scipy.linalg import lapack
+
     factor, failed = lapack.dpotrf(matrix) if len(matrix) else (matrix, 0)
     if failed:
         raise _ill_conditioned()
     return factor
+
+
+def _solve_with(factor: Array, right: Array) -> Array:
+    from scipy.linalg import lapack
+
+    return lapack.dpotrs(factor, right)[0] if len(right) else right
 
 
 def _ill_conditioned() -> PathtraceError:

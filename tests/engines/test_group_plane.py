@@ -18,8 +18,10 @@ def test_an_island_leaves_a_hole():
         half = math.sqrt(0.09 - (level - 0.5) ** 2)
         return GroupPath((0.0, 0.5 - half, 0.5 + half, 1.0), ((0,), (1,), (0,)))
 
-    sea, island = chart(chord, chord)
-    assert (len(sea.outlines), len(island.outlines)) == (2, 1)
+    found = chart(chord, chord)
+    (sea, island), ((shore,),) = found.patches, found.frontiers
+    assert np.hypot(*(shore - 0.5).T) == pytest.approx(0.3, abs=RESOLUTION)
+    assert len(sea.outlines) == len(island.outlines) == 1
     assert area(island) == pytest.approx(math.pi * 0.09, abs=2 * RESOLUTION)
     assert area(sea) + area(island) == pytest.approx(1)
 
@@ -29,6 +31,6 @@ def test_columns_find_a_band_between_the_rows():
     patches = chart(
         lambda y: GroupPath((0.0, 1.0), (patterns[np.searchsorted(breaks, y) - 1],)),
         lambda x: GroupPath(breaks, patterns),
-    )
+    ).patches
     assert [(patch.pattern, patch.neighbors) for patch in patches] == [((0,), {(1,)}), ((1,), {(0,)})]
     assert 0.3001 < patches[1].point[1] < 0.3002

@@ -1,0 +1,180 @@
+"""The weighted group lasso: minimise ‖Aθ − b‖² + Σ αᵢ ‖θ_gᵢ‖₂. Its solution is not rational, and is found in floats."""
+
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pathtrace.arithmetic.matrices import dependent_columns
+from pathtrace.arithmetic.rationals import Array, exact_array, floats, fractions
+from pathtrace.domains import Segment, broadcast
+from pathtrace.engines.group_solver import GroupForm, Iterate, duality_gap, interchangeable, minimise
+from pathtrace.errors import InputError, PathtraceError
+from pathtrace.problems.basis import Basis
+from pathtrace.problems.gram import ExactGram, nearest_root
+from pathtrace.problems.sample import Sample
+
+# The solver squares the entries of Q and c, which must stay within the range of floats.
+_LARGEST = 2.0**450
+
+
+class GroupLasso:
+    """Minimise ‖Aθ − b‖² + Σ αᵢ ‖θ_gᵢ‖₂, with one weight for each group of columns. All results are numerical.
+
+    Parameters
+    ----------
+    A, b : (m, d) and (m,) arrays
+        The training data, of any shape and rank.
+    A_val, b_val : arrays, optional
+        The validation data, for the loss ‖A_val θ − b_val‖².
+    groups : (d,) array of integers or strings
+        Each column's label. The weights follow the sorted labels, which are `group_labels`.
+    intercept : bool
+        Fit an unpenalised constant.
+    standardize : bool
+        Fit an intercept, and penalise σⱼθⱼ, where σⱼ is the column's standard deviation. θ stays in the data's units.
+    sample_weight : (m,) array, optional
+        The same as repeating rows.
+
+    Examples
+    --------
+    >>> GroupLasso(None, [3, 4, 1], groups=[0, 0, 1]).solve(5)
+    array([1.5, 2. , 0. ])
+    """
+
+    _kind = "group_lasso"
+
+    def __init__(
+        self,
+        A: Any,
+        b: Any,
+        A_val: Any = None,
+        b_val: Any = None,
+        *,
+        groups: Any,
+        intercept: bool = False,
+        standardize: bool = False,
+        sample_weight: Any = None,
+    ) -> None:
+        sample = Sample(A, b, A_val, b_val, intercept=intercept or standardize, sample_weight=sample_weight)
+        self._sample = sample
+        self._labels, group = _numbered(groups, sample.size)
+        self._arguments = sample.arguments() | {"groups": self._labels[group], "standardize": bool(standardize)}
+        self._alpha_size = len(self._labels)
+        gram, sigma = ExactGram(sample, Basis()), fractions(np.ones(sample.size))
+        self._gram = gram.rows(np.arange(sample.size))
+        if standardize:
+            # A constant column is uncoupled and has c = 0, so any curvature holds its entry at 0.
+            constant = gram.diagonal == 0
+            self._gram[constant, constant] = max(gram.diagonal) or 1
+            sigma = fractions([nearest_root(q / (gram.denominator * sample.mass)) for q in np.diag(self._gram)])
+        self._deviations, scales = floats(sigma), Fraction(2, gram.denominator) / sigma
+        self._form = GroupForm(_rounded(self._gram * np.outer(scales, 1 / sigma)), _rounded(gram.c * scales), group)
+
+    def __repr__(self) -> str:
+        return f"GroupLasso(m={len(self._sample.b)}, d={self._sample.size}, p={self._alpha_size})"
+
+    @property
+    def group_labels(self) -> tuple[Any, ...]:
+        """The label of the group that each weight belongs to."""
+        return tuple(self._labels.tolist())
+
+    @property
+    def alpha_max(self) -> float:
+        """The least common weight that gives the null model."""
+        return float(self._form.norms(self._form.c).max())
+
+    def ray(self) -> Segment:
+        """The usual path: one common weight, from above `alpha_max` down to 0."""
+        return Segment(1.05 * self.alpha_max or 1.0, 0)
+
+    def solve(self, alpha: Any, *, gap: float = 1e-10) -> Array:
+        """θ* at one alpha. It is an error if the duality gap exceeds `gap` times the objective at θ = 0."""
+        if not (allowed := float(exact_array(gap, "gap", ndim=0))) > 0:
+            raise InputError(f"gap must be positive, not {gap}")
+        theta = self._unique_minimiser(self._checked_alpha(alpha)).theta / self._deviations
+        reached, whole = self.duality_gap(alpha, theta), self._sample.training_squares(0 * theta)
+        if reached > allowed * whole:
+            raise PathtraceError(
+                f"floats reach a relative duality gap of only {reached / whole:.1e}: pass a larger gap"
+            )
+        return theta
+
+    def loss(self, alpha: Any) -> float:
+        """The validation loss at one alpha."""
+        return float(self._loss(self.solve(alpha)))
+
+    def duality_gap(self, alpha: Any, theta: Any) -> float:
+        """A bound, up to rounding, on how far the objective at any θ is above its minimum."""
+        weights = self._checked_alpha(alpha)
+        self._require_determined(weights == 0)
+        values = floats(broadcast(exact_array(theta, "theta", ndim=1), self._sample.size, "theta"))
+        squares = float(self._sample.training_squares(values))
+        return duality_gap(self._form, weights, values * self._deviations, squares, full_rank=self._full_rank)
+
+    def _require_box(self) -> None:
+        if self._alpha_size > 2:
+            raise InputError(f"a box of {self._alpha_size} weights cannot be mapped: trace a Segment or a 2-D Slice")
+
+    def _penalties(self, alphas: Array) -> tuple[Array, Array]:
+        """The weights, and no ridge."""
+        return alphas, 0 * alphas[:, 0]
+
+    def _loss(self, theta: Array) -> Array:
+        return self._sample.validation_squares(theta)
+
+    def _objective(self, theta: Array, alphas: Array) -> Array:
+        return self._sample.training_squares(theta) + (alphas * self._form.norms(theta * self._deviations)).sum(axis=-1)
+
+    def _checked_alpha(self, alpha: Any) -> Array:
+        weights = floats(broadcast(exact_array(alpha, "alpha"), self._alpha_size, "alpha"))
+        if np.any(weights < 0):
+            raise InputError(f"weights cannot be negative, but alpha is {weights}")
+        return weights
+
+    def _unique_minimiser(self, alpha: Array) -> Iterate:
+        self._require_determined(alpha == 0)
+        point = minimise(self._form, alpha)
+        if groups := interchangeable(point):
+            raise InputError(
+                f"the minimiser is not unique, because groups {self._labels[groups].tolist()} can stand in for one "
+                "another: merge them, drop one, or give them different weights"
+            )
+        return point
+
+    def _require_determined(self, free: Array) -> None:
+        """Nothing but the data decides the groups without a penalty."""
+        columns = np.flatnonzero(free[self._form.group])
+        if len(columns) and not self._full_rank and (found := dependent_columns(self._gram[np.ix_(columns, columns)])):
+            raise InputError(
+                f"the minimiser is not unique, because columns {columns[found].tolist()} are linearly dependent and "
+                "their weights are 0: drop one of them, or give its group a positive weight"
+            )
+
+    @cached_property
+    def _full_rank(self) -> bool:
+        return self._sample.size <= len(self._sample.b) and not dependent_columns(self._gram)
+
+
+def _numbered(groups: Any, size: int) -> tuple[Array, Array]:
+    """The sorted labels, and each column's place among them."""
+    try:
+        labels, group = np.unique(np.array(list(groups), dtype=object), return_inverse=True)
+    except TypeError:
+        raise InputError("groups must be a list of labels, either all numbers or all strings") from None
+    if group.shape != (size,) or any(isinstance(label, list | tuple | np.ndarray) for label in labels):
+        raise InputError(
+            f"groups needs one label for each of the {size} columns, such as [0, 0, 1], not {groups!r:.60}"
+        )
+    if any(label is None or label != label for label in labels):
+        raise InputError("a label in groups is missing")
+    return np.array(labels.tolist()), group
+
+
+def _rounded(exact: Array) -> Array:
+    values = floats(exact)
+    sizes = np.abs(values[exact != 0])
+    if np.any(sizes > _LARGEST) or np.any(sizes < 1 / _LARGEST):
+        raise InputError("the group lasso is solved in floats, and these data are too large or too small: rescale them")
+    return values
