@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pathtrace.arithmetic.matrices import dependent_columns
 from pathtrace.arithmetic.rationals import Array, exact_array, floats, fractions
 from pathtrace.errors import InputError
 
@@ -46,7 +47,8 @@ class Segment:
     def at(self, t: Any) -> Array:
         """The α at `t`, or one α a row for an array of `t`. With scalar ends, the common weight."""
         t = floats(exact_array(t, "t"))
-        return np.multiply.outer(1 - t, floats(self.start)) + np.multiply.outer(t, floats(self.end))
+        t = t.reshape(-1, 1) if t.ndim else t
+        return (1 - t) * floats(self.start) + t * floats(self.end)
 
     def __repr__(self) -> str:
         return f"Segment({_show(self.start)}, {_show(self.end)})"
@@ -117,8 +119,6 @@ def _require_interior(lo: Array, hi: Array, kind: str) -> None:
 
 
 def _require_independent(directions: Array) -> None:
-    from pathtrace.arithmetic.matrices import dependent_columns
-
     if rows := dependent_columns(directions.T):
         raise InputError(f"directions {rows} of the slice are linearly dependent: drop one of them")
 

@@ -11,3 +11,4 @@ MAX_PATTERN_BYTES = 2**28
 
 # The whole orthant of p weights has at least 2^p regions on generic data.
 MAX_ORTHANT_WEIGHTS = 24
+MAX_BOX_WEIGHTS = 200

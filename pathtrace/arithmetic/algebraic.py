@@ -44,6 +44,11 @@ class Root:
         else:
             self.hi = middle
 
+    def minus(self, value: Any) -> "Root":
+        shift = rational(value)
+        moved = composed(self.polynomial, shift, 1).numer()
+        return Root(moved // moved.content(), self.lo - shift, self.hi - shift)
+
     def is_root_of(self, other: fmpz_poly) -> bool:
         return other.gcd(self.polynomial).degree() > 0
 

@@ -3,12 +3,31 @@
 Kernels that call each other share a file, because numba's cache misses edits to a callee elsewhere.
 """
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Notice(event.Listener):
+    """Says once that a wait is compilation. The event fires only when the cache misses."""
+
+    said = False
+
+    def on_start(self, happening: event.Event) -> None:
+        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("pathtrace"):
+            self.said = True
+            logging.getLogger("pathtrace").info("Compiling the kernels. This happens once, and takes under a minute.")
+
+    def on_end(self, happening: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def _compile(function: Function, **options: Any) -> Function:

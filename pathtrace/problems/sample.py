@@ -15,7 +15,14 @@ class Sample:
     """An instance (A, b, A_val, b_val) as exact arrays. A matrix that is None is the identity."""
 
     def __init__(
-        self, A: Any, b: Any, A_val: Any = None, b_val: Any = None, *, intercept: bool = False, sample_weight: Any = None
+        self,
+        A: Any,
+        b: Any,
+        A_val: Any = None,
+        b_val: Any = None,
+        *,
+        intercept: bool = False,
+        sample_weight: Any = None,
     ) -> None:
         self.A, self.b = _pair(A, b, "A", "b")
         self.size = len(self.b) if self.A is None else self.A.shape[1]

@@ -1,0 +1,112 @@
+"""Which contacts lie on the same boundary.
+
+A contact's slack is evaluated at a point (a) and along a direction (b). Equal boundaries have equal |a| / (|a| + |b|),
+so contacts whose intervals for that number are disjoint are distinct. The rest are compared exactly.
+"""
+
+from collections.abc import Hashable
+from fractions import Fraction
+
+import numpy as np
+from flint import fmpz_poly
+
+from pathtrace.arithmetic.rationals import Array, floats
+from pathtrace.arithmetic.rounding import UNIT, guarded
+from pathtrace.engines.exact_laws import AffineLaws, CurvedLaws
+from pathtrace.engines.family import Family
+from pathtrace.engines.laws import batch_size, expand
+from pathtrace.engines.polytopes import primitive
+from pathtrace.engines.results import Cells, Run
+from pathtrace.engines.walk import in_order
+
+
+def label_boundaries(family: Family, cells: Cells, run: Run) -> Array | None:
+    """Number the boundaries of the contacts from 0, or return None where they are all distinct."""
+    count = len(cells.pairs)
+    suspects = np.arange(count)
+    if not run.exact:
+        for probe in (1, 2):  # a second look clears those that met by chance
+            suspects = suspects[_overlapping(*_fingerprints(family, cells, suspects, probe, run))]
+        suspects = np.union1d(suspects, np.array(list(cells.lines), dtype=int))
+    equations = Equations(family, cells)
+    firsts: dict[Hashable, int] = {}
+    leaders = [firsts.setdefault(equations[contact], contact) for contact in suspects.tolist()]
+    if len(firsts) == len(suspects):
+        return None
+    labels = np.arange(count)
+    labels[suspects] = leaders
+    return np.unique(labels, return_inverse=True)[1]
+
+
+class Equations:
+    """The boundary of each contact, exactly and in one normal form."""
+
+    def __init__(self, family: Family, cells: Cells) -> None:
+        self.family, self.cells = family, cells
+        self._laws: AffineLaws | CurvedLaws | None = None
+
+    def __getitem__(self, contact: int) -> Hashable:
+        """A `Root` for a line ρ = const, the coefficients of (P, R) for a graph, and those of a hyperplane."""
+        if contact in self.cells.lines:
+            return self.cells.lines[contact]
+        self._laws = self._laws or (CurvedLaws if self.family.is_curved else AffineLaws)(self.family)
+        slack = self._laws(self.cells.patterns[self.cells.pairs[contact, 0]]).slacks[self.cells.slacks[contact]]
+        if self.family.is_curved:
+            return tuple(tuple(map(int, part.coeffs())) for part in graph_of(*slack))
+        return primitive(slack if slack[np.flatnonzero(slack)[-1]] > 0 else -slack)
+
+
+def graph_of(constant: fmpz_poly, slope: fmpz_poly) -> tuple[fmpz_poly, fmpz_poly]:
+    """The irreducible factor of P + wR that involves w, with a positive leading coefficient."""
+    common = constant.gcd(slope) * (1 if slope.leading_coefficient() > 0 else -1)
+    return constant // common, slope // common
+
+
+def _fingerprints(family: Family, cells: Cells, contacts: Array, probe: int, run: Run) -> tuple[Array, Array]:
+    lower, upper = np.empty((2, len(contacts)))
+    if not len(contacts):
+        return lower, upper
+    weights, rho = _probe(family, probe)
+    batch = 4 * batch_size(family, 2)
+
+    def measure(start: int) -> None:
+        chosen = contacts[start : start + batch]
+        owners, slacks = cells.pairs[chosen, 0], cells.slacks[chosen]
+        fresh = np.diff(owners, prepend=-1) != 0
+        series, item = expand(family, cells.patterns[owners[fresh]], weights, rho), np.cumsum(fresh) - 1
+        flat = item * series.errors.shape[1] + slacks
+        a, b = np.abs(np.take(series.slacks.reshape(-1, 2), flat, axis=0)).T
+        errors = np.take(series.errors.reshape(-1, 2), flat, axis=0)
+        error = errors[:, 0] + errors[:, 1]
+        with np.errstate(all="ignore"):
+            known = a + b > 2 * error
+            key, radius = np.where(known, a / (a + b), 0.5), np.where(known, 2 * error / (a + b) + 8 * UNIT, 1.0)
+        lower[start : start + batch], upper[start : start + batch] = key - radius, key + radius
+
+    for _ in in_order(measure, range(0, len(contacts), batch), run.n_jobs):
+        pass
+    return lower, upper
+
+
+def _probe(family: Family, seed: int) -> tuple[Array, float]:
+    """A point and a direction of no special kind, at which the weights are about as large as the duals."""
+    rng, form = np.random.default_rng(seed), family.form.rounded
+    form.fetch(np.arange(family.form.size))
+    sizes = np.abs(family.rounded_weights(family.weights[1:])).max(axis=1)
+    scales = np.where(sizes > 0, sizes, 1.0)
+    steps = np.vectorize(Fraction, otypes=[object])(rng.uniform(0.01, 0.1, (2, family.dimension)) / scales)
+    rho = 0.0
+    if family.is_curved:
+        rho = float(guarded(rng.uniform(0.5, 1) / np.median(form.ridge))) if np.isfinite(form.ridge).all() else np.nan
+    points = np.column_stack([[1, 0], steps])
+    return family.rounded_weights(floats(points @ family.weights)), rho
+
+
+def _overlapping(lower: Array, upper: Array) -> Array:
+    """The intervals that meet another. Two sorted lists of ends find the crowded spots without sorting indices."""
+    starts, ends = np.sort(lower), np.sort(upper)
+    spots = starts[1:][starts[1:] <= ends[:-1]]
+    del starts, ends
+    if not len(spots):
+        return np.zeros(0, dtype=int)
+    return np.flatnonzero(np.append(spots, np.inf)[np.searchsorted(spots, lower)] <= upper)

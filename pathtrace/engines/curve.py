@@ -1,0 +1,131 @@
+"""A segment along which ρ varies. Its knots are algebraic numbers, and a pattern may come back.
+
+Between steps the state is a pattern and a rational t, just after which that pattern is optimal.
+"""
+
+from fractions import Fraction
+
+import numpy as np
+
+from pathtrace.arithmetic.algebraic import Root, between, roots_inside
+from pathtrace.arithmetic.rationals import Array, nearest_float
+from pathtrace.arithmetic.rounding import UNIT, gamma, guarded
+from pathtrace.engines import curve_kernels as kernels
+from pathtrace.engines import slabs
+from pathtrace.engines.exact_laws import CurvedLaws, on_line
+from pathtrace.engines.family import Family, flipped
+from pathtrace.engines.laws import expand
+from pathtrace.engines.pivoting import optimal_pattern
+from pathtrace.engines.points import patterns_at
+from pathtrace.engines.results import Path, PathLog, Run
+
+
+def trace_curve(family: Family, run: Run) -> Path:
+    """The pieces of a one-dimensional family with a common weight and a varying ρ."""
+    ends = sorted(family.rho[0] + family.rho[1] * t for t in (family.lo[0], family.hi[0]))
+    bands = slabs.cut(family, ends[0], ends[1], exact=run.exact)
+    edges = sorted({(rho - family.rho[0]) / family.rho[1] for band in bands for rho in band})
+    tracer = _Tracer(family, run)
+    for start, stop in zip(edges, edges[1:], strict=False):
+        tracer.cross(start, stop)
+    return tracer.log.path(tracer.anchor, np.array(tracer.pieces))
+
+
+class ExactCurve:
+    """The exact step."""
+
+    def __init__(self, family: Family) -> None:
+        self.family, self.laws = family, CurvedLaws(family)
+
+    def signs_after(self, pattern: Array, where: Root) -> Array:
+        return np.array([where.sign_beside(on_line(s, self.family).numer(), 1) for s in self.laws(pattern).slacks])
+
+    def pattern_after(self, guess: Array, where: Root) -> Array:
+        return optimal_pattern(guess, lambda pattern: self.signs_after(pattern, where))
+
+    def first_root(self, pattern: Array, start: Root, stop: Root, *, crossing: bool) -> Root:
+        """The first root of a slack strictly between two points, or else the second of them.
+
+        With `crossing`, only roots after which the slack is negative count: a touch is no knot.
+        """
+        for slack in self.laws(pattern).slacks:
+            polynomial = on_line(slack, self.family).numer()
+            found = roots_inside(polynomial, start, stop)
+            stop = next((root for root in found if not crossing or root.sign_beside(polynomial, 1) < 0), stop)
+        return stop
+
+
+class _Tracer:
+    def __init__(self, family: Family, run: Run) -> None:
+        self.family, self.run, self.exact = family, run, ExactCurve(family)
+        self.anchor = family.hi[0] if family.rho[1] < 0 else family.lo[0]
+        self.pattern = patterns_at(family, family.lo[None], exact=run.exact)[0]
+        self.log, self.regions, self.pieces = PathLog(self.pattern), {self.pattern.tobytes(): 0}, [0]
+
+    def cross(self, start: Fraction, stop: Fraction) -> None:
+        """Trace one slab."""
+        floats, t = None if self.run.exact else _Slab(self.family, start, stop), start
+        while t < stop:
+            self.run.steps += 1
+            if floats is not None and (step := floats.step(self.pattern, t)) is not None:
+                pattern, before, t = step
+                if pattern is not self.pattern:
+                    self._turn(pattern, nearest_float((before + t) / 2 - self.anchor), nearest_float(t - before))
+            else:
+                self.run.fallbacks += not self.run.exact
+                t = self._exact_step(t, stop)
+            self.run.found(len(self.regions), float((t - self.family.lo[0]) / (self.family.hi[0] - self.family.lo[0])))
+
+    def _exact_step(self, t: Fraction, stop: Fraction) -> Fraction:
+        end = Root.of(stop)
+        knot = self.exact.first_root(self.pattern, Root.of(t), end, crossing=True)
+        if knot is end and stop == self.family.hi[0]:
+            return stop
+        pattern = self.exact.pattern_after(self.pattern, knot)
+        if not np.array_equal(pattern, self.pattern):
+            self._turn(pattern, float(knot.minus(self.anchor)), 0.0)
+        return stop if knot is end else between(knot, self.exact.first_root(pattern, knot, end, crossing=False))
+
+    def _turn(self, pattern: Array, knot: float, radius: float) -> None:
+        self.log.add(knot, radius + 2 * UNIT * abs(knot), self.pattern, pattern)
+        self.pattern = pattern
+        self.pieces.append(self.regions.setdefault(pattern.tobytes(), len(self.regions)))
+
+
+class _Slab:
+    """The float step on t = middle + half · x, where the weight is weight + rise · x."""
+
+    def __init__(self, family: Family, start: Fraction, stop: Fraction) -> None:
+        self.family, self.stop, self.middle, self.half = family, stop, (start + stop) / 2, (stop - start) / 2
+        local = family.along([self.middle], [self.half])
+        (self.weight, self.rise), self.rho = guarded(local.weights[:, 0]), guarded(local.rho)
+        self.weights = family.rounded_weights(np.array([[0.0], [1.0]]))
+        self._last: tuple[Array, tuple[Array, Array, Array]] | None = None
+
+    def _slacks(self, pattern: Array) -> tuple[Array, Array, Array]:
+        """Each slack's terms, its error, and a bound on its second derivative."""
+        if self._last is None or self._last[0] is not pattern:
+            series = expand(self.family, pattern[None], self.weights, self.rho[0], self.rho[1], slabs.TERMS)
+            a, b = series.slacks[0, :, 0], series.slacks[0, :, 1]
+            terms, powers = np.zeros((len(a), slabs.TERMS + 1)), np.arange(slabs.TERMS + 1)
+            terms[:, :-1] = a + self.weight * b
+            terms[:, 1:] += self.rise * b
+            scales = np.array([1, abs(self.weight) + abs(self.rise)])
+            errors = (series.errors[0] + gamma(8 * slabs.TERMS) * np.abs(series.slacks[0]) @ powers[1:]) @ scales
+            self._last = pattern, (terms, errors, np.abs(terms) @ (powers * (powers - 1)))
+        return self._last[1]
+
+    def step(self, pattern: Array, t: Fraction) -> tuple[Array, Fraction, Fraction] | None:
+        """The next pattern and a bracket of its knot, or the same pattern at the slab's end; None when in doubt."""
+        x = nearest_float((t - self.middle) / self.half)
+        if not np.isfinite(self._slacks(pattern)[1]).all():
+            return None
+        slack, before, after = kernels.march(*self._slacks(pattern), x)
+        if slack < 0:
+            return (pattern, self.stop, self.stop) if slack == kernels.CLEAR else None
+        # The flipped entry's new slack is a negative multiple of its old one, so it needs no check.
+        beyond = flipped(pattern[None], np.array([slack]))[0]
+        mirror = slack - slack % 2 + int(pattern[slack // 2] < 0)
+        if not kernels.positive_on(*self._slacks(beyond), before, after, mirror):
+            return None
+        return beyond, self.middle + self.half * Fraction(before), self.middle + self.half * Fraction(after)

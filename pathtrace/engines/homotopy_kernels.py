@@ -1,0 +1,313 @@
+"""The homotopy's step in floats: from one knot to the next, as τ falls to 0, with w = w₀ + τw₁.
+
+Each slack is a + τb. A step names the slack with the largest root, brackets that root, and proves every other slack
+positive at the bracket's lower end. Errors come from the residual r of the support's equations, through the
+diagonal of the inverse: ‖r‖ in the inverse's norm is at most Σ |rᵢ| √(Q⁻¹)ᵢᵢ. Where that is too crude to separate
+two events, the rows of the inverse that concern them are computed, and give a sharper bound.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pathtrace.arithmetic.compiling import kernel, summation
+from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.rounding import UNIT
+
+END, PAUSED, DOUBT, NEEDS_ROW = range(4)
+COUNT, REMOVALS, LOGGED, WANTED = range(4)
+_WORK_A_CALL = 2e8
+_SHARPENINGS = 12
+
+
+class State(NamedTuple):
+    """The data, and the Cholesky factor of the support's block with the solution z₀ + τz₁ on it."""
+
+    c: Array
+    shift: Array  # ρ · ridge
+    norms: Array  # square roots of the diagonal
+    weights: Array
+    free: Array
+    pattern: Array
+    support: Array
+    factor: Array
+    inverse_diagonal: Array  # of the block scaled to a unit diagonal; an upper bound after removals
+    z: Array
+    u: Array
+    slacks: Array  # a, b, and the error in each
+    work: Array
+    tally: Array  # COUNT, REMOVALS, LOGGED, WANTED
+
+
+@summation
+def _dot(left: Array, right: Array, count: int) -> float:
+    total = 0.0
+    for i in range(count):
+        total += left[i] * right[i]
+    return total
+
+
+@summation
+def _forward(factor: Array, x: Array, count: int) -> None:
+    for i in range(count):
+        x[i] = (x[i] - _dot(factor[i], x, i)) / factor[i, i]
+
+
+@summation
+def _backward(factor: Array, x: Array, count: int) -> None:
+    for i in range(count - 1, -1, -1):
+        row = factor[i]
+        value = x[i] / row[i]
+        x[i] = value
+        for j in range(i):
+            x[j] -= value * row[j]
+
+
+@summation
+def _duals(rows: Array, slots: Array, support: Array, z: Array, c: Array, u: Array, count: int) -> None:
+    """u = c − Qz for both columns. Four rows at a time, as this pass over Q is most of the work."""
+    u0, u1 = u[0], u[1]
+    for j in range(len(c)):
+        u0[j], u1[j] = c[j], 0.0
+    for i in range(0, count - 3, 4):
+        p, q = rows[slots[support[i]]], rows[slots[support[i + 1]]]
+        r, s = rows[slots[support[i + 2]]], rows[slots[support[i + 3]]]
+        p0, q0, r0, s0 = z[0, i], z[0, i + 1], z[0, i + 2], z[0, i + 3]
+        p1, q1, r1, s1 = z[1, i], z[1, i + 1], z[1, i + 2], z[1, i + 3]
+        for j in range(len(c)):
+            pj, qj, rj, sj = p[j], q[j], r[j], s[j]
+            u0[j] -= p0 * pj + q0 * qj + r0 * rj + s0 * sj
+            u1[j] -= p1 * pj + q1 * qj + r1 * rj + s1 * sj
+    for i in range(count - count % 4, count):
+        p, p0, p1 = rows[slots[support[i]]], z[0, i], z[1, i]
+        for j in range(len(c)):
+            u0[j] -= p0 * p[j]
+            u1[j] -= p1 * p[j]
+
+
+@kernel
+def _append(state: State, row: Array, entry: int) -> float:
+    """Border the factor with one entry. Returns its pivot, and leaves the old block's answer to it in `work`."""
+    count, factor, work = state.tally[COUNT], state.factor, state.work
+    for i in range(count):
+        work[i] = row[state.support[i]]
+    _forward(factor, work, count)
+    pivot = row[entry] + state.shift[entry] - _dot(work, work, count)
+    for i in range(count):
+        factor[count, i] = work[i]
+    factor[count, count] = np.sqrt(pivot)
+    _backward(factor, work, count)
+    for i in range(count):
+        state.inverse_diagonal[i] += (work[i] * state.norms[state.support[i]]) ** 2 / pivot
+    state.inverse_diagonal[count] = state.norms[entry] ** 2 / pivot
+    state.support[count] = entry
+    state.tally[COUNT] += 1
+    return pivot
+
+
+@kernel
+def _remove(state: State, entry: int) -> None:
+    """Delete an entry's row of the factor, and rotate the rows below it back to triangular form."""
+    count, factor, cosines, sines = state.tally[COUNT] - 1, state.factor, state.work, state.z[0]
+    place = 0
+    while state.support[place] != entry:
+        place += 1
+    for i in range(place, count):
+        state.support[i], state.inverse_diagonal[i] = state.support[i + 1], state.inverse_diagonal[i + 1]
+        row, below = factor[i], factor[i + 1]
+        for j in range(place):
+            row[j] = below[j]
+        carried = below[place]
+        for j in range(place, i):
+            row[j] = cosines[j] * carried + sines[j] * below[j + 1]
+            carried = cosines[j] * below[j + 1] - sines[j] * carried
+        row[i] = np.sqrt(carried**2 + below[i + 1] ** 2)
+        cosines[i], sines[i] = carried / row[i], below[i + 1] / row[i]
+    state.tally[COUNT] = count
+    state.tally[REMOVALS] += 1
+
+
+@kernel
+def _solve(state: State) -> None:
+    count = state.tally[COUNT]
+    for column in range(2):
+        z = state.z[column]
+        for i in range(count):
+            j = state.support[i]
+            z[i] = (1 - column) * state.c[j] - state.pattern[j] * state.weights[column, j]
+        _forward(state.factor, z, count)
+        _backward(state.factor, z, count)
+
+
+@kernel
+def restart(state: State, rows: Array, slots: Array) -> None:
+    """Factorise the pattern's block afresh."""
+    state.tally[COUNT] = state.tally[REMOVALS] = 0
+    for j in range(len(state.c)):
+        if state.pattern[j] != 0 or state.free[j]:
+            _append(state, rows[slots[j]], j)
+    _solve(state)
+
+
+@kernel
+def _flip(state: State, rows: Array, slots: Array, slack: int) -> None:
+    entry, count = slack // 2, state.tally[COUNT]
+    if state.pattern[entry] != 0:
+        state.pattern[entry] = 0
+        _remove(state, entry)
+        _solve(state)
+        return
+    state.pattern[entry] = 1 - 2 * (slack % 2)
+    pivot = _append(state, rows[slots[entry]], entry)
+    for column in range(2):
+        value = (state.u[column, entry] - state.pattern[entry] * state.weights[column, entry]) / pivot
+        for i in range(count):
+            state.z[column, i] -= value * state.work[i]
+        state.z[column, count] = value
+
+
+@kernel
+def _measure(state: State, error: float, residuals: Array) -> float:
+    """Fill in the slacks and their errors. Returns the relative error of the factor, which must be small."""
+    count, norms, slacks = state.tally[COUNT], state.norms, state.slacks
+    spread, trace = 0.0, 0.0
+    for i in range(count):
+        spread += np.sqrt(state.inverse_diagonal[i])
+        trace += state.inverse_diagonal[i]
+    rounding = 2 * error + (count + 16) * UNIT
+    for column in range(2):
+        w, u, z, values, errors = (
+            state.weights[column],
+            state.u[column],
+            state.z[column],
+            slacks[column],
+            slacks[2 + column],
+        )
+        largest, mass, heaviest = 0.0, 1.0 - column, 0.0
+        for i in range(count):
+            j = state.support[i]
+            largest = max(largest, abs(u[j] - state.shift[j] * z[i] - state.pattern[j] * w[j]) / norms[j])
+            mass += abs(z[i]) * norms[j]
+            heaviest = max(heaviest, abs(w[j]) / norms[j])
+        residuals[column, 0], residuals[column, 1] = largest + rounding * (mass + heaviest), rounding * mass
+        energy = 1.5 * spread * residuals[column, 0]
+        for j in range(len(w)):
+            values[2 * j], values[2 * j + 1] = w[j] - u[j], w[j] + u[j]
+            errors[2 * j] = errors[2 * j + 1] = (energy + rounding * mass) * norms[j] + rounding * abs(w[j])
+        for i in range(count):
+            j, unused = state.support[i], 1.0 - column
+            values[2 * j], values[2 * j + 1] = unused if state.free[j] else state.pattern[j] * z[i], unused
+            errors[2 * j] = 0.0 if state.free[j] else energy * np.sqrt(state.inverse_diagonal[i]) / norms[j]
+            errors[2 * j + 1] = 0.0
+    return count * trace * (2 * error + (3 * count + 16 + 12 * state.tally[REMOVALS]) * UNIT)
+
+
+@kernel
+def _sharpen(state: State, rows: Array, slots: Array, slack: int, drift: float, residuals: Array) -> None:
+    """Bound one slack's error through its own row of the inverse. The old bound covers that row's drift."""
+    entry, count, work = slack // 2, state.tally[COUNT], state.work
+    idle = state.pattern[entry] == 0
+    for i in range(count):
+        work[i] = rows[slots[state.support[i]], entry] if idle else 1.0 * (state.support[i] == entry)
+    _forward(state.factor, work, count)
+    _backward(state.factor, work, count)
+    reach = 0.0
+    for i in range(count):
+        reach += abs(work[i]) * state.norms[state.support[i]]
+    for column in range(2):
+        crude = state.slacks[2 + column, slack]
+        direct = residuals[column, 1] * state.norms[entry] + 16 * UNIT * abs(state.weights[column, entry])
+        sharp = 1.01 * reach * residuals[column, 0] + 4 * drift * crude + (direct if idle else 0.0)
+        if sharp < crude:
+            state.slacks[2 + column, slack] = sharp
+
+
+@kernel
+def _is_clear(slacks: Array, s: int, tau: float) -> bool:
+    margin = slacks[2, s] + tau * slacks[3, s] + 4 * UNIT * (abs(slacks[0, s]) + tau * abs(slacks[1, s]))
+    value = slacks[0, s] + tau * slacks[1, s]
+    return value > margin or (tau == 0 and value >= margin)
+
+
+@kernel
+def _first_root(slacks: Array) -> int:
+    best, knot = -1, 0.0
+    for s in range(slacks.shape[1]):
+        if -slacks[0, s] > knot * abs(slacks[1, s]) and slacks[1, s] > 0:
+            best, knot = s, -slacks[0, s] / slacks[1, s]
+    return best
+
+
+@kernel
+def _objection(slacks: Array, chosen: int) -> int:
+    """A slack that keeps `chosen` (−1: the end) from being proved the next event, or −1 if there is none."""
+    lower = 0.0
+    if chosen >= 0:
+        lower = (-slacks[0, chosen] - slacks[2, chosen]) / (slacks[1, chosen] + slacks[3, chosen]) * (1 - 4 * UNIT)
+        if not (lower > 0 and slacks[1, chosen] > 2 * slacks[3, chosen]):
+            return chosen
+    for s in range(slacks.shape[1]):
+        if s != chosen and not _is_clear(slacks, s, lower):
+            return s
+    return -1
+
+
+@kernel
+def holds_at(state: State, rows: Array, slots: Array, error: float, tau: float) -> bool:
+    """Whether every slack is certainly positive at τ > 0."""
+    _duals(rows, slots, state.support, state.z, state.c, state.u, state.tally[COUNT])
+    if not _measure(state, error, np.empty((2, 2))) < 0.125:
+        return False
+    unclear = 0
+    for s in range(state.slacks.shape[1]):
+        unclear += not _is_clear(state.slacks, s, tau)
+    return unclear == 0
+
+
+@kernel
+def advance(state: State, rows: Array, slots: Array, error: float, saturation: int, log: Array) -> int:
+    """Take steps, logging (τ, radius, entry, change) for each knot, and return the reason for stopping.
+
+    With `saturation` entries in the support the fit is perfect at τ = 0, so that the duals are multiples of τ.
+    """
+    slacks, residuals, work = state.slacks, np.empty((2, 2)), 0.0
+    state.tally[LOGGED] = 0
+    while state.tally[LOGGED] < len(log) and work < _WORK_A_CALL:
+        count = state.tally[COUNT]
+        work += (count + 20) * len(state.c)
+        _duals(rows, slots, state.support, state.z, state.c, state.u, count)
+        drift = _measure(state, error, residuals)
+        if not drift < 0.125:
+            return DOUBT
+        if count == saturation:
+            for s in range(slacks.shape[1]):
+                if state.pattern[s // 2] == 0 and not state.free[s // 2]:
+                    slacks[0, s] = slacks[2, s] = 0.0
+                    if not slacks[1, s] > slacks[3, s]:
+                        _sharpen(state, rows, slots, s, drift, residuals)
+                        if not slacks[1, s] > slacks[3, s]:
+                            return DOUBT
+        chosen = _first_root(slacks)
+        rival, attempts = _objection(slacks, chosen), 0
+        while rival >= 0:
+            if attempts == _SHARPENINGS:
+                return DOUBT
+            if attempts == 0 and chosen >= 0:
+                _sharpen(state, rows, slots, chosen, drift, residuals)
+            _sharpen(state, rows, slots, rival, drift, residuals)
+            rival, attempts = _objection(slacks, chosen), attempts + 1
+        if chosen < 0:
+            return END
+        entry, before = chosen // 2, state.pattern[chosen // 2]
+        if slots[entry] < 0:
+            state.tally[WANTED] = entry
+            return NEEDS_ROW
+        knot, line = -slacks[0, chosen] / slacks[1, chosen], log[state.tally[LOGGED]]
+        line[0], line[1] = (
+            knot,
+            2 * (slacks[2, chosen] + knot * slacks[3, chosen]) / slacks[1, chosen] + 4 * UNIT * knot,
+        )
+        _flip(state, rows, slots, chosen)
+        line[2], line[3] = entry, state.pattern[entry] - before
+        state.tally[LOGGED] += 1
+    return PAUSED

@@ -1,0 +1,41 @@
+"""The slacks of many patterns in floats. `law_kernels` derives the error bounds."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pathtrace.arithmetic.rationals import Array
+from pathtrace.engines import law_kernels
+from pathtrace.engines.family import Family
+
+
+class Series(NamedTuple):
+    """slacks[pattern, slack, column, power] with errors[pattern, slack, column], in the rounded form's units."""
+
+    slacks: Array
+    errors: Array
+    values: Array
+    conditions: Array
+
+
+def expand(family: Family, patterns: Array, weights: Array, rho: Any, half: Any = 0.0, terms: int = 1) -> Series:
+    """Expand about ρ = rho + half · x, for each row of `weights`, which may differ from pattern to pattern.
+
+    The first row is a point, and the others are directions.
+    """
+    form, (count, size) = family.form.rounded, patterns.shape
+    if form.slots.min(initial=0) < 0:
+        form.fetch(family.support(patterns.any(axis=0)))
+    weights = np.ascontiguousarray(weights).reshape(-1, *weights.shape[-2:])
+    shape = count, 2 * size, weights.shape[1]
+    series = Series(np.empty((*shape, terms)), np.empty(shape), np.empty((count, size)), np.empty(count))
+    data = form.rows, form.slots, form.diagonal, form.c, form.ridge, form.error, family.free
+    rhos, halves = np.full(count, rho, dtype=float), np.full(count, half, dtype=float)
+    law_kernels.expand(*data, np.array(patterns, order="C"), rhos, halves, weights, *series)
+    return series
+
+
+def batch_size(family: Family, numbers: int) -> int:
+    """How many patterns to expand at once, at so many numbers a slack, to stay in the cache and answer promptly."""
+    size = family.form.size
+    return max(1, min(2**17 // (size * numbers), 2**28 // size**3))

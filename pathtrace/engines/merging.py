@@ -1,0 +1,162 @@
+"""The fused lasso with A = I and one weight λ, in O(n log n) time and O(n) memory.
+
+As λ grows, groups of equal values only merge, so the path is a tree. Floats propose the tree. It is right if each
+cut closes strictly before the two cuts that then enclose it, because a gap between neighbours never grows. Where
+error bounds do not prove that, the whole tree is built again in rationals.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from pathtrace.arithmetic.rationals import Array, floats, integers, nearest_float
+from pathtrace.arithmetic.rounding import UNIT, guarded
+from pathtrace.engines import merging_kernels as kernels
+from pathtrace.engines.family import Family
+from pathtrace.engines.homotopy import from_light_end
+from pathtrace.engines.results import Path, Run
+
+_STEPS_A_CALL = 2**19
+
+
+def applies(family: Family) -> bool:
+    return family.form.signal is not None and family.dimension == 1 and family.weights.shape[1] == 1
+
+
+def trace_signal(family: Family, run: Run) -> Path:
+    """The pieces of a one-dimensional family with a common weight."""
+    line, anchor, falls = from_light_end(family)
+    tree = _Tree(np.asarray(family.form.signal), run)
+    low, slope = line.weights[:, 0]
+    closed, still_open = ~tree.closes_after(low), tree.closes_after(low + slope * line.hi[0], or_at=True)
+    cuts, fresh = tree.in_order(np.flatnonzero(~closed & ~still_open))
+    starts = np.flatnonzero(fresh)
+    run.found(len(starts) + 1, 1.0)
+
+    entries, signs = tree.starts[1:-1] - 1, tree.signs[1:-1].astype(np.int8)
+    first = np.zeros(family.form.size, dtype=np.int8)
+    first[entries[~closed]] = signs[~closed]
+    times, radii = tree.times[cuts[starts]], tree.radii[cuts[starts]]
+    knots = (times - nearest_float(low)) / nearest_float(slope)
+    radii = (radii + 8 * UNIT * times) / nearest_float(slope)
+    for knot in np.flatnonzero(~np.isfinite(knots + radii)):
+        knots[knot] = nearest_float((tree.exact_time(cuts[starts[knot]]) - low) / slope)
+        radii[knot] = UNIT * knots[knot]
+    path = Path(first, np.append(starts, len(cuts)), entries[cuts], -signs[cuts], anchor, knots, radii)
+    return path.mirrored() if falls else path
+
+
+def pattern_at(signal: Array, weight: Fraction) -> Array:
+    """The pattern at one weight."""
+    tree, pattern = _Tree(signal, Run()), np.zeros(len(signal), dtype=np.int8)
+    pattern[tree.starts[1:-1] - 1] = tree.signs[1:-1] * tree.closes_after(weight)
+    return pattern
+
+
+def solution(signal: Array, pattern: Array, weights: Array) -> tuple[Array, Array]:
+    """θ and the dual for one pattern, with a row for each of the weights."""
+    cuts, values = np.flatnonzero(pattern), floats(signal)
+    starts = np.append(0, cuts + 1)
+    sizes, pull = np.diff(starts, append=len(values)), np.diff(pattern[cuts], prepend=0, append=0)
+    theta = np.repeat((np.add.reduceat(values, starts) + np.outer(weights, pull)) / sizes, sizes, axis=1)
+    return theta, np.cumsum(theta - values, axis=1)[:, :-1]
+
+
+@dataclass
+class _Tree:
+    """For each inner cut between runs of equal values: when it closes, within a radius, and the cuts around it then."""
+
+    signal: Array
+    run: Run
+
+    def __post_init__(self) -> None:
+        b = self.signal
+        inner = np.flatnonzero(b[1:] != b[:-1]) + 1
+        self.starts = np.concatenate([[0], inner, [len(b)]]).astype(np.int32)
+        self.signs = np.concatenate([[0], np.where(b[inner] > b[inner - 1], 1, -1), [0]]).astype(np.int8)
+        self.run.steps += len(inner) + 1
+        if self.run.exact or not self._build_in_floats():
+            self.run.fallbacks += 0 if self.run.exact else len(inner)
+            self._build_exactly()
+
+    def _grow(self, groups: tuple[Any, ...], heap: Any, zero: Any, steps: tuple[Any, Any], chunk: int) -> None:
+        schedule_all, merge = steps
+        length = queued = schedule_all(groups, heap, zero)
+        while length:
+            length = merge(groups, heap, length, chunk)
+            self.run.report(0, 1 - length / queued)
+        self.left, self.right = np.asarray(groups[3][1:-1], dtype=int), np.asarray(groups[4][1:-1], dtype=int)
+
+    def _build_in_floats(self) -> bool:
+        values, count = guarded(self.signal), len(self.starts)
+        if not np.isfinite(values).all():
+            return False
+        sums, order = np.append(np.add.reduceat(values, self.starts[:-1]), 0), np.arange(count, dtype=np.int32)
+        groups = self.starts, self.signs, sums, order - 1, order + 1, np.empty(count)
+        self._grow(groups, np.empty((2 * count + 4, 2)), 0.0, kernels.COMPILED, _STEPS_A_CALL)
+        self.times, self.radii = self._bracket_times(values)
+        earliest = np.concatenate([[np.inf], self.times - self.radii, [np.inf]])
+        return bool(np.all(self.times + self.radii < np.minimum(earliest[self.left], earliest[self.right])))
+
+    def _bracket_times(self, values: Array) -> tuple[Array, Array]:
+        """Take the groups' sums from prefix sums that carry their own rounding errors (Knuth's two-sum)."""
+        high = np.concatenate([[0], np.cumsum(values)])
+        added = high[1:] - high[:-1]
+        lost = (high[:-1] - (high[1:] - added)) + (values - added)
+        low = np.concatenate([[0], np.cumsum(lost)])
+        slop = 4 * len(values) * UNIT * np.abs(lost).sum()
+        if self.signal.dtype == object:
+            slop += UNIT * np.abs(values).sum()
+        a, b, c = self.starts[self.left], self.starts[1:-1], self.starts[self.right]
+        left, right = (high[b] - high[a]) + (low[b] - low[a]), (high[c] - high[b]) + (low[c] - low[b])
+        sizes, signs = (b - a, c - b), (self.signs[self.left], self.signs[1:-1], self.signs[self.right])
+        gap, rate = kernels.meeting(left, right, *sizes, *signs)
+        error = 6 * UNIT * (np.abs(left) * sizes[1] + np.abs(right) * sizes[0]) + slop * (c - a)
+        with np.errstate(all="ignore"):
+            return gap / rate, np.where(rate > 0, error / rate, np.nan)
+
+    @cached_property
+    def _prefix(self) -> tuple[Array, int]:
+        numerators, denominator = integers(self.signal)
+        return np.concatenate([np.zeros(1, dtype=object), np.cumsum(numerators)])[self.starts], denominator
+
+    def _build_exactly(self) -> None:
+        (prefix, denominator), count = self._prefix, len(self.starts)
+        sums, times = [fmpq(total, denominator) for total in np.diff(prefix, append=0)], [fmpq(0)] * count
+        groups = self.starts.tolist(), self.signs.tolist(), sums, [*range(-1, count - 1)], [*range(1, count + 1)], times
+        self._grow(groups, [], fmpq(0), (kernels.schedule_all, kernels.merge), _STEPS_A_CALL // 16)
+        self._exact_times = times[1:-1]
+        self.times = guarded(np.array(self._exact_times, dtype=object))
+        self.radii = 4 * UNIT * self.times + (np.nan if self.run.exact else 0)
+
+    def exact_time(self, cut: int) -> Fraction:
+        if hasattr(self, "_exact_times"):
+            return Fraction(int(self._exact_times[cut].p), int(self._exact_times[cut].q))
+        (prefix, denominator), around = self._prefix, [self.left[cut], cut + 1, self.right[cut]]
+        gap, rate = kernels.meeting(
+            *np.diff(prefix[around]), *np.diff(self.starts[around]).tolist(), *self.signs[around].tolist()
+        )
+        return Fraction(gap, rate * denominator)
+
+    def closes_after(self, weight: Fraction, *, or_at: bool = False) -> Array:
+        level = guarded(weight)
+        after = self.times > level
+        for cut in np.flatnonzero(~(np.abs(self.times - level) > self.radii + 2 * UNIT * level)):
+            after[cut] = (time := self.exact_time(cut)) > weight or (or_at and time == weight)
+        return after
+
+    def in_order(self, cuts: Array) -> tuple[Array, Array]:
+        """The cuts in order of time, and which of them close later than the one before."""
+        cuts = cuts[np.argsort(self.times[cuts])]
+        times, radii, fresh = self.times[cuts], self.radii[cuts], np.ones(len(cuts), dtype=bool)
+        apart = np.maximum.accumulate(times + radii)[:-1] < np.minimum.accumulate((times - radii)[::-1])[::-1][1:]
+        for start, stop in np.flatnonzero(np.diff(~apart, prepend=False, append=False)).reshape(-1, 2):
+            cluster = sorted((self.exact_time(cut), cut) for cut in cuts[start : stop + 1])
+            cuts[start : stop + 1] = [cut for _, cut in cluster]
+            fresh[start + 1 : stop + 1] = [a != b for (a, _), (b, _) in zip(cluster, cluster[1:], strict=False)]
+            self.run.fallbacks += 0 if hasattr(self, "_exact_times") else len(cluster)
+        return cuts, fresh

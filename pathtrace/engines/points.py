@@ -1,0 +1,153 @@
+"""The pattern and the solution at given points of a domain, which need no partition."""
+
+from collections.abc import Callable
+from fractions import Fraction
+
+import numpy as np
+from flint import fmpq_poly, fmpz_poly
+from scipy.linalg import lapack
+
+from pathtrace.arithmetic.algebraic import Root, rational
+from pathtrace.arithmetic.rationals import Array, floats, fraction, fractions
+from pathtrace.arithmetic.rounding import guarded
+from pathtrace.engines.exact_laws import AffineLaws, CurvedLaws, leading_signs, on_line
+from pathtrace.engines.family import Family
+from pathtrace.engines.laws import batch_size, expand
+from pathtrace.engines.pivoting import optimal_pattern, settle
+
+# Floats give a solution only where the scaled block's condition number is below this, so about nine digits are sure.
+_WORST_CONDITION = 1e7
+_ROUNDS = 60
+
+
+def patterns_at(family: Family, points: Array, *, exact: bool = False) -> Array:
+    """The pattern of a region whose closure holds each point."""
+    patterns = np.zeros((len(points), family.form.size), dtype=np.int8)
+    certain = np.zeros(len(points), dtype=bool) if exact else _pivot_in_floats(family, points, patterns)[0]
+    for item in np.flatnonzero(~certain):
+        patterns[item] = _exact_pattern(family, fractions(points[item]), patterns[item])
+    return patterns
+
+
+def solutions_at(family: Family, points: Array, guesses: Array | None = None) -> tuple[Array, Array]:
+    """z and u at each point."""
+    patterns = np.zeros((len(points), family.form.size), dtype=np.int8) if guesses is None else guesses.copy()
+    _, accurate, values = _pivot_in_floats(family, points, patterns)
+    inside, weights = (patterns != 0) | family.free, _rounded(family, points)[0]
+    z, u = family.form.rounded.unscaled(np.where(inside, values, 0), np.where(inside, patterns * weights, values))
+    for item in np.flatnonzero(~accurate):
+        point = fractions(points[item])
+        z[item], u[item] = map(floats, exact_solution(family, _exact_pattern(family, point, patterns[item]), point))
+    return z, u
+
+
+def solutions_of(family: Family, pattern: Array, points: Array) -> tuple[Array, Array] | None:
+    """z and u of one pattern at fixed ρ, from one factorisation; None where floats would not be accurate."""
+    form, support = family.form.rounded, family.support(pattern)
+    weights, rho = _rounded(family, points)
+    form.fetch(support)
+    rows, y = form.rows[form.slots[support]], np.zeros_like(weights)
+    if len(support):
+        block = rows[:, support] + np.diag(rho[0] * form.ridge[support])
+        with np.errstate(all="ignore"):
+            scales = np.diagonal(block) ** -0.5
+            block *= np.outer(scales, scales)
+        factor, failed = lapack.dpotrf(block)
+        if failed or not lapack.dpocon(factor, np.abs(block).sum(axis=0).max())[0] * _WORST_CONDITION > 1:
+            return None
+        y[:, support] = lapack.dpotrs(factor, ((form.c - pattern * weights)[:, support] * scales).T)[0].T * scales
+    u = form.c - y[:, support] @ rows
+    u[:, support] = (pattern * weights)[:, support]
+    return form.unscaled(y, u) if np.isfinite(u).all() and np.isfinite(y).all() else None
+
+
+def exact_solution(family: Family, pattern: Array, point: Array) -> tuple[Array, Array]:
+    """z and u as `Fraction`s. Where the block is singular, on the rim ρ = 0, they are the limit from inside."""
+    unit = family.form.exact.unit
+    try:
+        law = AffineLaws(family, np.append(1, point)[None])(pattern)
+        return law.z[:, 0] * Fraction(1, law.denominator), law.u[:, 0] * Fraction(1, law.denominator * unit)
+    except ZeroDivisionError:
+        curved, line = CurvedLaws(family)(pattern), family.along(point, family.inward(point)[-1, 1:])
+    below = on_line((curved.denominator, fmpz_poly()), line)
+    z, u = (np.array([_limit(on_line(pair, line), below) for pair in pairs]) for pairs in (curved.z, curved.u))
+    return z, u / unit
+
+
+def _limit(above: fmpq_poly, below: fmpq_poly) -> Fraction:
+    order = next(power for power, term in enumerate(below.coeffs()) if term != 0)
+    return fraction(above[order] / below[order])
+
+
+def _rounded(family: Family, points: Array) -> tuple[Array, Array]:
+    """The weights and ρ at each point, each with a small relative error: cancellation is resolved exactly."""
+    data, coordinates = (
+        np.column_stack([family.weights, family.rho]),
+        np.column_stack([np.ones(len(points)), guarded(points)]),
+    )
+    rounded = guarded(data)
+    values = coordinates @ rounded
+    for item in np.flatnonzero((np.abs(coordinates) @ np.abs(rounded) > 4 * np.abs(values)).any(axis=1)):
+        values[item] = guarded(np.append(1, fractions(points[item])) @ data)
+    return family.rounded_weights(values[:, :-1]), guarded(values[:, -1])
+
+
+def _pivot_in_floats(family: Family, points: Array, patterns: Array) -> tuple[Array, Array, Array]:
+    """Pivot in place. Returns where the pattern is proved, where its values are accurate, and those values."""
+    weights, rho = _rounded(family, points)
+    certain, accurate, values = np.zeros(len(points), bool), np.zeros(len(points), bool), np.zeros(patterns.shape)
+    batch, slop = batch_size(family, 1), family.dimension + 2  # the weights carry a rounding for each coordinate
+
+    def violated(items: Array, current: Array) -> Array:
+        items = items + start
+        series = expand(family, current, weights[items, None], rho[items])
+        slacks, errors = series.slacks[:, :, 0, 0], series.errors[:, :, 0]
+        certain[items], values[items] = (slacks > slop * errors).all(axis=1), series.values
+        accurate[items] = (series.conditions < _WORST_CONDITION) & np.isfinite(errors).all(axis=1)
+        return slacks < -errors / 1024
+
+    for start in range(0, len(points), batch):
+        accurate[start + settle(patterns[start : start + batch], violated, _ROUNDS)] = False
+    return certain, accurate, values
+
+
+def _exact_pattern(family: Family, point: Array, guess: Array) -> Array:
+    steps = family.inward(point)
+    affine = AffineLaws(family, steps[:1] if family.is_curved else steps)
+    if not family.is_curved:
+        return optimal_pattern(guess, lambda pattern: leading_signs(affine(pattern).slacks))
+    if affine.rho > 0:
+        guess = optimal_pattern(guess, lambda pattern: leading_signs(affine(pattern).slacks))
+        if (affine(guess).slacks > 0).all():
+            return guess
+    return optimal_pattern(guess, _curved_signs(family, point, steps))
+
+
+def _curved_signs(family: Family, point: Array, steps: Array) -> Callable[[Array], Array]:
+    laws = CurvedLaws(family)
+    if family.dimension == 2:
+        return plane_signs(laws, point[0], int(steps[1, 1]), Root.of(point[1]), int(steps[2, 2]))
+    where, side = Root.of(point[0]), int(steps[1, 1])
+    return lambda pattern: np.array([where.sign_beside(on_line(s, family).numer(), side) for s in laws(pattern).slacks])
+
+
+def plane_signs(laws: CurvedLaws, weight: Fraction, across: int, rho: Root, side: int) -> Callable[[Array], Array]:
+    """The signs of a pattern's slacks at (weight + ε · across, ρ + ε² · side)."""
+    exact = rational(weight)
+    position = fmpz_poly([exact.p]), fmpz_poly([exact.q])
+    return lambda pattern: np.array([sign_near(s, position, across, rho, side) for s in laws(pattern).slacks])
+
+
+def leading_form(slack: tuple[fmpz_poly, fmpz_poly], rho: Root, side: int) -> tuple[fmpz_poly, fmpz_poly]:
+    """The first derivative of P + wR, towards one side of ρ, that does not vanish for all w."""
+    while any(slack) and all(map(rho.is_root_of, slack)):
+        slack = slack[0].derivative() * side, slack[1].derivative() * side
+    return slack
+
+
+def sign_near(
+    slack: tuple[fmpz_poly, fmpz_poly], weight: tuple[fmpz_poly, fmpz_poly], across: int, rho: Root, side: int
+) -> int:
+    """The sign of a slack at (w + ε · across, ρ + ε² · side), where w is a quotient with a positive divisor at ρ."""
+    constant, slope = leading_form(slack, rho, side)
+    return rho.sign_of(constant * weight[1] + slope * weight[0]) or across * rho.sign_of(slope)

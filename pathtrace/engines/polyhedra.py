@@ -1,0 +1,84 @@
+"""Polyhedral partitions: two or more dimensions at fixed ρ = 0, with Q positive definite."""
+
+from functools import cached_property
+
+import numpy as np
+
+from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.rounding import UNIT, guarded
+from pathtrace.engines import polyhedra_kernels as kernels
+from pathtrace.engines.coincidence import label_boundaries
+from pathtrace.engines.family import Family
+from pathtrace.engines.form import Form
+from pathtrace.engines.laws import batch_size, expand
+from pathtrace.engines.points import patterns_at
+from pathtrace.engines.polytopes import Polytopes, cube_points
+from pathtrace.engines.results import Cells, Run
+from pathtrace.engines.verdicts import DOUBT
+from pathtrace.engines.walk import Crossing, lexicographic_order, walk
+
+
+def trace_polyhedra(family: Family, run: Run, *, is_box: bool) -> Cells:
+    """The regions of a family. In a box, each coordinate is the weight of one penalised entry."""
+    size = family.form.size
+    if is_box:
+        count, form = family.dimension, family.form
+        reduced = Form(lambda: form.exact.without(~form.penalised), lambda: None, form.penalised[:count], count, True)
+        family = Family(reduced, family.weights[:, :count], family.rho, family.lo, family.hi)
+    engine = _BoxEngine(family) if is_box else _SliceEngine(family)
+    graph = walk(engine, patterns_at(family, family.hi[None], exact=run.exact), run)
+
+    regions = np.flatnonzero(graph.is_region)
+    regions = regions[lexicographic_order(graph.nodes[regions])]
+    numbers = np.empty(len(graph.nodes), dtype=np.int32)
+    numbers[regions] = np.arange(len(regions))
+    patterns, pairs = graph.nodes[regions], np.take(numbers, graph.pairs, out=graph.pairs, mode="clip")
+    labels = label_boundaries(family, Cells(patterns, pairs, graph.slacks), run)
+    return Cells(np.pad(patterns, ((0, 0), (0, size - family.form.size))), pairs, graph.slacks, labels)
+
+
+class _SliceEngine:
+    def __init__(self, family: Family) -> None:
+        self.family, self.size = family, family.form.size
+        self.batch = min(512, batch_size(family, 2 * family.dimension + 2))
+
+    @cached_property
+    def _weights(self) -> Array:
+        return self.family.rounded_weights(cube_points(self.family) @ self.family.weights)
+
+    @cached_property
+    def _polytopes(self) -> Polytopes:
+        return Polytopes(self.family)
+
+    def judge(self, nodes: Array) -> tuple[Array, Array]:
+        series = expand(self.family, nodes, self._weights, 0.0)
+        verdicts, exists = np.empty((len(nodes), 2 * self.size), dtype=np.int8), np.empty(len(nodes), dtype=np.int8)
+        kernels.judge_slice(series.slacks[..., 0], series.errors, verdicts, exists)
+        return verdicts, exists
+
+    def settle(self, node: Array, slacks: Array) -> list[Crossing] | None:
+        return self._polytopes.crossings(node, slacks)
+
+
+class _BoxEngine(_SliceEngine):
+    """Over a box, the inequalities can be written in z with Q itself, so that no region needs a solve."""
+
+    def __init__(self, family: Family) -> None:
+        super().__init__(family)
+        self.batch = max(1, min(2048, 2**26 // self.size**3))
+
+    @cached_property
+    def _data(self) -> tuple[Array, ...] | None:
+        """Q, c, the box, and bounds on |z|, from zᵀQz ≤ cᵀQ⁻¹c at every optimum."""
+        form, everything = self.family.form.rounded, np.ones((1, self.size), dtype=np.int8)
+        lo, hi = self.family.rounded_weights(guarded(np.array([self.family.lo, self.family.hi])))
+        series = expand(self.family, everything, np.zeros((1, self.size)), 0.0)
+        energy = np.abs(form.c) @ (np.abs(series.values[0]) + series.errors[0, ::2, 0])
+        reach = np.sqrt((1 + 2**20 * UNIT) * energy * series.conditions[0] / form.diagonal)
+        return (form.whole(), form.c, lo, hi, reach) if np.isfinite([lo, hi, reach]).all() else None
+
+    def judge(self, nodes: Array) -> tuple[Array, Array]:
+        verdicts, exists = np.full((len(nodes), 2 * self.size), DOUBT, np.int8), np.full(len(nodes), DOUBT, np.int8)
+        if self._data is not None:
+            kernels.judge_box(*self._data, nodes, verdicts, exists)
+        return verdicts, exists

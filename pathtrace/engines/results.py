@@ -1,0 +1,115 @@
+"""What the engines return, and what they are told about a run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+
+import numpy as np
+
+from pathtrace.arithmetic.algebraic import Root
+from pathtrace.arithmetic.rationals import Array
+from pathtrace.errors import BudgetError
+
+
+@dataclass
+class Run:
+    """The options of one trace, and its tally of steps and of steps that floats could not decide."""
+
+    exact: bool = False
+    max_regions: float = np.inf
+    n_jobs: int = 1
+    report: Callable[[int, float], None] = lambda regions, done: None
+    steps: int = 0
+    fallbacks: int = 0
+
+    def found(self, regions: int, done: float) -> None:
+        """Note that so many regions are certain, with about this fraction of the work done."""
+        if regions > self.max_regions:
+            raise BudgetError(
+                f"there are at least {regions:,} regions, more than max_regions = {self.max_regions:,}: "
+                "trace a slice, a smaller domain or problem.ray(), or raise max_regions",
+                regions,
+            )
+        self.report(regions, done)
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """The pieces of a one-dimensional domain, in order of t.
+
+    Knot i lies within radii[i] of anchor + knots[i], where the anchor is the end near which knots crowd. It adds
+    changes[s] to the pattern's entries[s], for starts[i] ≤ s < starts[i + 1]. `regions` names the region of each
+    piece, and is None where no pattern recurs.
+    """
+
+    first: Array
+    starts: Array
+    entries: Array
+    changes: Array
+    anchor: Fraction
+    knots: Array
+    radii: Array
+    regions: Array | None = None
+
+    def pattern(self, piece: int) -> Array:
+        stop = self.starts[piece]
+        return (self.first + np.bincount(self.entries[:stop], self.changes[:stop], len(self.first))).astype(np.int8)
+
+    def mirrored(self) -> "Path":
+        """The same pieces, with t reflected in the anchor."""
+        return replace(
+            self,
+            first=self.pattern(len(self.knots)),
+            starts=self.starts[-1] - self.starts[::-1],
+            entries=self.entries[::-1],
+            changes=-self.changes[::-1],
+            knots=-self.knots[::-1],
+            radii=self.radii[::-1],
+        )
+
+
+class PathLog:
+    """A path in the making."""
+
+    def __init__(self, first: Array) -> None:
+        self.first = first.copy()
+        self.counts: list[int] = []
+        self.entries: list[int] = []
+        self.changes: list[int] = []
+        self.knots: list[float] = []
+        self.radii: list[float] = []
+
+    def add(self, knot: float, radius: float, before: Array, after: Array) -> None:
+        entries = np.flatnonzero(before != after)
+        self.extend([knot], [radius], [len(entries)], entries.tolist(), (after - before)[entries].tolist())
+
+    def extend(
+        self, knots: list[float], radii: list[float], counts: list[int], entries: list[int], changes: list[int]
+    ) -> None:
+        self.knots += knots
+        self.radii += radii
+        self.counts += counts
+        self.entries += entries
+        self.changes += changes
+
+    def path(self, anchor: Fraction, regions: Array | None = None) -> Path:
+        events = np.cumsum([0, *self.counts]), np.array(self.entries, dtype=int), np.array(self.changes, dtype=np.int8)
+        return Path(self.first, *events, anchor, np.array(self.knots), np.array(self.radii), regions)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The regions of a domain in two or more dimensions, with their patterns in lexicographic order.
+
+    A *contact* is a pair of regions together with one boundary that they share. Contact i lies where slacks[i] of
+    region pairs[i, 0] vanishes: on the line ρ = lines[i] if there is such an entry, and otherwise on that slack's
+    hyperplane or graph. `labels` numbers the contacts' boundaries from 0, and is None where all are distinct.
+    In the elastic net's plane, region i lies between the values of ρ in spans[i].
+    """
+
+    patterns: Array
+    pairs: Array
+    slacks: Array
+    labels: Array | None = None
+    lines: dict[int, Root] = field(default_factory=dict)
+    spans: Array | None = None

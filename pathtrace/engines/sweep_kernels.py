@@ -1,0 +1,209 @@
+"""Which slacks bound a region within one slab of the elastic net's plane, in floats with certificates.
+
+On the slab, |x| ≤ 1, slack j is aⱼ(x) + w bⱼ(x), for polynomials with known errors. It carries a boundary if, at some
+x, every other slack is positive where it vanishes. It carries none if the slab can be cut into intervals on each
+of which it keeps one sign, or another slack k is negative all along its curve: that is the sign of
+(aₖbⱼ − aⱼbₖ) / bⱼ. Bisection finds one proof or the other, unless the data are tied or nearly so.
+"""
+
+import numpy as np
+
+from pathtrace.arithmetic.compiling import kernel
+from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.rounding import UNIT
+from pathtrace.engines.verdicts import DOUBT, NO, YES
+
+_FINEST = 2.0**-36
+_MOST_INTERVALS = 1500
+
+
+@kernel
+def _horner(terms: Array, x: float) -> tuple[float, float]:
+    value, slope = 0.0, 0.0
+    for power in range(len(terms) - 1, -1, -1):
+        value, slope = value * x + terms[power], slope * x + value
+    return value, slope
+
+
+@kernel
+def _sizes(terms: Array) -> tuple[float, float]:
+    """Bounds on a polynomial and on its second derivative, for |x| ≤ 1."""
+    size, bend = 0.0, 0.0
+    for power in range(len(terms)):
+        size += abs(terms[power])
+        bend += power * (power - 1) * abs(terms[power])
+    return size, bend
+
+
+@kernel
+def _range(terms: Array, error: float, middle: float, half: float) -> tuple[float, float]:
+    """An interval that holds the true function on middle ± half."""
+    value, slope = _horner(terms, middle)
+    size, bend = _sizes(terms)
+    radius = abs(slope) * half + 0.5 * bend * half**2 + error + 4 * len(terms) * UNIT * (2 * size + bend)
+    return value - radius, value + radius
+
+
+@kernel
+def _sign(terms: Array, error: float, middle: float, half: float) -> int:
+    least, most = _range(terms, error, middle, half)
+    return 1 if least > 0 else -1 if most < 0 else 0
+
+
+@kernel
+def _sign_at(slack: Array, errors: Array, weight: float, middle: float, half: float, work: Array) -> int:
+    """The sign of a + weight · b on an interval, or 0."""
+    size = 0.0
+    for power in range(len(work)):
+        work[power] = slack[0, power] + weight * slack[1, power]
+        size += abs(slack[0, power]) + abs(weight * slack[1, power])
+    return _sign(work, errors[0] + abs(weight) * errors[1] + 4 * UNIT * size, middle, half)
+
+
+@kernel
+def _sign_along(
+    curve: Array, errors: Array, other: Array, other_errors: Array, x: float, half: float, work: Array
+) -> int:
+    """The sign of aₖbⱼ − aⱼbₖ on an interval, or 0."""
+    terms = curve.shape[1]
+    for power in range(len(work)):
+        work[power] = 0.0
+    for i in range(terms):
+        for j in range(terms):
+            work[i + j] += other[0, i] * curve[1, j] - curve[0, i] * other[1, j]
+    error = 0.0
+    for column in range(2):
+        left, right = _sizes(other[column])[0], _sizes(curve[1 - column])[0]
+        error += other_errors[column] * (right + errors[1 - column]) + left * errors[1 - column]
+        error += (terms + 4) * UNIT * left * right
+    return _sign(work, error, x, half)
+
+
+@kernel
+def _hull(slacks: Array, errors: Array, lo: float, hi: float) -> tuple[float, float]:
+    """Weights between which the region lies, all over the slab."""
+    for s in range(len(slacks)):
+        most = _range(slacks[s, 0], errors[s, 0], 0.0, 1.0)[1]
+        slope = _range(slacks[s, 1], errors[s, 1], 0.0, 1.0)[1]
+        if slope > 0 and most < 0:  # as w ≥ 0, the slack is at most most + w · slope
+            lo = max(lo, -most / slope * (1 - 2.0**-20))
+        elif slope < 0 and most > 0:
+            hi = min(hi, -most / slope * (1 + 2.0**-20))
+    return lo, hi
+
+
+@kernel
+def _is_witness(slacks: Array, errors: Array, j: int, x: float, lo: float, hi: float, work: Array) -> bool:
+    """Whether slack j changes sign between two weights inside the box, at both of which all others are positive."""
+    a, b = _horner(slacks[j, 0], x)[0], _horner(slacks[j, 1], x)[0]
+    weight = -a / b
+    size = _sizes(slacks[j, 0])[0] + abs(weight) * _sizes(slacks[j, 1])[0]
+    radius = 2 * (errors[j, 0] + abs(weight) * errors[j, 1] + 32 * len(work) * UNIT * size) / abs(b)
+    below, above = weight - radius, weight + radius
+    if not (lo * (1 + 4 * UNIT) < below and above < hi * (1 - 4 * UNIT)):
+        return False
+    for s in range(len(slacks)):
+        if s != j and _is_positive_by_far(slacks[s], errors[s], x, below, above):
+            continue
+        product = (
+            _sign_at(slacks[s], errors[s], below, x, 0.0, work),
+            _sign_at(slacks[s], errors[s], above, x, 0.0, work),
+        )
+        if (product[0] * product[1] != -1) if s == j else (product[0] + product[1] != 2):
+            return False
+    return True
+
+
+@kernel
+def _is_positive_by_far(slack: Array, errors: Array, x: float, below: float, above: float) -> bool:
+    """A quick test from the first two terms, for slacks whose later terms are bounded in errors[2:]."""
+    a, b = slack[0, 0] + x * slack[0, 1] - errors[0] - errors[2], slack[1, 0] + x * slack[1, 1] - errors[1] - errors[3]
+    return a + below * b > 0 and a + above * b > 0
+
+
+@kernel
+def _has_no_level_line(slack: Array, errors: Array, stack: Array) -> bool:
+    """Whether a and b have no common root in the slab, which would be a boundary ρ = const."""
+    stack[0, 0], stack[0, 1], depth = 0.0, 1.0, 1
+    while depth:
+        depth -= 1
+        x, half = stack[depth, 0], stack[depth, 1]
+        if _sign(slack[1], errors[1], x, half) == 0 and _sign(slack[0], errors[0], x, half) == 0:
+            if half < _FINEST:
+                return False
+            depth = _halve(stack, depth)
+    return True
+
+
+@kernel
+def _halve(stack: Array, depth: int) -> int:
+    x, half = stack[depth, 0], stack[depth, 1] / 2
+    stack[depth, 0], stack[depth, 1], stack[depth + 1, 0], stack[depth + 1, 1] = x + half, half, x - half, half
+    return depth + 2
+
+
+@kernel
+def _strongest_objector(slacks: Array, errors: Array, rivals: Array, j: int, x: float, half: float) -> int:
+    """The slack that is negative on curve j at x, and looks set to stay so longest; −1 if none is negative."""
+    (a, da), (b, db) = _horner(slacks[j, 0], x), _horner(slacks[j, 1], x)
+    weight = -a / b
+    rise, best, reach = -(da + weight * db) / b, -1, 0.0
+    for k in rivals:
+        (a, da), (b, db) = _horner(slacks[k, 0], x), _horner(slacks[k, 1], x)
+        depth = -(a + weight * b) - errors[k, 0] - abs(weight) * errors[k, 1]
+        if k != j and depth > 0:
+            change = abs(da + weight * db + rise * b) + half * (errors[k, 2] + abs(weight) * errors[k, 3])
+            if depth > reach * change:
+                best, reach = k, depth / change
+    return best
+
+
+@kernel
+def judge(series: Array, bounds: Array, lo: float, hi: float, verdicts: Array, witnesses: Array) -> None:
+    """A verdict on each slack of each pattern, for lo ≤ w ≤ hi, and for each YES an x on that boundary."""
+    count, terms = series.shape[1], series.shape[3]
+    short, long, stack = np.empty(terms), np.empty(2 * terms - 1), np.empty((48, 2))
+    errors, rivals = np.empty((count, 4)), np.empty(count, np.int64)
+    for item in range(len(series)):
+        slacks, total = series[item], lo + hi
+        for s in range(count):
+            for column in range(2):
+                size, first = _sizes(slacks[s, column])[0], abs(slacks[s, column, 0]) + abs(slacks[s, column, 1])
+                errors[s, column] = bounds[item, s, column]
+                errors[s, 2 + column] = size - first + 4 * terms * UNIT * size
+                total += size + errors[s, column]
+            verdicts[item, s] = DOUBT
+        if not total < np.inf:
+            continue
+        below, above = _hull(slacks, errors, lo * (1 - 4 * UNIT), hi * (1 + 4 * UNIT))
+        found = 0
+        for s in range(count):
+            ends = _is_positive_by_far(slacks[s], errors[s], -1.0, below, above)
+            if below > above or (ends and _is_positive_by_far(slacks[s], errors[s], 1.0, below, above)):
+                verdicts[item, s] = NO
+            else:
+                rivals[found], found = s, found + 1
+        for j in rivals[:found]:
+            stack[0, 0], stack[0, 1], depth, verdict = 0.0, 1.0, 1, NO
+            for _ in range(_MOST_INTERVALS):
+                if depth == 0 or verdict == YES:
+                    break
+                depth -= 1
+                x, half = stack[depth, 0], stack[depth, 1]
+                side = _sign_at(slacks[j], errors[j], below, x, half, short)
+                if side != 0 and side == _sign_at(slacks[j], errors[j], above, x, half, short):
+                    continue
+                k = _strongest_objector(slacks, errors, rivals[:found], j, x, half)
+                if k >= 0:
+                    side = _sign(slacks[j, 1], errors[j, 1], x, half)
+                    if side != 0 and side == -_sign_along(slacks[j], errors[j], slacks[k], errors[k], x, half, long):
+                        continue
+                elif _is_witness(slacks, errors, j, x, lo, hi, short):
+                    verdict, witnesses[item, j] = YES, x
+                    continue
+                if half < _FINEST:
+                    verdict = DOUBT
+                else:
+                    depth = _halve(stack, depth)
+            if (verdict == YES and _has_no_level_line(slacks[j], errors[j], stack)) or (verdict == NO and depth == 0):
+                verdicts[item, j] = verdict

@@ -1,0 +1,10 @@
+"""What a step says about one slack of one pattern."""
+
+# The slack carries no boundary of the region.
+NO = 0
+# It carries a boundary, and vanishes there alone. So the pattern beyond is this one with one entry flipped.
+YES = 1
+# The pattern beyond is worth a visit. The boundary, if there is one, will be found from there.
+VISIT = 2
+# Floats cannot tell.
+DOUBT = 3

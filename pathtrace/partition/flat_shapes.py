@@ -1,0 +1,69 @@
+"""Interior points of polyhedral regions and, in two dimensions, their polygons. Only the last step rounds."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from pathtrace.arithmetic.rationals import Array, floats
+from pathtrace.engines.family import Family
+from pathtrace.engines.polytopes import Polytopes
+from pathtrace.engines.results import Cells
+
+Line = tuple[int, ...]
+
+
+class FlatShapes:
+    def __init__(self, family: Family, cells: Cells) -> None:
+        self.family, self.cells, self.polytopes = family, cells, Polytopes(family)
+        self._outlines: dict[int, tuple[Array, list[list[int]]]] = {}
+
+    def interior(self, region: int) -> Array:
+        pattern = self.cells.patterns[region]
+        centre = self._coordinates(self.polytopes.centre(pattern))
+        rows = np.array([*(self.polytopes.inequalities(pattern) or {}), *self.polytopes.walls], dtype=object)
+        if np.isfinite(floats(centre)).all():
+            short = np.array([Fraction(value) for value in floats(centre)])
+            if (rows @ np.append(1, (short - self.family.lo) / (self.family.hi - self.family.lo)) > 0).all():
+                return short
+        return centre
+
+    def polygons(self, region: int) -> list[Array]:
+        return [self._outline(region)[0].copy()]
+
+    def polylines(self, contact: int) -> list[Array]:
+        corners, slacks = self._outline(int(self.cells.pairs[contact, 0]))
+        edge = next(edge for edge, indices in enumerate(slacks) if self.cells.slacks[contact] in indices)
+        return [corners[[edge - 1, edge]]]
+
+    def _coordinates(self, in_cube: Array) -> Array:
+        return self.family.lo + in_cube * (self.family.hi - self.family.lo)
+
+    def _outline(self, region: int) -> tuple[Array, list[list[int]]]:
+        """The corners, anticlockwise, and the slacks that vanish on the edge that ends at each."""
+        if region not in self._outlines:
+            inequalities = self.polytopes.inequalities(self.cells.patterns[region]) or {}
+            edges = self.polytopes.walls
+            corners = _corners(edges)
+            for line in inequalities:
+                heights = [sum(a * b for a, b in zip(line, corner, strict=True)) for corner in corners]
+                if min(heights) < 0:
+                    edges = _clipped(edges, heights, line)
+                    corners = _corners(edges)
+            points = np.array([[Fraction(x, w), Fraction(y, w)] for w, x, y in corners])
+            self._outlines[region] = floats(self._coordinates(points)), [inequalities.get(edge, []) for edge in edges]
+        return self._outlines[region]
+
+
+def _corners(edges: list[Line]) -> list[Line]:
+    """Where each edge meets the next, in homogeneous integers (w, x, y) with w > 0."""
+    pairs = zip(edges, [*edges[1:], edges[0]], strict=True)
+    return [(a * e - b * d, b * f - c * e, c * d - a * f) for (c, a, b), (f, d, e) in pairs]
+
+
+def _clipped(edges: list[Line], heights: list[int], line: Line) -> list[Line]:
+    """Keep the edges with an end above the line, and put the line where the outline sinks to it."""
+    kept = []
+    for index, edge in enumerate(edges):
+        if max(heights[index - 1], heights[index]) > 0:
+            kept += [edge, line] if heights[index] <= 0 else [edge]
+    return kept

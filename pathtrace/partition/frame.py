@@ -1,0 +1,149 @@
+"""A domain bound to a problem: the map between its coordinates t and the problem's alphas."""
+
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pathtrace.arithmetic.rationals import Array, exact_array, floats, fractions
+from pathtrace.domains import Box, Domain, Segment, Slice, broadcast
+from pathtrace.engines.family import Family
+from pathtrace.errors import InputError
+from pathtrace.problems.base import Problem
+
+# How far outside the domain an alpha may be, relative to the domain's own size in that coordinate.
+_ROUNDING = 2.0**-44
+
+
+class Frame:
+    """alpha = (1, t) @ alphas, for lo ≤ t ≤ hi, in `Fraction`s. A single column of alphas is a common weight."""
+
+    def __init__(self, problem: Problem, domain: Domain) -> None:
+        self.size = size = problem._alpha_size
+        self.is_box = isinstance(domain, Box)
+        if isinstance(domain, Box):
+            problem._require_box()
+            self.lo, self.hi = (
+                fractions(broadcast(end, size, "each corner of the box")) for end in (domain.lo, domain.hi)
+            )
+            self.alphas = np.where(np.eye(size + 1, size, -1, dtype=bool), Fraction(1), Fraction(0))
+        elif isinstance(domain, Segment):
+            ends = [
+                end[None] if end.ndim == 0 else broadcast(end, size, "each end") for end in (domain.start, domain.end)
+            ]
+            start, end = map(fractions, ends)
+            self.lo, self.hi, self.alphas = fractions([0]), fractions([1]), np.array([start, end - start])
+        elif isinstance(domain, Slice):
+            self.lo, self.hi = fractions(domain.lo), fractions(domain.hi)
+            origin = broadcast(domain.origin, size, "the slice's origin, like each direction,")
+            self.alphas = np.vstack([fractions(origin), fractions(domain.directions)])
+        else:
+            raise InputError(f"the domain must be a Box, a Segment or a Slice, not {type(domain).__name__}")
+        self.family = Family(problem._form, *problem._penalties(self.alphas), self.lo, self.hi)
+        if self.family.is_curved and self.dimension > 1 and not self.is_box and not self._is_upright():
+            raise InputError("the elastic net's plane is traced over a Box, and a Slice of it has one direction")
+
+    def _is_upright(self) -> bool:
+        return bool((self.alphas == np.eye(3, 2, -1)).all())
+
+    @property
+    def dimension(self) -> int:
+        return len(self.lo)
+
+    @property
+    def names(self) -> list[str]:
+        """The coordinates, in LaTeX."""
+        if self.dimension == 1 and not self.is_box:
+            return ["t"]
+        return [(r"\alpha" if self.is_box else "t") + f"_{{{k + 1}}}" for k in range(self.dimension)]
+
+    def exact_alpha(self, t: Array) -> Array:
+        return np.broadcast_to(np.append(1, t) @ self.alphas, self.size)
+
+    def alpha_at(self, t: Array, origin: Any = 0) -> Array:
+        """The alpha at origin + t, in floats, for each row."""
+        start = floats(self._alpha(origin))
+        return np.broadcast_to(start + floats(t) @ self._directions, (*np.shape(t)[:-1], self.size))
+
+    def _alpha(self, origin: Any) -> Array:
+        return self.alphas[0] + origin * self.alphas[1] if origin else self.alphas[0]
+
+    @cached_property
+    def _directions(self) -> Array:
+        return floats(self.alphas[1:])
+
+    @cached_property
+    def _reach(self) -> Array:
+        """How large the terms of each weight get."""
+        return np.abs(floats(self.alphas[0])) + floats(np.maximum(abs(self.lo), abs(self.hi))) @ np.abs(
+            self._directions
+        )
+
+    def points(self, alpha: Any, t: Any, origin: Any = 0) -> tuple[Array, bool]:
+        """Rows of t − origin within the domain, and whether a single point was asked for.
+
+        Measuring from the origin keeps the digits of an alpha that is very near it.
+        """
+        if (alpha is None) == (t is None):
+            raise InputError("give either alpha or t")
+        lo, hi = self.lo - origin, self.hi - origin
+        if alpha is None:
+            rows, single = self._rows(exact_array(t, "t"), self.dimension, "t", scalars=self.dimension == 1)
+            wanted = rows - (origin if rows.dtype == object else float(origin))
+            points = _clipped(wanted, lo, hi)
+            missed = np.abs(floats(wanted - points)) > _ROUNDING * floats(np.maximum(abs(self.lo), abs(self.hi)))
+        else:
+            rows, single = self._alpha_rows(exact_array(alpha, "alpha"))
+            exact = rows.dtype == object
+            start, directions = self._alpha(origin), self.alphas[1:] if exact else self._directions
+            wanted = rows - (start if exact else floats(start))
+            points = _clipped(wanted if self.is_box else self._solve(wanted), lo, hi)
+            reached = points if self.is_box else (points if exact else floats(points)) @ directions
+            missed = np.abs(floats(wanted - reached)) > _ROUNDING * self._reach
+        if missed.any():
+            outside = floats(rows[missed.any(axis=1).argmax()])
+            raise InputError(f"{'t' if alpha is None else 'alpha'} = {outside} is outside the traced domain")
+        return points, single
+
+    def _alpha_rows(self, alpha: Array) -> tuple[Array, bool]:
+        common = self.alphas.shape[1] == 1
+        if alpha.ndim == 0 or alpha.shape[1:] == (1,) or (common and alpha.ndim == 1 and not self._is_one(alpha)):
+            if self.family.weights.shape[1] == 1 < self.alphas.shape[1] and any(self.family.rho):
+                raise InputError("the elastic net needs pairs (alpha1, alpha2), not one common weight")
+            return np.broadcast_to(alpha.reshape(-1, 1), (alpha.size, self.alphas.shape[1])), alpha.ndim == 0
+        return self._rows(alpha, self.size, "alpha", scalars=False)
+
+    def _is_one(self, alpha: Array) -> bool:
+        """Whether a vector is one alpha of equal weights, and not a list of common weights."""
+        return len(alpha) == self.size and bool((alpha == alpha[0]).all())
+
+    @staticmethod
+    def _rows(values: Array, width: int, name: str, *, scalars: bool) -> tuple[Array, bool]:
+        if scalars and values.ndim < 2:
+            return values.reshape(-1, 1), values.ndim == 0
+        if values.ndim > 2 or values.shape[-1:] != (width,):
+            raise InputError(f"{name} must have shape ({width},) or (n, {width}), not {values.shape}")
+        return values.reshape(-1, width), values.ndim == 1
+
+    def _solve(self, offsets: Array) -> Array:
+        """The coordinates of offsets from the origin, by elimination on the weights that tell them best."""
+        reach = fractions(np.where(np.isfinite(self._reach) & (self._reach > 0), self._reach, 1.0))
+        rows, inverse, chosen = self.alphas[1:].copy(), fractions(np.eye(self.dimension)), []
+        for k in range(self.dimension):
+            chosen.append(j := int(np.argmax(abs(rows[k]) / reach)))
+            factors = rows[:, j] / rows[k, j]
+            factors[k] = 1 - 1 / rows[k, j]
+            rows, inverse = rows - np.outer(factors, rows[k]), inverse - np.outer(factors, inverse[k])
+        return offsets[:, chosen] @ (inverse if offsets.dtype == object else floats(inverse))
+
+
+def _clipped(points: Array, lo: Array, hi: Array) -> Array:
+    """The nearest points within exact limits. Floats stay floats unless a limit is not one and is reached."""
+    if points.dtype != object:
+        rounded = floats(lo), floats(hi)
+        clipped = np.clip(points, *rounded)
+        if not (((clipped == rounded[0]) & (rounded[0] < lo)) | ((clipped == rounded[1]) & (rounded[1] > hi))).any():
+            return clipped
+        points = fractions(clipped)
+    return np.minimum(np.maximum(points, lo), hi)

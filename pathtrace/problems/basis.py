@@ -1,0 +1,86 @@
+"""Changes of variable θ = Tz, after which the penalty is on entries of z.
+
+For a penalty on Dθ, z is Dθ followed by enough entries of θ to make the map invertible. Those are unpenalised.
+"""
+
+from fractions import Fraction
+
+import numpy as np
+
+from pathtrace.arithmetic import matrices
+from pathtrace.arithmetic.rationals import Array, integers
+from pathtrace.arithmetic.rounding import UNIT, gamma, ratios
+from pathtrace.errors import InputError
+
+
+class Basis:
+    """θ = z."""
+
+    def theta(self, z: Array) -> Array:
+        """Tz for each row of floats."""
+        return z
+
+    def exact_theta(self, z: Array) -> tuple[Array, int]:
+        """Tz for each row of exact numbers, with a denominator."""
+        return z, 1
+
+    def rational_theta(self, z: Array) -> Array:
+        numerators, denominator = self.exact_theta(z)
+        return numerators * Fraction(1, denominator)
+
+    def exact_design(self, A: Array) -> tuple[Array, int]:
+        """AT for a matrix of integers, with a denominator."""
+        return A, 1
+
+    def rounded_design(self, A: Array, errors: Array) -> tuple[Array, Array]:
+        """AT in floats, and the norms of its columns' errors, given those of A."""
+        return A, errors
+
+
+class Differences(Basis):
+    """z = (θ₂ − θ₁, …, θ_d − θ_(d−1), θ₁)."""
+
+    def theta(self, z: Array) -> Array:
+        return np.cumsum(np.roll(z, 1, axis=-1), axis=-1)
+
+    def exact_theta(self, z: Array) -> tuple[Array, int]:
+        return self.theta(z), 1
+
+    def exact_design(self, A: Array) -> tuple[Array, int]:
+        return _suffix_sums(A), 1
+
+    def rounded_design(self, A: Array, errors: Array) -> tuple[Array, Array]:
+        X = _suffix_sums(A)
+        added = UNIT * np.roll(np.linalg.norm(X, axis=0), 1)
+        added[-1] = 0
+        return X, _suffix_sums(errors + added)
+
+
+def _suffix_sums(values: Array) -> Array:
+    return np.roll(np.cumsum(values[..., ::-1], axis=-1)[..., ::-1], -1, axis=-1)
+
+
+class General(Basis):
+    """z = (Dθ, the entries of θ at the columns of D without a pivot)."""
+
+    def __init__(self, D: Array) -> None:
+        if rows := matrices.dependent_columns(D.T):
+            raise InputError(f"D must have full row rank, but rows {rows} are linearly dependent: drop one of them")
+        numerators, unit = integers(D)
+        echelon = matrices.from_flint(matrices.to_flint(numerators).rref()[0])
+        identity = np.eye(D.shape[1], dtype=object) * unit
+        others = np.delete(identity, (echelon != 0).argmax(axis=1), axis=0)
+        self._T, self._unit = matrices.solve(np.vstack([numerators, others]), identity)
+        self._rounded = ratios(self._T, self._unit)
+
+    def theta(self, z: Array) -> Array:
+        return z @ self._rounded.T
+
+    def exact_theta(self, z: Array) -> tuple[Array, int]:
+        return z @ self._T.T, self._unit
+
+    def exact_design(self, A: Array) -> tuple[Array, int]:
+        return matrices.product(A, self._T), self._unit
+
+    def rounded_design(self, A: Array, errors: Array) -> tuple[Array, Array]:
+        return A @ self._rounded, (errors + gamma(A.shape[1] + 2) * np.linalg.norm(A, axis=0)) @ np.abs(self._rounded)

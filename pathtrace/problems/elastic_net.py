@@ -1,0 +1,128 @@
+"""The elastic net: minimise 1/(2m) ‖b − Aθ‖² + α₁‖θ‖₁ + α₂‖θ‖²."""
+
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pathtrace.arithmetic.rationals import Array, exact_array, floats, fractions, nearest_float
+from pathtrace.arithmetic.rounding import guarded
+from pathtrace.domains import Box, Segment
+from pathtrace.engines.form import ExactForm, Form, RoundedForm
+from pathtrace.errors import InputError
+from pathtrace.problems.base import Problem
+from pathtrace.problems.gram import ExactGram, nearest_root, rounded_form
+from pathtrace.problems.sample import Sample, weights
+
+
+class ElasticNet(Problem):
+    """Minimise 1/(2m) ‖b − Aθ‖² + α₁‖θ‖₁ + α₂‖θ‖², with alpha = (α₁, α₂).
+
+    Parameters
+    ----------
+    A, b : (m, d) and (m,) arrays
+        The training data, of any shape and rank. Each number is read as the rational that it is.
+    A_val, b_val : arrays, optional
+        The validation data, for the loss 1/(2m') ‖b_val − A_val θ‖².
+    intercept : bool
+        Fit an unpenalised constant.
+    standardize : bool
+        Fit an intercept, and penalise σⱼθⱼ, where σⱼ is the column's standard deviation. θ stays in the data's units.
+    sample_weight : (m,) array, optional
+        The same as repeating rows.
+    l1_weights : (d,) array, optional
+        Factors fⱼ ≥ 0 for the penalty α₁ Σ fⱼ|θⱼ|.
+
+    Examples
+    --------
+    >>> ElasticNet([[1, 0], [0, 1]], [3, 1]).solve((1, 0))
+    array([1., 0.])
+    """
+
+    _kind = "elastic_net"
+    _alpha_size = 2
+
+    def __init__(
+        self,
+        A: Any,
+        b: Any,
+        A_val: Any = None,
+        b_val: Any = None,
+        *,
+        intercept: bool = False,
+        standardize: bool = False,
+        sample_weight: Any = None,
+        l1_weights: Any = None,
+    ) -> None:
+        self._sample = Sample(A, b, A_val, b_val, intercept=intercept or standardize, sample_weight=sample_weight)
+        size, rows = self._sample.size, len(self._sample.training[1])
+        factors = None if l1_weights is None else weights(l1_weights, "l1_weights", size)
+        self._arguments = self._sample.arguments() | {"standardize": bool(standardize), "l1_weights": factors}
+        self._pattern_size, self._scale = size, self._sample.mass
+        self._factors, self._deviations = np.ones(size) if factors is None else factors, np.ones(size)
+        # Standardising leaves a constant column with no penalty at all. A unit of curvature holds it at 0.
+        self._constant = np.zeros(size, dtype=bool)
+        if standardize:
+            self._constant = self._gram.diagonal == 0
+            variances = self._gram.diagonal / (self._gram.denominator * self._scale)
+            self._deviations = np.where(self._constant, 1, [nearest_root(variance) for variance in variances])
+            self._factors = np.where(self._constant, 1, self._factors)
+        rank = min(size, rows - self._sample.intercept + int(self._constant.sum()))
+        self._form = Form(self._build_exact, self._build_rounded, self._factors != 0, rank)
+
+    def __repr__(self) -> str:
+        return f"ElasticNet(m={len(self._sample.b)}, d={self._sample.size})"
+
+    def ray(self, l1_ratio: Any = 1) -> Segment:
+        """The path from above `alpha_max` down to 0, with α₁ / (α₁ + 2α₂) = l1_ratio, as in scikit-learn."""
+        ratio = fractions(exact_array(l1_ratio, "l1_ratio", ndim=0)).item()
+        if not 0 < ratio <= 1:
+            raise InputError(f"l1_ratio must be in (0, 1], not {l1_ratio}. For ridge, use Segment((0, a), (0, 0))")
+        top = self._above_alpha_max()
+        return Segment((top, top * (1 - ratio) / (2 * ratio)), (0, 0))
+
+    @cached_property
+    def _gram(self) -> ExactGram:
+        return ExactGram(self._sample, self._basis)
+
+    def _build_exact(self) -> ExactForm:
+        deviations = fractions(self._deviations)
+        profile = self._scale * fractions(self._factors) * deviations
+        return self._gram.form(2 * self._scale * deviations**2, profile, self._constant)
+
+    def _build_rounded(self) -> RoundedForm | None:
+        if self._constant.any():
+            return None
+        mass, deviations = guarded(self._scale), guarded(self._deviations)
+        profile = mass * guarded(self._factors) * deviations
+        return rounded_form(self._sample, self._basis, guarded(2 * mass * deviations**2), guarded(profile))
+
+    def _penalties(self, alphas: Array) -> tuple[Array, Array]:
+        if alphas.shape[1] != 2:
+            raise InputError("the elastic net needs pairs (alpha1, alpha2), not one common weight")
+        return alphas[:, :1], alphas[:, 1]
+
+    def _default_domain(self) -> Box:
+        """α₂ is measured against the diagonal of G in the units that are penalised."""
+        variances = self._gram.diagonal / (self._gram.denominator * self._scale * fractions(self._deviations) ** 2)
+        scales = self._exact_alpha_max or Fraction(1), variances.mean() or Fraction(1)
+        lo, hi = [scale / 10_000 for scale in scales], [2 * scales[0], 100 * scales[1]]
+        return Box(*([_float_if_possible(value) for value in corner] for corner in (lo, hi)))
+
+    def _intercept(self, theta: Array) -> Array:
+        return self._sample.offset(theta)
+
+    def _loss(self, theta: Array) -> Array:
+        return self._sample.validation_squares(theta) / (2 * len(self._sample.validation_target))
+
+    def _objective(self, theta: Array, alphas: Array) -> Array:
+        scaled = theta * floats(self._deviations)
+        penalties = alphas[..., 0] * (np.abs(scaled) @ floats(self._factors)) + alphas[..., 1] * (scaled**2).sum(
+            axis=-1
+        )
+        return self._sample.training_squares(theta) / (2 * nearest_float(self._scale)) + penalties
+
+
+def _float_if_possible(value: Fraction) -> float | Fraction:
+    return rounded if np.isfinite(rounded := float(guarded(value))) else value

@@ -1,0 +1,109 @@
+"""From a least-squares sample to the engines' form: Q = XᵀWX and c = XᵀWb, centred exactly, for X = AT."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+
+import numpy as np
+
+from pathtrace.arithmetic import matrices
+from pathtrace.arithmetic.rationals import Array, floats, integers
+from pathtrace.arithmetic.rounding import UNIT, gamma, guarded, is_moderate
+from pathtrace.engines.form import ExactForm, RoundedForm
+from pathtrace.problems.basis import Basis
+from pathtrace.problems.sample import Sample
+
+# Past this error, rounding the exact Gram matrix is worth its cost.
+_USEFUL_ERROR = 1e-10
+
+
+class ExactGram:
+    """Q and c as integers over `denominator`."""
+
+    def __init__(self, sample: Sample, basis: Basis) -> None:
+        A, b, weight = sample.training
+        (numerators, a_unit), (target, b_unit) = integers(A), integers(b)
+        self._X, t_unit = basis.exact_design(numerators)
+        counts, w_unit = (np.ones(len(b), dtype=object), 1) if weight is None else integers(weight)
+        self._weighted = self._X if weight is None else self._X * counts[:, None]
+        self._mass = counts.sum() if sample.intercept else 1
+        self._sums = self._weighted.sum(axis=0) if sample.intercept else np.zeros(sample.size, dtype=object)
+        x_unit = a_unit * t_unit
+        common = math.gcd(x_unit, b_unit)
+        self._scale, self.denominator = b_unit // common, x_unit**2 * (b_unit // common) * w_unit * self._mass
+        self.c = (self._mass * (target @ self._weighted) - self._sums * (target @ counts)) * (x_unit // common)
+        self.diagonal = (self._mass * (self._X * self._weighted).sum(axis=0) - self._sums**2) * self._scale
+
+    def rows(self, indices: Array) -> Array:
+        products = matrices.product(self._weighted[:, indices].T, self._X)
+        return (self._mass * products - np.outer(self._sums[indices], self._sums)) * self._scale
+
+    def form(self, ridge: Array, profile: Array, filled: Array | None = None) -> ExactForm:
+        """The form with these penalties. A `filled` entry, whose column is zero, gets a 1 on the diagonal."""
+        weights, weight_unit = integers(np.array([ridge, profile]))
+        unit = math.lcm(self.denominator, weight_unit)
+        scale, fill = unit // self.denominator, (0 * self.c if filled is None else filled.astype(object)) * unit
+
+        def rows(indices: Array) -> Array:
+            result = self.rows(indices) * scale
+            result[np.arange(len(indices)), indices] += fill[indices]
+            return result
+
+        return ExactForm(rows, self.diagonal * scale + fill, self.c * scale, *(weights * (unit // weight_unit)), unit)
+
+
+def rounded_form(sample: Sample, basis: Basis, ridge: Array, profile: Array) -> RoundedForm | None:
+    """The form from products of floats, or None where those would lose too much. The penalties are rounded already."""
+    A, b, weight = sample.training
+    if A.dtype == object or b.dtype == object or not (weight is None or np.isfinite(guarded(weight)).all()):
+        return None
+    with np.errstate(all="ignore"):
+        X, errors = basis.rounded_design(*_centred(A, sample, weight))
+        target, target_error = _centred(b[:, None], sample, weight)
+        norms, errors = np.append(column_norms(X), column_norms(target)), np.append(errors, target_error)
+        zero = norms == 0
+        error = gamma(len(b) + 8) + 2.1 * np.max(np.where(zero, np.where(errors == 0, 0, np.inf), errors / norms))
+    if (
+        not (error < _USEFUL_ERROR and is_moderate(norms[~zero]).all())
+        or X[:, zero[:-1]].any()
+        or (zero[-1] and target.any())
+    ):
+        return None
+    *_, level = exponents = np.frexp(norms * (1 + 2 * error))[1].astype(int)
+    exponents, level = exponents[:-1], int(level)
+    X = X * np.ldexp(1.0, -exponents)
+    compute_rows: Callable[[Array], Array] = lambda indices: (X if len(indices) == X.shape[1] else X[:, indices]).T @ X  # noqa: E731
+    diagonal, c = np.ldexp(norms[:-1], -exponents) ** 2, np.ldexp(target[:, 0], -level) @ X
+    penalties = np.ldexp(ridge, -2 * exponents), np.ldexp(profile, -exponents - level)
+    return RoundedForm(compute_rows, diagonal, c, *penalties, exponents, level, error)
+
+
+def column_norms(X: Array) -> Array:
+    return np.sqrt(np.einsum("ij,ij->j", X, X))
+
+
+def _centred(values: Array, sample: Sample, weight: Array | None) -> tuple[Array, Array]:
+    """The columns, centred and weighted, and a bound on the norm of each one's error."""
+    if weight is None and not sample.intercept:
+        return values, np.zeros(values.shape[1])
+    shares = np.ones(len(values)) if weight is None else floats(weight)
+    roots, errors = np.sqrt(shares)[:, None], np.zeros(values.shape[1])
+    if sample.intercept:
+        # Any shift leaves the centred column as it is, so only the last mean has to be accurate.
+        for mean in (lambda v: v[0], lambda v: shares @ v / shares.sum(), lambda v: shares @ v / shares.sum()):
+            values = values - mean(values)
+            errors += UNIT * column_norms(values * roots)
+        errors += gamma(2 * len(values) + 4) * column_norms(values * roots)
+    values = values * roots
+    return values, errors + gamma(3) * column_norms(values)
+
+
+def nearest_root(value: Fraction) -> Fraction:
+    """The square root, rounded to the 53 bits of a float."""
+    if not value:
+        return value
+    shift = 64 - (value.numerator.bit_length() - value.denominator.bit_length()) // 2
+    scaled = value * Fraction(4) ** shift
+    root = math.isqrt(math.floor(scaled))
+    # An odd last bit stands for the digits that follow, so that rounding again is right.
+    return Fraction(float(2 * root + (root * root != scaled))) / Fraction(2) ** (shift + 1)

@@ -1,0 +1,106 @@
+"""Choosing the engine for a problem and a domain."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any
+
+from pathtrace import limits
+from pathtrace.domains import Domain
+from pathtrace.engines import merging
+from pathtrace.engines.curve import trace_curve
+from pathtrace.engines.homotopy import trace_line
+from pathtrace.engines.polyhedra import trace_polyhedra
+from pathtrace.engines.results import Cells, Path, Run
+from pathtrace.engines.sweep import trace_plane
+from pathtrace.errors import InputError
+from pathtrace.partition.frame import Frame
+from pathtrace.partition.result import Partition
+from pathtrace.problems.base import Problem
+
+
+def trace(
+    problem: Any,
+    domain: Domain | None = None,
+    exact: bool = False,
+    max_regions: int | None = None,
+    n_jobs: int = 1,
+    progress: bool = False,
+) -> Any:
+    """Trace θ*(α) over a domain.
+
+    Parameters
+    ----------
+    problem : ElasticNet, FusedLasso, BoxQP or GroupLasso
+    domain : Box, Segment or Slice, optional
+        By default a box: for the fused lasso one that meets every region of the orthant.
+    exact : bool
+        Use no floats in any decision. The result is the same, and takes longer.
+    max_regions : int, optional
+        Raise `BudgetError` past so many regions. The default protects memory.
+    n_jobs : int
+        Threads, for two or more dimensions; −1 is one for each core. The result does not depend on it.
+    progress : bool
+        Show a progress bar.
+
+    Returns
+    -------
+    Partition
+        For a `GroupLasso`, a numerical map of its active groups.
+
+    Examples
+    --------
+    >>> from pathtrace import Box, FusedLasso
+    >>> trace(FusedLasso(None, [0, 3, 0]), Box(0, 4)).complexity()
+    Complexity(M_path=4, T_path=4, Delta_path=1, adjacent_pairs=4)
+    """
+    if max_regions is not None and not max_regions >= 1:
+        raise InputError(f"max_regions must be at least 1, not {max_regions}")
+    if not isinstance(n_jobs, Integral) or not (n_jobs >= 1 or n_jobs == -1):
+        raise InputError(f"n_jobs must be a positive integer or -1, not {n_jobs}")
+    if getattr(problem, "_kind", None) == "group_lasso":
+        from pathtrace.partition.group_map import trace_groups
+
+        return trace_groups(problem, domain, exact=exact, max_regions=max_regions, progress=progress)
+    if not isinstance(problem, Problem):
+        raise InputError(
+            f"cannot trace a {type(problem).__name__}: give an ElasticNet, FusedLasso, BoxQP or GroupLasso"
+        )
+    domain = problem._default_domain() if domain is None else domain
+    frame = Frame(problem, domain)
+    with _reporter(progress) as report:
+        threads = (os.cpu_count() or 1) if n_jobs == -1 else int(n_jobs)
+        run = Run(bool(exact), max_regions or _default_budget(frame), threads, report)
+        found = _run_engine(frame, run)
+    return Partition(problem, domain, frame, found, run.steps, run.fallbacks)
+
+
+def _run_engine(frame: Frame, run: Run) -> Path | Cells:
+    family = frame.family
+    if family.is_curved:
+        return trace_curve(family, run) if family.dimension == 1 else trace_plane(family, run)
+    if family.dimension == 1:
+        return merging.trace_signal(family, run) if merging.applies(family) else trace_line(family, run)
+    return trace_polyhedra(family, run, is_box=frame.is_box)
+
+
+def _default_budget(frame: Frame) -> int:
+    if frame.dimension == 1:
+        return limits.MAX_PATH_REGIONS
+    return min(limits.MAX_REGIONS, limits.MAX_PATTERN_BYTES // (frame.family.form.size * frame.dimension // 8 + 8))
+
+
+@contextmanager
+def _reporter(wanted: bool) -> Iterator[Callable[[int, float], None]]:
+    if not wanted:
+        yield lambda regions, done: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns = "Tracing", BarColumn(), "{task.fields[regions]:,} regions", TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        bar.console.show_cursor(True)  # Ctrl-C may end the process before the bar can restore it
+        task = bar.add_task("", total=1.001, regions=0)
+        yield lambda regions, done: bar.update(task, completed=done, regions=regions)
