@@ -25,6 +25,7 @@ environment() {
     echo "Installing pathtrace and its dependencies in $folder. This happens once." >&2
     "$base" -m venv --clear "$folder" >&2
     (cd "$root" && "$python" -m pip install --quiet --disable-pip-version-check --editable "$2" >&2 </dev/null)
+    "$python" -m compileall -q "$root/pathtrace" >&2
     # Written last, so that an installation that was interrupted is done again.
     printf '%s\n' "$wanted" >"$folder/installed"
 }

@@ -1,5 +1,7 @@
 """The `pathtrace` command: its subcommands, and how it ends."""
 
+import atexit
+import gc
 import logging
 import signal
 from collections.abc import Iterator, Sequence
@@ -37,7 +39,7 @@ def _pathtrace(
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status. What the user can mend is one line on standard error."""
     try:
-        with _dying_on_interrupt(), _showing_notes():
+        with _dying_on_interrupt(), _collecting_rarely(), _showing_notes():
             return app(arguments, prog_name="pathtrace", standalone_mode=False) or 0
     except typer.TyperException as error:
         output.complain(error.format_message())
@@ -61,6 +63,18 @@ def _dying_on_interrupt() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """Imports make many lasting objects. Searching them for garbage, also at exit, takes a fifth of a short run."""
+    previous = gc.get_threshold()
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*previous)
 
 
 class _Notes(logging.Handler):

@@ -13,8 +13,9 @@ from pathtrace.cli.domain import DomainFlags
 from pathtrace.cli.figures import Cut, CutFlags, FigureFlags, dimension
 from pathtrace.cli.flags import check_output, grouped
 from pathtrace.cli.output import JsonFlag
-from pathtrace.domains import Domain
+from pathtrace.domains import Box, Domain
 from pathtrace.errors import BudgetError, InputError
+from pathtrace.limits import MAX_ORTHANT_WEIGHTS
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def command(
     check_output(export, "--export", data.file, data.validation, plot, save)
     loaded = data.load()
     problem = loaded.problem()
-    domain = where.domain(problem) or problem._default_domain()
+    domain = where.domain(problem) or _default_domain(problem, only_slice)
     cut = _cut(problem, domain, plane, only_slice, plot is not None)
     if plot is None:
         figure.refuse_all("needs --plot FILE")
@@ -98,6 +99,17 @@ def command(
         figure.write(plot, shown, loaded.names, cut)
     if json:
         output.print_json(result)
+
+
+def _default_domain(problem: Any, only_slice: bool) -> Domain:
+    if only_slice and problem._alpha_size > 2:
+        return Box(0, 2 * problem.ray().start)
+    if problem._alpha_size > MAX_ORTHANT_WEIGHTS:
+        raise InputError(
+            f"the orthant of {problem._alpha_size:,} weights has too many regions: trace one common weight with "
+            "--uniform, or two of them with --slice"
+        )
+    return problem._default_domain()
 
 
 def _cut(problem: Any, domain: Any, plane: CutFlags, only_slice: bool, plotting: bool) -> Cut | None:

@@ -1,13 +1,16 @@
 """From a partition to the plain arrays that `pathtrace.plotting` draws."""
 
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from pathtrace.arithmetic.rationals import Array, floats
+from pathtrace.arithmetic.rationals import Array, floats, fractions, nearest_float
 from pathtrace.errors import InputError
 from pathtrace.plotting.maps import Counts, Distinct, Field, Fill, MapDisplay, Plane, draw_map
 from pathtrace.plotting.paths import NAMED, Curves, PathDisplay, draw_path, stops
@@ -42,7 +45,7 @@ def draw(
         raise InputError(f"{len(part):,} regions are too many to label: trace a smaller domain")
     if part.dimension == 2:
         return _draw_plane(part, ax, color, labels, equations, scale)
-    return _draw_line(part, ax, color, labels, dual, names, scale)
+    return _draw_line(_Line(part, scale), ax, color, labels, dual, names)
 
 
 def check_options(dimension: int, color: str | None, *, equations: bool, dual: bool) -> None:
@@ -66,7 +69,7 @@ def _draw_plane(
         floats(part._frame.hi).tolist(),
         [region.polygons() for region in part.regions],
         [boundary.points() for boundary in part.boundaries],
-        (x, y),
+        (f"${x}$", f"${y}$"),
     )
     return draw_map(
         ax,
@@ -103,7 +106,8 @@ def _equations(part: Any) -> list[str]:
             f"{len(part.boundaries):,} boundaries are too many to show with their equations (the most is "
             f"{_MOST_EQUATIONS}): trace a smaller domain"
         )
-    return [_equation(boundary) for boundary in part.boundaries]
+    renaming = dict(zip(part._frame.names, _axis_names(part), strict=True))
+    return [re.sub(r"t_\{[12]\}", lambda name: renaming[name[0]], _equation(boundary)) for boundary in part.boundaries]
 
 
 def _equation(boundary: Any) -> str:
@@ -112,53 +116,39 @@ def _equation(boundary: Any) -> str:
     return f"${boundary.latex(digits=3)}$"
 
 
-def _geometry(part: Any) -> tuple[Array, Array]:
-    """The α at t = 0, and its change with each coordinate of t."""
-    alphas = part._frame.alpha_at(np.vstack([np.zeros(part.dimension), np.eye(part.dimension)]))
-    return alphas[0], alphas[1:] - alphas[0]
-
-
 def _axis_names(part: Any) -> list[str]:
     """A coordinate that is one of the weights goes by that weight's name."""
-    origin, directions = _geometry(part)
+    origin, directions = part._frame.alphas[0], part._frame.alphas[1:]
     names = []
     for k, direction in enumerate(directions):
         weights = np.flatnonzero((direction == 1) & (origin == 0) & (np.count_nonzero(directions, axis=0) == 1))
         alone = len(weights) == 1 == np.count_nonzero(direction)
-        names.append(rf"$\alpha_{{{weights[0] + 1}}}$" if alone else f"$t_{k + 1}$")
+        names.append(rf"\alpha_{{{weights[0] + 1}}}" if alone else part._frame.names[k])
     return names
 
 
 @dataclass(frozen=True)
 class _Abscissa:
-    """What a path is drawn against: an affine function of t, which goes from `ends[0]` to `ends[1]`."""
+    """What a path is drawn against: x = base + slope · t."""
 
     name: str
-    limits: Array
-    ends: Array
-
-    def of(self, t: Array) -> Array:
-        share = (t - self.limits[0]) / (self.limits[1] - self.limits[0])
-        return (1 - share) * self.ends[0] + share * self.ends[1]
-
-    def t(self, x: Array) -> Array:
-        share = (x - self.ends[0]) / (self.ends[1] - self.ends[0])
-        return np.clip((1 - share) * self.limits[0] + share * self.limits[1], *self.limits)
+    base: Fraction
+    slope: Fraction
 
 
 def _abscissa(part: Any) -> _Abscissa:
     """The weight that varies, or that all share, and failing that t itself."""
-    limits = floats(np.concatenate([part._frame.lo, part._frame.hi]))
-    ends = part._frame.alpha_at(limits[:, None])
-    varying = np.flatnonzero(ends[0] != ends[1])
-    if part.problem._kind == "elastic_net" and len(varying):
-        k = varying[0]
-        return _Abscissa(rf"$\alpha_{k + 1}$   ({_other_weight(ends, k)})", limits, ends[:, k])
-    if len(varying) and np.all(ends == ends[:, :1]):
-        return _Abscissa(r"$\alpha$", limits, ends[:, 0])
+    alphas = part._frame.alphas
+    varying = np.flatnonzero(alphas[1])
+    k = varying[0]
+    if part.problem._kind == "elastic_net":
+        ends = floats(alphas[0] + np.outer(np.concatenate([part._frame.lo, part._frame.hi]), alphas[1]))
+        return _Abscissa(rf"$\alpha_{k + 1}$   ({_other_weight(ends, k)})", *alphas[:, k])
+    if np.all(alphas == alphas[:, :1]):
+        return _Abscissa(r"$\alpha$", *alphas[:, 0])
     if len(varying) == 1:
-        return _Abscissa(rf"$\alpha_{{{varying[0] + 1}}}$", limits, ends[:, varying[0]])
-    return _Abscissa("$t$", limits, limits)
+        return _Abscissa(rf"$\alpha_{{{k + 1}}}$", *alphas[:, k])
+    return _Abscissa("$t$", Fraction(0), Fraction(1))
 
 
 def _other_weight(ends: Array, k: int) -> str:
@@ -171,50 +161,91 @@ def _other_weight(ends: Array, k: int) -> str:
     return f"{name} from {first:.4g} to {last:.4g}"
 
 
+class _Line:
+    """A partition of a line, as functions of x.
+
+    A ray's last knots may be too near t = 1 for floats, so t is only ever held as a fraction or as an offset from the
+    path's own origin.
+    """
+
+    def __init__(self, part: Any, kind: Kind) -> None:
+        self.part, self.abscissa = part, _abscissa(part)
+        base, slope, pieces = self.abscissa.base, self.abscissa.slope, part._line
+        self.knots = nearest_float(base + slope * pieces.origin) + nearest_float(slope) * pieces._offsets
+        self.start, self.end = (nearest_float(base + slope * t[0]) for t in (part._frame.lo, part._frame.hi))
+        self.scale = Scale.fitting(min(self.start, self.end), max(self.start, self.end), self.knots, kind)
+        self.size = len(part.theta(t=part._frame.lo[0]))
+        x = stops(self.scale, self.knots, int(np.clip(_ENTRIES_IN_ALL // self.size, 30, 300)))
+        self.x = x if self.start < self.end else x[::-1]
+
+    def sample(self, function: Callable[[Array], Array], x: Array) -> Array:
+        """A function of rows of t at these x, a few at a time, since each needs a whole θ."""
+        t = (fractions(x)[:, None] - self.abscissa.base) / self.abscissa.slope
+        batches = np.array_split(t, min(len(t), 1 + len(t) * self.size // _ENTRIES_AT_ONCE))
+        return np.concatenate([function(batch) for batch in batches])
+
+    def curves(self, x: Array, values: Array, name: str) -> Curves:
+        return Curves(x, values.reshape(len(x), -1), self.knots, self.scale, (self.abscissa.name, name))
+
+    def loss(self) -> Curves:
+        return self.curves(self.x, self.sample(lambda t: self.part.loss(t=t), self.x), "validation loss")
+
+    def support(self) -> Curves:
+        regions = self.sample(lambda t: self.part.locate(t=t), (self.x[:-1] + self.x[1:]) / 2).tolist()
+        sizes = {index: np.count_nonzero(self.part.regions[index].signs) for index in set(regions)}
+        steps = np.repeat([sizes[index] for index in regions], 2)
+        return self.curves(np.repeat(self.x, 2)[1:-1], steps, _support_name(self.part))
+
+    def coefficients(self, columns: Array) -> Curves:
+        """Standardised ones are drawn as they are penalised, since their own units cannot be compared."""
+        problem = self.part.problem
+        theta = self.sample(lambda t: self.part.theta(t=t)[:, columns], self.x)
+        if problem._arguments.get("standardize"):
+            return self.curves(
+                self.x, theta * floats(problem._deviations), r"standardised coefficients $\sigma_j\theta_j$"
+            )
+        return self.curves(self.x, theta, r"coefficients $\theta_j$")
+
+    def dual(self, columns: Array) -> Curves:
+        """Each entry over its bound. Where an end of the path has a bound of 0, its value is taken just inside."""
+        x = np.concatenate([[self.x[:2].mean()], self.x[1:-1], [self.x[-2:].mean()]])
+        name = "correlation / its bound" if self.part.problem._kind == "elastic_net" else r"dual $u_j / \alpha_j$"
+        return self.curves(self.x, self.sample(lambda t: self._tightness(t)[:, columns], x), name)
+
+    def _tightness(self, t: Array) -> Array:
+        problem, origin = self.part.problem, self.part._line.origin
+        bounds = self.part._frame.alpha_at(t - origin, origin)
+        if problem._kind == "elastic_net":
+            bounds = bounds[:, :1] * floats(problem._factors) * floats(problem._deviations)
+        return self.part.dual(t=t) / np.where(bounds > 0, bounds, np.inf)
+
+    def pieces(self) -> list[tuple[float, float, str]]:
+        spans = pairwise([self.start, *self.knots, self.end])
+        return [(*span, _label(region)) for span, (_, region) in zip(spans, self.part.pieces, strict=True)]
+
+
 def _draw_line(
-    part: Any, ax: Axes | None, color: str | None, labels: bool, dual: bool, names: Sequence[str] | None, kind: Kind
+    line: _Line, ax: Axes | None, color: str | None, labels: bool, dual: bool, names: Sequence[str] | None
 ) -> PathDisplay:
-    abscissa = _abscissa(part)
-    knots = abscissa.of(floats(np.asarray(part.knots)))
-    scale = Scale.fitting(float(abscissa.ends.min()), float(abscissa.ends.max()), knots, kind)
-    pieces = [(*abscissa.of(floats(np.array(span))), _label(region)) for span, region in part.pieces] if labels else []
-    query = part.dual if dual else part.theta
-    size = query(t=abscissa.limits[:, None]).shape[1]
-    x = stops(scale, knots, int(np.clip(_ENTRIES_IN_ALL // size, 30, 300)))
-    x = x if abscissa.ends[0] < abscissa.ends[1] else x[::-1]
-
-    def curves(x: Array, values: Array, name: str) -> Curves:
-        return Curves(x, values, knots, scale, (abscissa.name, name))
-
-    def sample(function: Callable[[Array], Array], x: Array) -> Array:
-        batches = np.array_split(abscissa.t(x)[:, None], min(len(x), 1 + len(x) * size // _ENTRIES_AT_ONCE))
-        return np.concatenate([function(t) for t in batches])
-
-    if color == "loss":
-        return draw_path(ax, curves(x, sample(lambda t: part.loss(t=t), x)[:, None], "validation loss"), pieces=pieces)
-    if color == "support":
-        sizes = sample(lambda t: _support_sizes(part, t), (x[:-1] + x[1:]) / 2)
-        steps = curves(np.repeat(x, 2)[1:-1], np.repeat(sizes, 2)[:, None], _support_name(part))
-        return draw_path(ax, steps, pieces=pieces)
-    ordered = part.problem._kind != "elastic_net" and size > NAMED
+    pieces, problem = line.pieces() if labels else [], line.part.problem
+    if color in ("loss", "support"):
+        return draw_path(ax, line.loss() if color == "loss" else line.support(), pieces=pieces)
+    size = problem._pattern_size if dual else line.size
+    ordered = problem._kind != "elastic_net" and size > NAMED
     columns = np.linspace(0, size - 1, min(size, _MOST_CURVES) if ordered else size).round().astype(int)
-    name = ("dual $u" if dual else r"coefficients $\theta") + ("_i$" if ordered else "$")
-    name += f"  ({len(columns):,} of {size:,}, evenly spaced)" if len(columns) < size else ""
-    shown = curves(x, sample(lambda t: query(t=t)[:, columns], x), name)
+    curves = line.dual(columns) if dual else line.coefficients(columns)
+    if len(columns) < size:
+        curves = replace(curves, names=(curves.names[0], f"{curves.names[1]}  ({len(columns):,} of {size:,})"))
     if ordered and color:
-        return draw_path(ax, shown, color="position", positions=columns + 1, pieces=pieces)
-    entries = None if ordered else _entry_names(part, size, names, dual)
-    return draw_path(ax, shown, color="name" if color else None, names=entries, pieces=pieces)
+        return draw_path(ax, curves, color="position", positions=columns + 1, pieces=pieces)
+    # The user's names are those of A's columns, which the fused lasso's dual does not have.
+    names = None if dual and problem._kind == "fused_lasso" else names
+    entries = None if ordered else _entry_names(size, names, "u" if dual else r"\theta")
+    return draw_path(ax, curves, color="name" if color else None, names=entries, pieces=pieces)
 
 
-def _support_sizes(part: Any, t: Array) -> Array:
-    return np.array([np.count_nonzero(part.regions[index].signs) for index in part.locate(t=t).tolist()])
-
-
-def _entry_names(part: Any, size: int, names: Sequence[str] | None, dual: bool) -> list[str]:
-    """The user's names are those of A's columns, which the fused lasso's dual does not have."""
-    if names is None or (dual and part.problem._kind == "fused_lasso"):
-        symbol = "u" if dual else r"\theta"
+def _entry_names(size: int, names: Sequence[str] | None, symbol: str) -> list[str]:
+    if names is None:
         return [f"${symbol}_{{{j + 1}}}$" for j in range(size)]
     if len(names) != size:
         raise InputError(f"there are {size} coefficients, but {len(names)} names")

@@ -78,7 +78,7 @@ def key_below(ax: Axes, entries: Sequence[str]) -> Legend:
     lines = [f"({number})  {entry}" for number, entry in enumerate(entries, 1)]
     size, room = 7.5, ax.bbox.width * 72 / ax.figure.dpi
     widest = max(width_of(line, size, math_text=True) for line in lines)
-    below = ax.transAxes + _shift(ax, -30)
+    below = ax.transAxes + _shift(ax, -34)
     return ax.legend(
         [Line2D([], [], visible=False)] * len(lines),
         lines,

@@ -114,10 +114,11 @@ def draw_map(
 
 
 def _scales(plane: Plane, outlines: list[Array], kind: Kind) -> Scales:
-    """A region is seen only if the axis resolves how far it reaches."""
+    """A region is seen only if the axis resolves how far it reaches. Axes that both start at 0 are of one kind."""
     reaches = np.array([outline.max(axis=0) for outline in outlines])
     x, y = (Scale.fitting(float(plane.lo[k]), float(plane.hi[k]), reaches[:, k], kind) for k in (0, 1))
-    return x, y
+    mixed = x.lo == y.lo == 0 and (x.decade is None) != (y.decade is None)
+    return _scales(plane, outlines, "log") if mixed else (x, y)
 
 
 def _frame(ax: Axes, plane: Plane, scales: Scales) -> None:

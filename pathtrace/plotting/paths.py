@@ -138,7 +138,7 @@ def _by_position(ax: Axes, curves: Curves, positions: Array) -> tuple[list[Line2
         _line(ax, curves.x, curves.values[:, group], color=shades.to_rgba(positions[group].mean()), linewidth=width)
         for group in np.array_split(np.arange(len(positions)), min(_SHADES, len(positions)))
     ]
-    return lines, ax.figure.colorbar(shades, ax=ax, label="position $i$", aspect=28, pad=0.03)
+    return lines, ax.figure.colorbar(shades, ax=ax, label="position $j$", aspect=28, pad=0.03)
 
 
 def _label_pieces(ax: Axes, pieces: Sequence[tuple[float, float, str]]) -> list[Text]:

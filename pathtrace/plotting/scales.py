@@ -1,8 +1,8 @@
 """Axes that suit their data, and straight lines that stay true on them.
 
-An axis that spans decades is logarithmic. If it starts at 0, it is linear up to a power of ten below its first feature
-and logarithmic from there, so that nothing is cut off. On such axes a straight edge is a curve: `bend` adds points of
-the edge itself until the chords between them cannot be told from it.
+An axis that spans decades is logarithmic. If it starts at 0 it follows asinh, which is linear below the first feature
+and logarithmic above, and has no corner that could be mistaken for a knot. On such axes a straight edge is a curve:
+`bend` adds points of the edge itself until the chords between them cannot be told from it.
 """
 
 import math
@@ -20,17 +20,19 @@ from pathtrace.errors import InputError
 Kind = Literal["auto", "linear", "log"]
 
 _WIDE = 30  # the ratio of the ends from which an axis is logarithmic
+_CROWDED = 12  # or, from 0, the ratio of its end to the first quartile of its features
+_LINEAR = 0.2  # with this unit for asinh, the stretch from 0 to the first decade is as wide as a decade
 _SAG = 1e-4  # how far a chord may be from its curve, as a share of the axes
 _CHORD = 0.1  # and how long a slanted one may be, since its middle alone is tested
 
 
 @dataclass(frozen=True)
 class Scale:
-    """An axis from `lo` to `hi`, which is linear up to `threshold` and logarithmic above it."""
+    """An axis from `lo` to `hi`. If `decade` is given, the axis is logarithmic from about there upwards."""
 
     lo: float
     hi: float
-    threshold: float = math.inf
+    decade: float | None = None
 
     @classmethod
     def fitting(cls, lo: float, hi: float, features: Array, kind: Kind = "auto") -> "Scale":
@@ -42,13 +44,13 @@ class Scale:
         if kind == "linear" or lo < 0:
             return cls(lo, hi)
         if lo > 0:
-            return cls(lo, hi, lo if kind == "log" or hi >= _WIDE * lo else math.inf)
+            return cls(lo, hi, lo if kind == "log" or hi >= _WIDE * lo else None)
         inner = features[(features > 0) & (features < hi)]
-        if kind == "auto" and (not len(inner) or hi < _WIDE * np.quantile(inner, 0.25)):
+        if kind == "auto" and (not len(inner) or hi < _CROWDED * np.quantile(inner, 0.25)):
             return cls(lo, hi)
-        # Among thousands of features, the very first would claim decades of the axis for themselves.
+        # Among hundreds of features, the very first would claim decades of the axis for themselves.
         first = np.quantile(inner, 0.01, method="lower") if len(inner) else hi / _WIDE
-        return cls(lo, hi, 10.0 ** math.floor(math.log10(first)))
+        return cls(lo, hi, 10.0 ** math.floor(math.log10(min(3 * first, hi / 10))))
 
     def unit(self, values: Array) -> Array:
         """Where these values fall on the axis, from 0 at `lo` to 1 at `hi`."""
@@ -58,10 +60,10 @@ class Scale:
     def value(self, units: Array) -> Array:
         """The inverse of `unit`."""
         lo, hi = self._stretch(np.array([self.lo, self.hi]))
-        stretched = lo + (hi - lo) * units
-        if self.threshold < self.hi:
-            stretched = np.where(stretched < 0, 1 + stretched, 10.0**stretched) * self.threshold
-        return np.clip(stretched, self.lo, self.hi)
+        values = lo + (hi - lo) * units
+        if self.decade is not None:
+            values = np.exp(values) if self.lo > 0 else np.sinh(values) * self.decade * _LINEAR
+        return np.clip(values, self.lo, self.hi)
 
     def grid(self, count: int) -> Array:
         """Values that are evenly spaced on the axis, with both ends."""
@@ -70,28 +72,29 @@ class Scale:
     def apply(self, ax: Axes, axis: Literal["x", "y"]) -> None:
         """Give one axis of `ax` this scale and these limits."""
         set_scale, ticks = (ax.set_xscale, ax.xaxis) if axis == "x" else (ax.set_yscale, ax.yaxis)
-        if self.threshold >= self.hi:
+        if self.decade is None:
             set_scale("linear")
-        elif self.lo > 0:
-            set_scale("log")
-        else:
-            set_scale("symlog", linthresh=self.threshold, linscale=0.9)  # the linear part is as wide as a decade
-            major, minor = self._ticks_from_zero()
+        elif self.lo == 0:
+            set_scale("asinh", linear_width=self.decade * _LINEAR)
+            major, minor = _ticks_from_zero(self.decade, self.hi)
             ticks.set(major_locator=FixedLocator(major), minor_locator=FixedLocator(minor))
+        else:
+            set_scale("log")
+        if self.hi >= _WIDE * self.lo:  # then no minor tick has a label, and working that out for each is slow
             ticks.set_minor_formatter(NullFormatter())
         (ax.set_xlim if axis == "x" else ax.set_ylim)(self.lo, self.hi)
 
-    def _ticks_from_zero(self) -> tuple[list[float], list[float]]:
-        powers = [10.0**k for k in range(round(math.log10(self.threshold)), math.floor(math.log10(self.hi)) + 1)]
-        stride = math.ceil(len(powers) / 8)
-        minor = [power * digit for power in powers for digit in range(2, 10)] if stride == 1 else []
-        return [0.0, *powers[stride - 1 :: stride]], minor
-
     def _stretch(self, values: Array) -> Array:
-        if self.threshold >= self.hi:
+        if self.decade is None:
             return values
-        ratio = values / self.threshold
-        return np.where(ratio < 1, ratio - 1, np.log10(np.maximum(ratio, 1)))
+        return np.log(np.maximum(values, self.lo)) if self.lo > 0 else np.arcsinh(values / (self.decade * _LINEAR))
+
+
+def _ticks_from_zero(decade: float, hi: float) -> tuple[list[float], list[float]]:
+    powers = [10.0**k for k in range(round(math.log10(decade)), math.floor(math.log10(hi)) + 1)]
+    stride = math.ceil(len(powers) / 8)
+    minor = [power * digit for power in powers for digit in range(2, 10)] if stride == 1 else []
+    return [0.0, *powers[stride - 1 :: stride]], minor
 
 
 Scales = tuple[Scale, Scale]
@@ -108,7 +111,7 @@ def bend(lines: Sequence[Array], scales: Scales) -> list[Array]:
         return []
     points = np.concatenate(lines, dtype=float)
     owners = np.repeat(np.arange(len(lines)), [len(line) for line in lines])
-    if any(scale.threshold < scale.hi for scale in scales):
+    if any(scale.decade is not None for scale in scales):
         for _ in range(16):  # each round halves the chords, so that after these they are far shorter than `_SAG`
             edges, middles = _sagging(points, np.flatnonzero(owners[:-1] == owners[1:]), scales)
             if not len(edges):

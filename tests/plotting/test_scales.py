@@ -1,7 +1,5 @@
 """Scales agree with matplotlib's, and bent edges stay on the true ones."""
 
-import math
-
 import numpy as np
 import pytest
 
@@ -13,23 +11,23 @@ SCALES = [Scale(-1, 5), Scale(1e-4, 10, 1e-4), Scale(0, 300, 0.01)]
 
 
 @pytest.mark.parametrize(
-    ("lo", "hi", "features", "threshold"),
+    ("lo", "hi", "features", "decade"),
     [
         (0.01, 50, [], 0.01),
-        (1, 10, [], math.inf),
-        (-1, 1000, [0.1], math.inf),
-        (0, 10, [2, 5, 7], math.inf),
-        (0, 10, [], math.inf),
+        (1, 10, [], None),
+        (-1, 1000, [0.1], None),
+        (0, 10, [2, 5, 7], None),
+        (0, 10, [], None),
         (0, 1000, [0, 0.03, 2, 500], 0.01),
     ],
 )
-def test_axis_is_logarithmic_where_it_spans_decades(lo, hi, features, threshold):
-    assert Scale.fitting(lo, hi, np.array(features)).threshold == threshold
+def test_axis_is_logarithmic_where_it_spans_decades(lo, hi, features, decade):
+    assert Scale.fitting(lo, hi, np.array(features)).decade == decade
 
 
 def test_scale_may_be_chosen():
-    assert Scale.fitting(0.01, 50, np.array([]), "linear").threshold == math.inf
-    assert Scale.fitting(1, 10, np.array([]), "log").threshold == 1
+    assert Scale.fitting(0.01, 50, np.array([]), "linear").decade is None
+    assert Scale.fitting(1, 10, np.array([]), "log").decade == 1
     with pytest.raises(InputError, match="cannot be logarithmic"):
         Scale.fitting(-1, 10, np.array([]), "log")
 

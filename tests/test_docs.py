@@ -1,0 +1,75 @@
+"""The manual's examples work.
+
+Each page is run from top to bottom in an empty folder: its Python blocks in one namespace, and the `pathtrace` and
+`scripts/run` lines of its shell blocks through the command. A command is only checked for its flags if its block
+follows the comment `<!-- slow -->`, or if it reads a table that is not at hand.
+"""
+
+import re
+import shlex
+import shutil
+from itertools import pairwise
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+import typer.main
+from sklearn.datasets import load_diabetes
+
+from pathtrace.cli import main
+from pathtrace.cli.app import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PUBLIC_DATA = ROOT.parent / "shared" / "data"
+BLOCK = re.compile(r"^(<!-- slow -->\s*)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"^(?:\$ )?(?:pathtrace|scripts/run) +([^#\s].*)", re.MULTILINE)
+OUTPUT_FLAGS = {"--out", "--output", "--rows", "--export", "--save"}
+
+
+def find_table(name):
+    """Put the table in the working folder, if it is one that the tests can get."""
+    if name == "diabetes.csv" and not Path(name).exists():
+        load_diabetes(as_frame=True, scaled=False).frame.rename(columns={"target": "y"}).to_csv(name, index=False)
+    if not Path(name).exists() and (PUBLIC_DATA / name).is_file():
+        shutil.copyfile(PUBLIC_DATA / name, name)
+    return Path(name).exists()
+
+
+def run_command(line, slow):
+    words = shlex.split(re.split(r" [|>] ", line)[0], comments=True)
+    inputs = [word for flag, word in pairwise(words) if word.endswith(".csv") and flag not in OUTPUT_FLAGS]
+    runnable = not slow and all(map(find_table, inputs))
+    assert main(words if runnable else [*words, "--help"]) == 0, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    text, namespace = page.read_text(encoding="utf-8"), {"__name__": "example"}
+    blocks = list(BLOCK.finditer(text))
+    assert 2 * len(blocks) == text.count("```"), "a block is indented or left open, and so would not be run"
+    for block in blocks:
+        slow, language, code = block.groups()
+        if language == "python":
+            padding = "\n" * text.count("\n", 0, block.start(3))  # so that a traceback gives the page's own line
+            exec(compile(padding + code, page, "exec"), namespace)
+        elif language in ("sh", "bash", "shell", "console", ""):
+            for line in COMMAND.findall(code.replace("\\\n", " ")):
+                run_command(line, slow)
+    plt.close("all")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    prose = re.sub(r"`[^`]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
+    targets = re.findall(r"\]\((?!\w+:)([^)#\s]+)", prose) + re.findall(r'src="(?!\w+:)([^"]+)"', prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_flag_is_in_the_manual():
+    manual = set(re.findall(r"--[\w-]+", "".join(page.read_text(encoding="utf-8") for page in PAGES)))
+    commands = typer.main.get_command(app).commands.values()
+    flags = {flag for command in commands for parameter in command.params for flag in parameter.opts}
+    assert {flag for flag in flags if flag.startswith("--")} - manual == set()
