@@ -8,6 +8,7 @@ values and slopes stays clear of zero by more than its estimated error. A knot i
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,7 @@ Pattern = tuple[int, ...]
 RESOLUTION = 2.0**-30
 # Where a weight reaches zero, θ is a limit from inside. It is taken at this share of the segment from the end.
 _RIM, _SINGULAR_RIM = 2.0**-40, 2.0**-24
+_WIDEST_BLUR = 2.0**-16
 _LARGEST_RATIO = 3.0
 _NEWTON_TRIES = 6
 _SOLVES_A_GROUP = 2000
@@ -44,6 +46,14 @@ class _Station:
     radius_slopes: Array
 
 
+class _Turn(NamedTuple):
+    """`pattern` holds from t on. Turns whose blurs overlap are one knot."""
+
+    t: float
+    pattern: Pattern
+    blur: float
+
+
 def rim(full_rank: bool) -> float:
     """How near to a zero weight one may go. With dependent columns, the ridge system is singular there."""
     return _RIM if full_rank else _SINGULAR_RIM
@@ -54,11 +64,10 @@ def follow(form: GroupForm, start: Array, end: Array, rim: float) -> GroupPath:
     walk = _Walk(form, start, end)
     first = walk.station(rim if np.any((start == 0) & (end > 0)) else 0.0)
     last = walk.station(1 - rim if np.any((end == 0) & (start > 0)) else 1.0)
-    turns = [(first.t, first.pattern), *walk.turns(first, last), (last.t, last.pattern)]
-    pieces = [(t, pattern) for (t, pattern), (after, _) in pairwise(turns) if after - t > 2 * walk.resolution(t)]
-    pieces = pieces or turns[:1]
-    knots = [piece for before, piece in pairwise(pieces) if piece[1] != before[1]]
-    return GroupPath((0.0, *(t for t, _ in knots), 1.0), (pieces[0][1], *(pattern for _, pattern in knots)))
+    turns = [walk.turn(first, first), *walk.turns(first, last), walk.turn(last, last)]
+    pieces = [turn for turn, after in pairwise(turns) if after.t - turn.t > turn.blur + after.blur] or turns[:1]
+    knots = [turn for before, turn in pairwise(pieces) if turn.pattern != before.pattern]
+    return GroupPath((0.0, *(turn.t for turn in knots), 1.0), tuple(turn.pattern for turn in (pieces[0], *knots)))
 
 
 class _Walk:
@@ -67,15 +76,15 @@ class _Walk:
         self._moving = start != end
         self._solves_left = _SOLVES_A_GROUP * len(start)
 
-    def turns(self, first: _Station, last: _Station) -> Iterator[tuple[float, Pattern]]:
-        """Each t at which the active groups change, in order, with the pattern after it."""
+    def turns(self, first: _Station, last: _Station) -> Iterator[_Turn]:
+        """Each change of the active groups, in order."""
         left, ahead, tries = first, [last], 0
         while ahead:
             right = ahead[-1]
             differ = left.pattern != right.pattern
             if right.t - left.t <= self.resolution(left.t) or (not differ and _is_clear(left, right)):
                 if differ:
-                    yield _estimate(left, right, default=left.t), right.pattern
+                    yield self.turn(left, right)
                     tries = 0
                 left = ahead.pop()
                 continue
@@ -85,6 +94,14 @@ class _Walk:
                 least = self.resolution(left.t) / 2
                 t = min(max(_estimate(left, right, default=t), left.t + least), right.t - least)
             ahead.append(self.station(t, near=left if t - left.t <= right.t - t else right))
+
+    def turn(self, left: _Station, right: _Station) -> _Turn:
+        """The change between two close stations. Its place is unsure for as long as a radius takes to outgrow noise."""
+        turning = left.point.active != right.point.active
+        speeds = np.abs(np.where(left.point.active, left.slopes, right.slopes))[turning]
+        noise = 2 * left.point.noise[turning]
+        blur = np.max(noise / np.maximum(speeds, noise / _WIDEST_BLUR), initial=self.resolution(left.t))
+        return _Turn(_estimate(left, right, default=left.t), right.pattern, float(blur))
 
     def station(self, t: float, near: _Station | None = None) -> _Station:
         """The minimiser at t, with its margins and their slopes."""

@@ -59,3 +59,11 @@ def test_a_brief_exit_is_found():
     roots = np.sort(np.roots([0.64, -1.2 * (0.8 + depth), 1 - (0.8 + depth) ** 2]))
     # The margin's slope at these knots is 1e-4, and magnifies its rounding error that much.
     assert path.breaks[1:3] == pytest.approx((roots - 0.5) / 0.8, rel=1e-6)
+
+
+def test_a_tie_among_tiny_weights_is_one_knot():
+    """Both groups enter at α = 2⁻²⁰, but the first one's correlation is a difference of large numbers."""
+    Q, small = np.array([[2.0, 0, 1], [0, 1, 0], [1, 0, 1]]), 2.0**-20
+    form = GroupForm(Q, np.array([1 + small, small, 1]), np.arange(3))
+    path = follow(form, np.array([3 * small, 3 * small, 0]), np.zeros(3), rim(True))
+    assert path.patterns == ((0, 0, 0), (1, 1, 0))
