@@ -1,0 +1,104 @@
+"""Seeded families of synthetic instances. Each draws b = Aθ + noise · N(0, I), or is a worst case."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from pathtrace import datasets
+from pathtrace.arithmetic.rationals import Array, fractions
+from pathtrace.domains import Domain, Segment
+from pathtrace.errors import InputError
+from pathtrace.problems.elastic_net import ElasticNet
+from pathtrace.problems.fused_lasso import FusedLasso
+
+_CORRELATION = 0.9
+
+
+@dataclass(frozen=True)
+class Family:
+    """`draw(d, rng, **options)` makes an instance. `defaults(d)` has the options that it takes, or is None for any."""
+
+    name: str
+    draw: Callable[..., Any]
+    defaults: Callable[[int], dict[str, Any]] | None = None
+    is_random: bool = True
+    domain: Domain | None = None
+
+
+def find_family(family: str | Callable[..., Any]) -> Family:
+    """The family of a name, in which ":gaussian" may be left out, or of a user's generator."""
+    if callable(family):
+        return Family(getattr(family, "__name__", type(family).__name__), family)
+    for known in _FAMILIES:
+        if known.name in (family, f"{family}:gaussian"):
+            return known
+    raise InputError(f"there is no family {family!r}: choose from {', '.join(known.name for known in _FAMILIES)}")
+
+
+def _design(m: int, d: int, rng: Generator, correlation: float) -> Array:
+    own, shared = rng.standard_normal((m, d)), rng.standard_normal((m, 1))
+    return np.sqrt(1 - correlation) * own + np.sqrt(correlation) * shared
+
+
+def _steps(d: int, rng: Generator) -> Array:
+    return np.repeat(rng.standard_normal((d + 2) // 3), 3)[:d]
+
+
+def _elastic_net(d: int, rng: Generator, *, m: int, noise: float, correlation: float = 0.0) -> ElasticNet:
+    theta, A = rng.standard_normal(d), _design(m, d, rng, correlation)
+    return ElasticNet(A, A @ theta + noise * rng.standard_normal(m))
+
+
+def _fused_lasso(d: int, rng: Generator, *, m: int, noise: float, correlation: float = 0.0) -> FusedLasso:
+    theta, A = _steps(d, rng), _design(m, d, rng, correlation)
+    return FusedLasso(A, A @ theta + noise * rng.standard_normal(m))
+
+
+def _signal(d: int, rng: Generator, *, noise: float) -> FusedLasso:
+    return FusedLasso(None, _steps(d, rng) + noise * rng.standard_normal(d))
+
+
+def _worst_elastic_net(d: int, rng: Generator) -> ElasticNet:
+    return datasets.worst_case(d)
+
+
+def _worst_fused_lasso(d: int, rng: Generator) -> FusedLasso:
+    return FusedLasso(*in_differences(*worst_lasso(d - 1)))
+
+
+def worst_lasso(n: int) -> tuple[Array, Array]:
+    """X and y, as Fractions, for which the path of ½‖y − Xw‖² + λ‖w‖₁ has (3^n + 1)/2 pieces."""
+    arguments = datasets.worst_case(n)._arguments
+    return fractions(arguments["A"]), fractions(arguments["b"])
+
+
+def differences(d: int) -> Array:
+    """The matrix D of first differences, in Python's integers."""
+    return np.diff(np.eye(d, dtype=int), axis=0).astype(object)
+
+
+def in_differences(X: Array, y: Array) -> tuple[Array, Array]:
+    """A and b whose fused lasso is the weighted lasso of (X, y) in z = Dθ. One more residual pins θ₁ to 0."""
+    d = X.shape[1] + 1
+    return np.vstack([X @ differences(d), np.eye(1, d, dtype=int).astype(object)]), np.append(y, 0)
+
+
+def _rows(per_column: float) -> Callable[[int], dict[str, Any]]:
+    return lambda d: {"m": max(1, int(per_column * d)), "noise": 1.0}
+
+
+_FAMILIES = (
+    Family("elastic-net:gaussian", _elastic_net, _rows(2)),
+    Family("elastic-net:correlated", partial(_elastic_net, correlation=_CORRELATION), _rows(2)),
+    Family("elastic-net:wide", _elastic_net, _rows(0.5)),
+    # Its pieces crowd towards α = 0, where the usual box does not reach.
+    Family("elastic-net:worst-case", _worst_elastic_net, lambda d: {}, False, Segment((2, 0), (0, 0))),
+    Family("fused-lasso:gaussian", _fused_lasso, _rows(3)),
+    Family("fused-lasso:correlated", partial(_fused_lasso, correlation=_CORRELATION), _rows(3)),
+    Family("fused-lasso:signal", _signal, lambda d: {"noise": 1.0}),
+    Family("fused-lasso:worst-case", _worst_fused_lasso, lambda d: {}, False),
+)

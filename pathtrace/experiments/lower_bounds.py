@@ -1,0 +1,100 @@
+"""Sets of instances that are shattered, and so bound the pseudo-dimension from below. docs/findings.md has the proofs.
+
+Both rest on the lasso's worst case (X, y) of size n, whose path meets each of the 2^n supports.
+"""
+
+from fractions import Fraction
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pathtrace import datasets
+from pathtrace.arithmetic.rationals import Array, fractions
+from pathtrace.arithmetic.rounding import magnitude
+from pathtrace.bounds.numbers import count
+from pathtrace.errors import InputError
+from pathtrace.experiments.families import differences, in_differences, worst_lasso
+from pathtrace.experiments.shattering import exact_solutions
+from pathtrace.problems.elastic_net import ElasticNet
+from pathtrace.problems.fused_lasso import FusedLasso
+from pathtrace.tracing import trace
+
+_MOST_INSTANCES = {"elastic net": 10, "fused lasso": 12}
+
+
+class Shattering(NamedTuple):
+    """The arguments of `check_shattering`."""
+
+    instances: tuple[Any, ...]
+    thresholds: tuple[Fraction, ...]
+    witnesses: tuple[tuple[Fraction, ...], ...]
+
+
+def shatter_elastic_net(d: int) -> Shattering:
+    """d instances. All train on the worst case, and instance j has a positive loss just where θⱼ ≠ 0."""
+    d = count(d, "d")
+    _require_listable(d, "elastic net")
+    lasso, (weights, solutions) = datasets.worst_case(d), _one_point_a_support(d)
+    ridge = Fraction(1)
+    while np.any(((thetas := exact_solutions(lasso, [(w, ridge) for w in weights])) == 0) != (solutions == 0)):
+        ridge = (ridge / 2) ** 2
+    instances = tuple(ElasticNet(*worst_lasso(d), [row], [0]) for row in np.eye(d))
+    return Shattering(instances, _thresholds(thetas), tuple((weight, ridge) for weight in weights))
+
+
+def shatter_fused_lasso(d: int) -> Shattering:
+    """(d − 1)(d − 2) instances. In training problem i, weight i steers the other differences along the worst case."""
+    d = count(d, "d", least=3)
+    p, n = d - 1, d - 2
+    _require_listable(p * n, "fused lasso")
+    (X, y), (weights, w) = worst_lasso(n), _one_point_a_support(n)
+    tau = 1 / (n * weights)
+    h, limits = tau + tau * ((y - w @ X.T) @ y), tau[:, None] * w
+    epsilon = Fraction(2) ** -(magnitude(max(h)) + 1)
+    while not _steers(_steered_problem(X, y, 0, epsilon), 1 - epsilon * h, limits):
+        epsilon /= 2
+    instances = tuple(
+        FusedLasso(*_steered_problem(X, y, i, epsilon), [row], [0])
+        for i in range(p)
+        for row in np.delete(differences(d), i, axis=0)
+    )
+    return Shattering(instances, _thresholds(limits) * p, tuple(product(1 - epsilon * h, repeat=p)))
+
+
+def _require_listable(size: int, problem: str) -> None:
+    if size > _MOST_INSTANCES[problem]:
+        raise InputError(f"{size} instances of the {problem} need 2^{size} witnesses, which are too many to build")
+
+
+def _one_point_a_support(n: int) -> tuple[Array, Array]:
+    """For each support, an α₁ inside a piece of the worst case's path that has it, and the solution there."""
+    lasso = datasets.worst_case(n)
+    points = {tuple(np.abs(region.signs)): region.exact_point for region in trace(lasso, lasso.ray()).regions}
+    alphas = fractions([point for _, point in sorted(points.items())])
+    return alphas[:, 0], exact_solutions(lasso, alphas)
+
+
+def _thresholds(values: Array) -> tuple[Fraction, ...]:
+    """For each column, half of the least positive loss value²/2."""
+    return tuple(min(value**2 for value in column if value) / 4 for column in values.T)
+
+
+def _steered_problem(X: Array, y: Array, i: int, epsilon: Fraction) -> tuple[Array, Array]:
+    """A and b for the residuals X z₋ᵢ − ε zᵢ y and ε zᵢ − 1/ε, in z = Dθ."""
+    others = np.vstack([X, 0 * y])
+    return in_differences(np.insert(others, i, epsilon * np.append(-y, 1), axis=1), np.array([*0 * y, 1 / epsilon]))
+
+
+def _steers(data: tuple[Array, Array], settings: Array, limits: Array) -> bool:
+    """Whether each setting of weight 0 keeps the other differences near their limits, whatever the other weights are.
+
+    It is enough to look at the corners of the other weights' range, as a region is convex and z is affine on it.
+    """
+    problem = FusedLasso(*data)
+    corners = list(product((min(settings), max(settings)), repeat=limits.shape[1]))
+    for setting, limit in zip(settings, limits, strict=True):
+        z = np.diff(exact_solutions(problem, [(setting, *corner) for corner in corners]))
+        if np.any(z[:, 0] <= 0) or np.any(4 * np.abs(z[:, 1:] - limit) > np.abs(limit)):
+            return False
+    return True

@@ -1,0 +1,100 @@
+"""One instance of a survey, and the row of counts that tracing it gives."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pathtrace.domains import Box, Domain, Segment, Slice
+from pathtrace.errors import BudgetError, InputError
+from pathtrace.tracing import trace
+
+_ELASTIC_NET_BOX = Box(1e-3, 10)
+
+
+class Label(NamedTuple):
+    """Which instance of a survey this is. `m` and `noise` are None where the family has no such option."""
+
+    family: str
+    seed: int
+    d: int
+    m: int | None
+    noise: float | None
+    repeat: int
+
+
+class Row(NamedTuple):
+    """A label, what was traced, and its counts. If not `complete`, T_path is a lower bound and the rest unknown."""
+
+    family: str
+    seed: int
+    d: int
+    m: int | None
+    noise: float | None
+    repeat: int
+    problem: str
+    entries: int
+    domain: str
+    p: int
+    digest: str
+    complete: bool
+    T_path: int
+    M_path: int | None = None
+    Delta_path: int | None = None
+    adjacent_pairs: int | None = None
+
+    @property
+    def label(self) -> Label:
+        return Label(self.family, self.seed, self.d, self.m, self.noise, self.repeat)
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a worker needs to make one row."""
+
+    label: Label
+    problem: Any
+    domain: Domain | None
+    max_regions: int
+
+    def digest(self) -> str:
+        """A fingerprint of the exact data, the domain and the budget, by which a resumed survey knows its rows."""
+        domain = {} if self.domain is None else vars(self.domain)
+        parts = {**self.problem._arguments, type(self.domain).__name__: self.max_regions, **domain}
+        text = repr([(name, np.asarray(value).tolist()) for name, value in parts.items()])
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def fixed_domain(problem: Any) -> Domain | None:
+    """A domain that does not depend on the data. None is the whole orthant, every region of which `trace` meets."""
+    if getattr(problem, "_kind", None) not in ("elastic_net", "fused_lasso", "box_qp"):
+        raise InputError(f"only an ElasticNet, a FusedLasso or a BoxQP has exact counts, not {type(problem).__name__}")
+    return _ELASTIC_NET_BOX if problem._kind == "elastic_net" else None
+
+
+def describe(domain: Domain | None) -> str:
+    """A domain, as tables record it."""
+    return "orthant" if domain is None else repr(domain)
+
+
+def measure(job: Job) -> Row:
+    """Trace one instance. One that is over budget gets a row too."""
+    problem = job.problem
+    entries = problem._arguments["A"].shape[1] if problem._kind == "elastic_net" else problem._alpha_size
+    p = _dimension(problem, job.domain)
+    about = (*job.label, problem._kind.replace("_", "-"), entries, describe(job.domain), p, job.digest())
+    try:
+        part = trace(problem, job.domain, max_regions=job.max_regions)
+    except BudgetError as error:
+        return Row(*about, complete=False, T_path=error.count)
+    except InputError as error:
+        raise InputError(f"{job.label.family} at d = {job.label.d}, repeat {job.label.repeat}: {error}") from error
+    counts = part.complexity()
+    return Row(*about, True, counts.T_path, counts.M_path, counts.Delta_path, counts.adjacent_pairs)
+
+
+def _dimension(problem: Any, domain: Domain | None) -> int:
+    if isinstance(domain, Slice):
+        return len(domain.directions)
+    return 1 if isinstance(domain, Segment) else problem._alpha_size

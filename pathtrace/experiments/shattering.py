@@ -1,0 +1,99 @@
+"""Definition 2.1, decided exactly: whether given witnesses α realise all 2^N labellings of N instances.
+
+Instance i is labelled 1 at α if its validation loss there is at least its threshold.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from pathtrace.arithmetic.rationals import Array, exact_array, fractions, integers
+from pathtrace.domains import Box
+from pathtrace.engines.exact_laws import AffineLaws
+from pathtrace.errors import InputError
+from pathtrace.partition.frame import Frame
+from pathtrace.problems.elastic_net import ElasticNet
+from pathtrace.problems.fused_lasso import FusedLasso
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How many labellings the witnesses realise, and the first that they miss. A miss disproves nothing else."""
+
+    labellings: int
+    missing: tuple[int, ...] | None
+
+    @property
+    def shattered(self) -> bool:
+        return self.missing is None
+
+    def __bool__(self) -> bool:
+        return self.shattered
+
+
+def check_shattering(instances: Iterable[Any], thresholds: Any, witnesses: Any) -> Verdict:
+    """Label elastic-net or fused-lasso `instances` at each row of `witnesses`, in rational arithmetic."""
+    instances, levels = list(instances), fractions(exact_array(thresholds, "thresholds", ndim=1))
+    if not instances or len(instances) != len(levels):
+        raise InputError(f"each instance needs one threshold, but there are {len(instances)} and {len(levels)}")
+    labels = exact_losses(instances, fractions(exact_array(witnesses, "witnesses", ndim=2))) >= levels
+    seen = set(map(tuple, labels.astype(int).tolist()))
+    return Verdict(len(seen), next((each for each in product((0, 1), repeat=len(levels)) if each not in seen), None))
+
+
+def exact_losses(instances: Sequence[Any], alphas: Array) -> Array:
+    """The validation losses as Fractions, one row an α. Instances with the same training data are solved once."""
+    solved: dict[str, Array] = {}
+    columns = []
+    for problem in instances:
+        if not isinstance(problem, ElasticNet | FusedLasso):
+            raise InputError(f"only an ElasticNet or a FusedLasso has an exact loss, not {type(problem).__name__}")
+        training = {
+            name: np.asarray(value).tolist() for name, value in problem._arguments.items() if "_val" not in name
+        }
+        if (key := repr(training)) not in solved:
+            solved[key] = exact_solutions(problem, alphas)
+        columns.append(_losses(problem, solved[key]))
+    return np.column_stack(columns)
+
+
+def exact_solutions(problem: Any, alphas: Iterable[Any]) -> Array:
+    """θ* as Fractions, one row an α."""
+    rows = fractions(list(alphas))
+    if isinstance(problem, FusedLasso) and rows.shape[1:] == (problem._alpha_size,) and np.all(rows >= 0):
+        return _by_laws(problem, rows)
+    return np.array([problem._exact_theta(alpha) for alpha in rows], dtype=object).reshape(-1, problem._sample.size)
+
+
+def _by_laws(problem: FusedLasso, alphas: Array) -> Array:
+    """One α's pattern gives an affine law, which serves every other α at which none of its slacks is negative."""
+    laws = AffineLaws(Frame(problem, Box(0, 1)).family)
+    points, unit = integers(np.insert(alphas, 0, 1, axis=1))
+    thetas, waiting = np.empty((len(alphas), problem._sample.size), dtype=object), np.arange(len(alphas))
+    while len(waiting):
+        thetas[waiting[0]] = theta = problem._exact_theta(alphas[waiting[0]])
+        z = np.diff(theta) if problem._D is None else fractions(problem._D) @ theta
+        law, waiting = laws(np.pad(np.sign(z).astype(np.int8), (0, len(theta) - len(z)))), waiting[1:]
+        served = np.all(points[waiting] @ law.slacks.T >= 0, axis=1)
+        numerators = points[waiting[served]] @ law.z.T
+        thetas[waiting[served]] = problem._basis.rational_theta(numerators) / (unit * law.denominator)
+        waiting = waiting[~served]
+    return thetas
+
+
+def _losses(problem: ElasticNet | FusedLasso, thetas: Array) -> Array:
+    sample = problem._sample
+    b = fractions(sample.validation_target)
+    A = fractions(np.eye(len(b)) if sample.A_val is None else sample.A_val)
+    if sample.intercept:
+        rows, targets, weights = sample.training
+        shares = fractions(np.ones(len(targets)) if weights is None else weights) / sample.mass
+        A, b = A - shares @ fractions(rows), b - shares @ fractions(targets)
+    system, unit = integers(np.column_stack([A, -b]))
+    points = (integers(np.append(theta, 1)) for theta in thetas)
+    divisor = 2 * unit**2 * (len(b) if isinstance(problem, ElasticNet) else 1)
+    return np.array([Fraction(((system @ point) ** 2).sum(), divisor * scale**2) for point, scale in points])

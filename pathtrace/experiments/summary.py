@@ -1,0 +1,57 @@
+"""The spread of a survey's counts at each setting, beside the ceilings and the bounds that follow from each."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pathtrace import bounds
+from pathtrace.experiments.measuring import Row
+
+COUNTS = ("T_path", "M_path", "Delta_path")
+_SETTING = ("family", "problem", "domain", "d", "m", "noise")
+_INTERVAL = (0.05, 0.95)
+
+
+def summarise(rows: Sequence[Row]) -> list[dict[str, Any]]:
+    """One record a setting. Where `over_budget` is not 0 every statistic is a lower bound, and no bound is measured."""
+    settings = defaultdict(list)
+    for row in rows:
+        settings[tuple(getattr(row, name) for name in _SETTING)].append(row)
+    return [dict(zip(_SETTING, setting, strict=True)) | _record(found) for setting, found in settings.items()]
+
+
+def _record(rows: list[Row]) -> dict[str, Any]:
+    ceilings = _ceilings(rows[0].problem, max(row.entries for row in rows))
+    record: dict[str, Any] = {"instances": len(rows), "over_budget": sum(not row.complete for row in rows)}
+    for name in COUNTS:
+        # An instance over budget has two regions at least, and so a boundary.
+        values = [1 if (value := getattr(row, name)) is None else value for row in rows]
+        low, high = np.quantile(values, _INTERVAL, method="inverted_cdf").tolist()
+        spread = {"median": float(np.median(values)), "low": low, "high": high, "max": max(values)}
+        limits = {"paper": getattr(ceilings.paper, name), "sharp": getattr(ceilings.sharp, name)}
+        record |= {f"{name}_{key}": value for key, value in (spread | limits).items()}
+    p = max(row.p for row in rows)
+    measured = None if record["over_budget"] else _measured_bound(p, rows)
+    sharp = bounds.solution_path(p, *ceilings.sharp)
+    return record | {
+        "p": p,
+        "order_measured": measured and measured.order,
+        "order_sharp": sharp.order,
+        "order_paper": bounds.solution_path(p, *ceilings.paper).order,
+        "pdim_measured": measured and measured.pdim,
+        "pdim_sharp": sharp.pdim,
+    }
+
+
+def _ceilings(problem: str, entries: int) -> bounds.Ceilings:
+    """A box QP, or a fused lasso with any D, is a weighted lasso as the usual fused lasso with one more column is."""
+    return (
+        bounds.ceilings(problem, entries) if problem == "elastic-net" else bounds.ceilings("fused-lasso", entries + 1)
+    )
+
+
+def _measured_bound(p: int, rows: list[Any]) -> bounds.Bound:
+    largest = max(rows, key=lambda row: row.M_path + row.T_path)
+    return bounds.solution_path(p, largest.M_path, largest.T_path, max(row.Delta_path for row in rows))

@@ -1,0 +1,36 @@
+"""Running jobs on this machine or on a Dask cluster. Rows come back as they finish, and jobs are drawn as needed."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from pathtrace.errors import InputError
+from pathtrace.experiments.measuring import Job, Row, measure
+
+_LEAST_IN_FLIGHT = 16
+
+
+def on_joblib(jobs: Iterator[Job], n_jobs: int) -> Iterator[Row]:
+    """Rows from `n_jobs` workers, or from one a core for −1."""
+    from joblib import Parallel, delayed
+
+    # Batches would hold finished rows back from the journal.
+    yield from Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(map(delayed(measure), jobs))
+
+
+def on_dask(jobs: Iterator[Job], scheduler: str) -> Iterator[Row]:
+    """Rows from the cluster at an address, whose workers must have pathtrace installed."""
+    try:
+        from distributed import Client, as_completed
+    except ModuleNotFoundError:
+        raise InputError("a survey on a cluster needs Dask: install pathtrace[dask]") from None
+    try:
+        client = Client(scheduler, set_as_default=False)
+    except ValueError as error:
+        raise InputError(f"{scheduler!r} is not the address of a Dask scheduler: {error}") from None
+    with client:
+        in_flight = max(_LEAST_IN_FLIGHT, 2 * sum(client.nthreads().values()))
+        futures = (client.submit(measure, job, pure=False) for job in jobs)
+        running = as_completed(list(islice(futures, in_flight)), loop=client.loop)
+        for future in running:
+            yield future.result()
+            running.update(list(islice(futures, 1)))
