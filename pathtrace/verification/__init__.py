@@ -4,6 +4,6 @@ Nothing here uses an engine or a problem class: the proof starts again from the 
 """
 
 from pathtrace.verification.checking import check
-from pathtrace.verification.claim import Claim
+from pathtrace.verification.claim import Border, Claim
 
-__all__ = ["Claim", "check"]
+__all__ = ["Border", "Claim", "check"]

@@ -2,26 +2,43 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 from pathtrace.errors import VerificationError
+from pathtrace.verification.roots import Root
+
+Pair = tuple[int, int]
+
+
+class Boundary(NamedTuple):
+    """The pairs that meet on one boundary, and the last coordinate of the cube if it is a knot or a line α₂ = const."""
+
+    pairs: set[Pair]
+    level: Root | None = None
 
 
 @dataclass(frozen=True)
 class Census:
-    """The true adjacency of regions that have been proved to tile the domain."""
+    """The true adjacency of regions that have been proved to tile the domain. Levels come in increasing order."""
 
-    pairs: set[tuple[int, int]]
-    boundaries: int
+    boundaries: list[Boundary]
     pieces: list[int] | None = None
 
     @classmethod
-    def of_pieces(cls, pieces: list[int]) -> "Census":
-        """The census of a path that meets these regions in turn."""
-        return cls({pair(*neighbors) for neighbors in pairwise(pieces)}, len(pieces) - 1, pieces)
+    def of_path(cls, pieces: list[tuple[Root, int]]) -> "Census":
+        """The census of a path, from the start and the region of each piece in turn."""
+        knots = [Boundary({pair(before, after)}, knot) for (_, before), (knot, after) in pairwise(pieces)]
+        return cls(knots, [region for _, region in pieces])
+
+    @cached_property
+    def pairs(self) -> set[Pair]:
+        """The adjacent regions."""
+        return set().union(*(boundary.pairs for boundary in self.boundaries))
 
 
-def pair(first: int, second: int) -> tuple[int, int]:
+def pair(first: int, second: int) -> Pair:
     """Two regions, whatever their order."""
     return min(first, second), max(first, second)
 

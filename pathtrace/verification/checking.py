@@ -7,8 +7,9 @@ import numpy as np
 
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.errors import VerificationError
+from pathtrace.verification.borders import compare_borders
 from pathtrace.verification.cells import cell_of, unpenalised
-from pathtrace.verification.census import Census, pair, uncovered
+from pathtrace.verification.census import Census, Pair, pair, uncovered
 from pathtrace.verification.claim import Claim
 from pathtrace.verification.curves import survey_curve
 from pathtrace.verification.intervals import survey_intervals
@@ -25,13 +26,15 @@ def check(claim: Claim) -> None:
     _compare_pieces(claim.pieces, census.pieces)
     counts = {
         "T_path": len(claim.patterns),
-        "M_path": census.boundaries,
+        "M_path": len(census.boundaries),
         "Delta_path": _degree(claim, program),
         "adjacent_pairs": len(census.pairs),
     }
     for name, count in counts.items():
         if getattr(claim, name) != count:
             raise VerificationError(f"{name} is {count}, not {getattr(claim, name)}")
+    if claim.borders is not None:
+        compare_borders(claim.borders, census.boundaries, claim.domain)
 
 
 def _survey(claim: Claim, program: Program | Signal) -> Census:
@@ -69,7 +72,7 @@ def _degree(claim: Claim, program: Program | Signal) -> int:
     return int(max(1, *(always + np.count_nonzero(pattern) for pattern in _patterns(claim, program))))
 
 
-def _compare_pairs(claimed: Array, true: set[tuple[int, int]]) -> None:
+def _compare_pairs(claimed: Array, true: set[Pair]) -> None:
     listed = [pair(*row) for row in np.reshape(claimed, (-1, 2)).tolist()]
     if false := set(listed) - true:
         raise VerificationError("regions {} and {} are listed as adjacent, but are not".format(*min(false)))

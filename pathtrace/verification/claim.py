@@ -2,10 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.domains import Domain
+
+
+@dataclass(frozen=True, eq=False)
+class Border:
+    """One boundary. If it is a knot, or a line α₂ = const, `level` encloses the last coordinate of t on it."""
+
+    pairs: Array
+    level: tuple[Fraction, Fraction] | None = None
+    polynomial: Sequence[int] = ()
+    """The coefficients, from the constant up, of a polynomial that vanishes at the level."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,3 +38,5 @@ class Claim:
     M_path: int
     Delta_path: int
     adjacent_pairs: int
+    borders: Sequence[Border] | None = None
+    """The boundaries, in any order, if the claim extends to them."""

@@ -30,6 +30,6 @@ def survey_curve(cells: Iterable[Cell]) -> Census:
                 return region, [limits(region)]
         raise uncovered(f"at {float(y):.6g} of the way along the path")
 
-    pieces = [region for region, _ in groupby(strip.finding for strip in strips(examine))]
-    require_all_met(len(slacks), pieces)
-    return Census.of_pieces(pieces)
+    pieces = [(next(run).start, region) for region, run in groupby(strips(examine), lambda strip: strip.finding)]
+    require_all_met(len(slacks), (region for _, region in pieces))
+    return Census.of_path(pieces)

@@ -9,6 +9,7 @@ from pathtrace.arithmetic.rationals import Array
 from pathtrace.errors import VerificationError
 from pathtrace.verification.cells import Cell
 from pathtrace.verification.census import Census, no_interior, uncovered
+from pathtrace.verification.roots import Root
 
 
 def survey_intervals(cells: Iterable[Cell]) -> Census:
@@ -23,7 +24,7 @@ def survey_intervals(cells: Iterable[Cell]) -> Census:
         reached = end
     if reached < 1:
         raise uncovered("at the end of the path")
-    return Census.of_pieces([region for _, _, region in intervals])
+    return Census.of_path([(Root.rational(start), region) for start, _, region in intervals])
 
 
 def _interval(cell: Cell, region: int) -> tuple[Fraction, Fraction]:

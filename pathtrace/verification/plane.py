@@ -8,6 +8,7 @@ Boundaries are the curves between the spans of a strip, which are irreducible on
 between two strips along which spans of different regions overlap.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -18,7 +19,7 @@ from flint import fmpq, fmpz_poly
 
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.verification.cells import Cell
-from pathtrace.verification.census import Census, pair, require_all_met, uncovered
+from pathtrace.verification.census import Boundary, Census, Pair, pair, require_all_met, uncovered
 from pathtrace.verification.roots import Root, UnitInterval, strips
 
 
@@ -50,11 +51,12 @@ def survey_plane(cells: Iterable[Cell], patterns: Array) -> Census:
     """Prove that the cells tile the square."""
     layers = strips(_Plane(cells, patterns).examine)
     require_all_met(len(patterns), (span.region for layer in layers for span in layer.finding))
-    beside = [spans for layer in layers for spans in pairwise(layer.finding)]
-    pairs = {pair(left.region, right.region) for left, right in beside}
-    curves = {left.right for left, _ in beside}
-    across = [set(_facing(below.finding, above.finding, above.start)) for below, above in pairwise(layers)]
-    return Census(pairs.union(*across), len(curves) + sum(map(bool, across)))
+    curves: dict[Form, set[Pair]] = defaultdict(set)
+    for layer in layers:
+        for left, right in pairwise(layer.finding):
+            curves[left.right].add(pair(left.region, right.region))
+    rows = (Boundary(set(_facing(a.finding, b.finding, b.start)), b.start) for a, b in pairwise(layers))
+    return Census([*map(Boundary, curves.values()), *(row for row in rows if row.pairs)])
 
 
 class _Plane:
@@ -111,7 +113,7 @@ def _exits(slacks: list[Form], x: fmpq, y: fmpq) -> list[tuple[fmpq, Form]]:
     return exits
 
 
-def _facing(below: list[Span], above: list[Span], y: Root) -> Iterator[tuple[int, int]]:
+def _facing(below: list[Span], above: list[Span], y: Root) -> Iterator[Pair]:
     """The pairs of different regions that share a length of the row y, by merging the tilings on its two sides."""
     i = j = 0
     while i < len(below) and j < len(above):

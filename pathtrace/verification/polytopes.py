@@ -16,7 +16,7 @@ import numpy as np
 
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.verification.cells import Cell
-from pathtrace.verification.census import Census, no_interior, pair, uncovered
+from pathtrace.verification.census import Boundary, Census, Pair, no_interior, pair, uncovered
 from pathtrace.verification.feasibility import has_solution
 
 HalfSpace = tuple[int, ...]
@@ -25,8 +25,7 @@ HalfSpace = tuple[int, ...]
 def survey_polytopes(cells: Iterable[Cell], patterns: Array) -> Census:
     """Prove that the cells tile the cube."""
     regions = {pattern.tobytes(): region for region, pattern in enumerate(patterns)}
-    pairs: set[tuple[int, int]] = set()
-    hyperplanes: set[HalfSpace] = set()
+    hyperplanes: dict[HalfSpace, set[Pair]] = defaultdict(set)
     holes: list[int] = []
     for region, cell in enumerate(cells):
         for facet, slacks in _facets(cell, region):
@@ -34,11 +33,10 @@ def survey_polytopes(cells: Iterable[Cell], patterns: Array) -> Census:
             if neighbor is None:
                 holes.append(region)
             else:
-                pairs.add(pair(region, neighbor))
-                hyperplanes.add(max(facet, tuple(-entry for entry in facet)))
+                hyperplanes[max(facet, tuple(-entry for entry in facet))].add(pair(region, neighbor))
     if holes:
         raise uncovered(f"next to region {holes[0]}")
-    return Census(pairs, len(hyperplanes))
+    return Census([Boundary(pairs) for pairs in hyperplanes.values()])
 
 
 def _facets(cell: Cell, region: int) -> Iterator[tuple[HalfSpace, list[int]]]:

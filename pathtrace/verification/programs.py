@@ -68,8 +68,8 @@ def _alpha_on_cube(domain: Domain, size: int) -> Array:
 
 def _elastic_net(arguments: Mapping[str, Any], domain: Domain) -> Program:
     alpha1, alpha2 = _alpha_on_cube(domain, 2)
-    if len(alpha1) > 2 and not isinstance(domain, Box):
-        raise InputError("a slice of the elastic net has one direction only")
+    if len(alpha1) > 2 and (alpha1[2] or alpha2[1]):
+        raise InputError("the elastic net's plane must have α₁ and α₂ as its coordinates")
     standardize = bool(arguments.get("standardize"))
     gram, c, mass = _normal_equations(arguments, centred=standardize or bool(arguments.get("intercept")))
     gram, c = gram / mass, c / mass

@@ -7,6 +7,7 @@ two roots are equal only if they are the same object, and otherwise narrowing th
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import pairwise
 from typing import Generic, TypeVar
 
@@ -24,8 +25,9 @@ class Root:
     hi: fmpq
 
     @classmethod
-    def rational(cls, value: fmpq) -> "Root":
+    def rational(cls, value: fmpq | Fraction) -> "Root":
         """A rational number."""
+        value = fmpq(value.numerator, value.denominator)
         return cls(fmpz_poly([-value.p, value.q]), value, value)
 
     def __lt__(self, other: "Root") -> bool:

@@ -8,7 +8,8 @@ import pytest
 import pathtrace as pt
 from pathtrace import domains
 from pathtrace.arithmetic.rationals import exact_array
-from pathtrace.verification import Claim
+from pathtrace.partition import claims
+from pathtrace.verification import Claim, check
 from tests.oracle.truth import NotUnique, brute_force
 
 
@@ -55,7 +56,7 @@ def assert_agreement(instance):
     for exact in (False, True):
         part = pt.trace(problem_of(instance), domain_of(instance), exact=exact)
         assert_same(part, truth, f"{exact=}")
-    part.verify()
+        check(claims.claim_of(part))
     return True
 
 

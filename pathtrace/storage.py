@@ -1,0 +1,208 @@
+"""Files of plain data: an uncompressed ZIP archive of one JSON header and named `.npy` arrays.
+
+docs/file-format.md defines the format. Nothing in a file is executed, and since nothing is compressed, no array can
+be larger than the file. Rationals that are not floats are stored as text.
+"""
+
+import json
+import math
+import os
+import re
+import uuid
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tokenize import TokenError
+from typing import IO, Any
+
+import numpy as np
+from flint import fmpq, fmpz
+from numpy.lib import format as npy
+
+from pathtrace import limits
+from pathtrace.arithmetic.rationals import Array, fraction
+from pathtrace.errors import InputError
+
+FORMAT = "pathtrace partition"
+VERSION = 1
+
+_HEADER = "pathtrace.json"
+_MAX_HEADER_BYTES = 2**24
+_RATIONAL = re.compile(rb"(-?[0-9]+)(?:/(0*[1-9][0-9]*))?")
+_TYPES = {"numbers": ("<f8", "|S"), "floats": ("<f8",), "indices": ("<i4",), "signs": ("|i1",)}
+
+
+class Damage(Exception):
+    """A file breaks the format. `read` turns this into an `InputError` that names the file."""
+
+
+def write(path: str | os.PathLike[str], header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+    """Write a file whole, or leave what was there before."""
+    text = json.dumps({"format": FORMAT, "version": VERSION, **header}, indent=1)
+    _require_size(f"the header of {path} would take", len(text), _MAX_HEADER_BYTES)
+    with _replacing(Path(path)) as file:
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(zipfile.ZipInfo(_HEADER), text)
+            for name, array in arrays.items():
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                    npy.write_array(member, _portable(array), version=(1, 0), allow_pickle=False)
+        _require_size(f"{path} would take", file.tell(), limits.MAX_FILE_BYTES)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    target = path.resolve()
+    if target.exists() and not target.is_file():
+        raise InputError(f"cannot save to {path}: it is not a regular file")
+    if not target.parent.is_dir():
+        raise InputError(f"cannot save to {path}: there is no folder {path.parent}")
+    draft = target.with_name(f".pathtrace-{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _portable(array: Array) -> Array:
+    if array.dtype == object:
+        # FLINT prints integers of any length, which Python refuses to do.
+        texts = [str(fmpq(*fraction(entry).as_integer_ratio())) for entry in array.ravel()]
+        return np.array(texts, dtype=bytes).reshape(array.shape)
+    return np.asarray(array, dtype=array.dtype.newbyteorder("<"), order="C")
+
+
+class Archive:
+    """An open file. An array is read only once its type and shape have been checked."""
+
+    def __init__(self, archive: zipfile.ZipFile, header: dict[str, Any]) -> None:
+        self._archive, self._header = archive, header
+
+    def __contains__(self, name: str) -> bool:
+        return f"{name}.npy" in self._archive.namelist()
+
+    def field(self, name: str, kind: Any) -> Any:
+        """An entry of the header, which must be an instance of `kind`."""
+        if not isinstance(value := self._header.get(name), kind):
+            raise Damage(f"the header's {name!r} is missing or of the wrong type")
+        return value
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        """The shape of an array, without reading it."""
+        with self._open(name) as (_, shape, _):
+            return shape
+
+    def array(self, name: str, kind: str, shape: tuple[int | None, ...] | None = None) -> Array:
+        """An array of numbers, floats, indices or signs. In `shape`, None stands for any length."""
+        with self._open(name) as (member, found, dtype):
+            if not dtype.str.startswith(_TYPES[kind]):
+                raise Damage(f"{name} should hold {kind}, not {dtype}")
+            if shape is not None and not _fits(found, shape):
+                raise Damage(f"{name} has shape {found}, which does not fit the rest")
+            array = np.frombuffer(member.read(), dtype).reshape(found)
+        return _rationals(array, name) if dtype.kind == "S" else array
+
+    @contextmanager
+    def _open(self, name: str) -> Iterator[tuple[IO[bytes], tuple[int, ...], np.dtype[Any]]]:
+        if name not in self:
+            raise Damage(f"{name} is missing")
+        entry = self._archive.getinfo(f"{name}.npy")
+        with self._archive.open(entry) as member:
+            shape, dtype = _array_header(member, name)
+            if math.prod(shape) * dtype.itemsize != entry.file_size - member.tell():
+                raise Damage(f"{name} claims the shape {shape}, but holds {entry.file_size:,} bytes")
+            yield member, shape, dtype
+
+
+def _array_header(member: IO[bytes], name: str) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    try:
+        version = npy.read_magic(member)
+        shape, by_columns, dtype = npy.read_array_header_1_0(member)
+    except (ValueError, TypeError, SyntaxError, TokenError, RecursionError):
+        raise Damage(f"{name} is not an array") from None
+    if version != (1, 0) or by_columns or not dtype.itemsize or len(shape) > 2 or min(shape, default=0) < 0:
+        raise Damage(f"{name} is not an array of the format")
+    return shape, dtype
+
+
+def _fits(found: tuple[int, ...], wanted: tuple[int | None, ...]) -> bool:
+    return len(found) == len(wanted) and all(length in (None, got) for got, length in zip(found, wanted, strict=True))
+
+
+def _rationals(texts: Array, name: str) -> Array:
+    values = np.empty(texts.shape, dtype=object)
+    for place, text in np.ndenumerate(texts):
+        if not (match := _RATIONAL.fullmatch(text)):
+            raise Damage(f"{name} holds text that is not a rational number")
+        values[place] = fraction(fmpq(*(fmpz(part.decode()) for part in match.groups(b"1"))))
+    return values
+
+
+@contextmanager
+def read(path: str | os.PathLike[str]) -> Iterator[Archive]:
+    """Open a file. Whatever is found wrong with it, here or by the caller, is raised as an `InputError`."""
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        _require_size(f"{path} takes", size, limits.MAX_FILE_BYTES)
+        start = file.read(30 + len(_HEADER))
+        try:
+            with _as_zip(file, start, path) as archive:
+                _require_plain(archive, size)
+                yield Archive(archive, _header(archive, path))
+        except (Damage, zipfile.BadZipFile, EOFError, NotImplementedError, UnicodeError) as error:
+            raise InputError(f"{path} is damaged: {error or 'it ends too soon'}") from None
+
+
+def _as_zip(file: IO[bytes], start: bytes, path: object) -> zipfile.ZipFile:
+    if zipfile.is_zipfile(file):
+        return zipfile.ZipFile(file)
+    # The first member's name is at offset 30, and the index that makes a ZIP file readable is at the end.
+    if start.startswith(b"PK") and _HEADER.encode().startswith(start[30:]):
+        raise InputError(f"{path} is truncated: the end of the file is missing")
+    raise _foreign(path) if start else InputError(f"{path} is empty")
+
+
+def _require_plain(archive: zipfile.ZipFile, size: int) -> None:
+    if _HEADER not in archive.namelist():
+        return
+    if (claimed := sum(entry.file_size for entry in archive.infolist())) > size:
+        raise Damage(f"it claims to hold {claimed:,} bytes in {size:,}, and may not be compressed")
+    for entry in archive.infolist():
+        if entry.compress_type != zipfile.ZIP_STORED or entry.flag_bits & 1:
+            raise Damage(f"{entry.filename!r} is compressed or encrypted")
+        if entry.compress_size != entry.file_size or not 0 <= entry.header_offset < size:
+            raise Damage(f"the index is wrong about {entry.filename!r}")
+
+
+def _header(archive: zipfile.ZipFile, path: object) -> dict[str, Any]:
+    if _HEADER not in archive.namelist():
+        raise _foreign(path)
+    _require_size(f"the header of {path} takes", archive.getinfo(_HEADER).file_size, _MAX_HEADER_BYTES)
+    try:
+        header = json.loads(archive.read(_HEADER))
+    except (ValueError, RecursionError):
+        raise Damage("its header is not JSON") from None
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
+        raise _foreign(path)
+    if type(version := header.get("version")) is not int or version < 1:
+        raise Damage("its header has no version")
+    if version > VERSION:
+        raise InputError(
+            f"{path} is in version {version} of the format, and this is version {VERSION}: upgrade pathtrace"
+        )
+    return header
+
+
+def _foreign(path: object) -> InputError:
+    return InputError(f"{path} is not a saved partition: make one with part.save or pathtrace trace --save")
+
+
+def _require_size(subject: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"{subject} {size:,} bytes, more than the limit of {limit:,}")
