@@ -76,19 +76,19 @@ class DataFlags:
             refuse(self, "standardize l1_weights", "is for the elastic net alone")
         else:
             refuse(self, "signal", "is for the fused lasso alone")
-        arguments, names = self._draw() if self.synthetic is not None else self._read()
+        arguments, names = self._draw(self.synthetic) if self.synthetic is not None else self._read()
         if self.l1_weights is not None:
             arguments["l1_weights"] = _l1_weights(self.l1_weights, names)
         arguments |= {option: True for option in ("intercept", "standardize") if getattr(self, option)}
         return Data(self.kind, arguments, names)
 
-    def _draw(self) -> tuple[dict[str, Any], None]:
+    def _draw(self, d: int) -> tuple[dict[str, Any], None]:
         if self.file is not None:
             raise InputError("give a file or --synthetic, not both")
         refuse(self, "target signal columns exclude validation sample_weight", "needs a file, not --synthetic")
         refuse(self.table, _TABLE_FLAGS, "needs a file, not --synthetic")
         draw = pt.datasets.elastic_net_gaussian if self.kind is Kind.ELASTIC_NET else pt.datasets.fused_gaussian
-        return dict(draw(self.synthetic, self.seed)._arguments), None
+        return dict(draw(d, self.seed)._arguments), None
 
     def _read(self) -> tuple[dict[str, Any], list[str] | None]:
         if self.file is None:

@@ -1,5 +1,6 @@
 """The flags that say how a partition is drawn, and the plane in which one of more dimensions is shown."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -69,7 +70,7 @@ class FigureFlags:
     def refuse_all(self, reason: str) -> None:
         refuse(self, "color labels equations dual scale", reason)
 
-    def write(self, path: Path, part: Any, names: list[str] | None, cut: Cut | None = None) -> None:
+    def write(self, path: Path, part: Any, names: Sequence[str] | None, cut: Cut | None = None) -> None:
         """Draw a partition of one or two dimensions under its counts, and write the figure."""
         from pathtrace.plotting.style import new_figure, save, styled
 
@@ -102,8 +103,8 @@ class CutFlags:
     def refuse_all(self, reason: str) -> None:
         refuse(self, "axes through", reason)
 
-    def cut(self, problem: Any, domain: Box | Slice) -> Cut:
-        """The plane of the domain in which two of its coordinates vary."""
+    def cut(self, problem: Any, domain: Any) -> Cut:
+        """The plane of a box or a slice in which two of its coordinates vary."""
         size = dimension(problem, domain)
         lo, hi = np.broadcast_to(domain.lo, size), np.broadcast_to(domain.hi, size)
         axes = self._axes(size)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pathtrace.arithmetic.rationals import floats
 from pathtrace.cli import output
 
 _COVERS = "The bound covers this domain, and only instances whose counts are at most these."
@@ -42,4 +43,4 @@ def show(part: Any) -> None:
 
 
 def _domain(domain: Any) -> dict[str, Any]:
-    return {"kind": type(domain).__name__.lower(), **vars(domain)}
+    return {type(domain).__name__.lower(): {name: floats(value) for name, value in vars(domain).items()}}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
@@ -22,7 +22,7 @@ _HEAD_LINES = 200
 _HEAD_CHARACTERS = 2**22
 _CHUNK_CELLS = 2**18
 _SUMMARY = re.compile(r"\s*((grand |sub)?totals?|sum|summe|gesamt|somme|mean|average)\s*:?\s*", re.IGNORECASE)
-_strip = np.frompyfunc(str.strip, 2, 1)
+_strip: Any = np.frompyfunc(str.strip, 2, 1)
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ def _filled_rows(path: Path, layout: Layout, flags: TableFlags) -> Iterator[tupl
     keep_quotes = lone and layout.separator == "\t"
     start, last_row, last_cells = layout.first_row + 1, layout.first_row, []
     for cells in _chunks(path, layout, flags.encoding, keep_quotes):
-        filled = np.asarray(_strip(cells, None) != "")
+        filled = _strip(cells, None) != ""
         kept = filled.any(axis=1)
         rows, start = start + np.flatnonzero(kept), start + len(cells)
         if not len(rows):

@@ -24,7 +24,7 @@ _MOST_EQUATIONS = 30
 _MOST_TERMS = 10
 _LONGEST_NAME = 28
 _MOST_CURVES = 1_000
-_ENTRIES_IN_ALL = 2**24
+_WORK = 2**30
 _ENTRIES_AT_ONCE = 2**22
 
 
@@ -97,7 +97,8 @@ def _label(region: Any) -> str:
     """A short pattern in full, and otherwise the region's index."""
     if len(region.signs) > _LONGEST_PATTERN:
         return str(region.index)
-    return "\u2009".join("0+−"[sign] for sign in region.signs)
+    signs = ["0+−"[sign] for sign in region.signs]
+    return f"({', '.join(signs)})" if len(signs) <= 3 else " ".join(signs)
 
 
 def _equations(part: Any) -> list[str]:
@@ -134,6 +135,9 @@ class _Abscissa:
     name: str
     base: Fraction
     slope: Fraction
+
+    def t(self, x: Array) -> Array:
+        return (fractions(x)[:, None] - self.base) / self.slope
 
 
 def _abscissa(part: Any) -> _Abscissa:
@@ -175,13 +179,14 @@ class _Line:
         self.start, self.end = (nearest_float(base + slope * t[0]) for t in (part._frame.lo, part._frame.hi))
         self.scale = Scale.fitting(min(self.start, self.end), max(self.start, self.end), self.knots, kind)
         self.size = len(part.theta(t=part._frame.lo[0]))
-        x = stops(self.scale, self.knots, int(np.clip(_ENTRIES_IN_ALL // self.size, 30, 300)))
+        # Each stop costs a pass over a signal, and otherwise a factorisation. Large problems get fewer.
+        work = 64 * self.size if part.problem._form.signal is not None else self.size**3 // 64
+        x = stops(self.scale, self.knots, int(np.clip(_WORK // max(work, 1), 64, 300)))
         self.x = x if self.start < self.end else x[::-1]
 
     def sample(self, function: Callable[[Array], Array], x: Array) -> Array:
         """A function of rows of t at these x, a few at a time, since each needs a whole θ."""
-        t = (fractions(x)[:, None] - self.abscissa.base) / self.abscissa.slope
-        batches = np.array_split(t, min(len(t), 1 + len(t) * self.size // _ENTRIES_AT_ONCE))
+        batches = np.array_split(self.abscissa.t(x), min(len(x), 1 + len(x) * self.size // _ENTRIES_AT_ONCE))
         return np.concatenate([function(batch) for batch in batches])
 
     def curves(self, x: Array, values: Array, name: str) -> Curves:

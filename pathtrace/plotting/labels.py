@@ -16,8 +16,10 @@ from matplotlib.transforms import ScaledTranslation
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.plotting.style import INK
 
-_SIZES = (8.5, 7.0, 5.5)
-_ANGLES = (90, 45, -45, 15, -15, 30, -30, 60, -60, 75, -75)
+_SMALLEST = 5.5
+_LEVEL, _TURNED = (0,), (90, 45, -45, 15, -15, 30, -30, 60, -60, 75, -75)
+# The sizes and angles of a label, from the most legible down.
+_CHOICES = ((7.5, _LEVEL), (6.5, _LEVEL), (7.5, _TURNED), (6.5, _TURNED), (_SMALLEST, _LEVEL), (_SMALLEST, _TURNED))
 _TAG_RADIUS = 5.0
 
 
@@ -75,10 +77,13 @@ def tag_curves(ax: Axes, curves: Sequence[Sequence[Array]]) -> list[Text]:
 
 def key_below(ax: Axes, entries: Sequence[str]) -> Legend:
     """List numbered lines of mathematics under the axes, in as many columns as fit."""
+    settle(ax)
     lines = [f"({number})  {entry}" for number, entry in enumerate(entries, 1)]
     size, room = 7.5, ax.bbox.width * 72 / ax.figure.dpi
     widest = max(width_of(line, size, math_text=True) for line in lines)
-    below = ax.transAxes + _shift(ax, -34)
+    lettered = ax.xaxis.get_tightbbox() or ax.bbox
+    drop = (ax.bbox.y0 - lettered.y0) / ax.figure.dpi + 5 / 72
+    below = ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans)
     return ax.legend(
         [Line2D([], [], visible=False)] * len(lines),
         lines,
@@ -133,9 +138,9 @@ def spread(wanted: Array, gap: float, lo: float, hi: float) -> Array:
 
 
 def _room(outline: Array, obstacles: Array, text: str) -> tuple[Array, float, int] | None:
-    """The centre, size and angle with which the text fits the outline. Level text is preferred to large text."""
+    """The centre, size and angle with which the text best fits the outline, if it does."""
     x, y = outline.T
-    if abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2 < 0.4 * len(text) * _SIZES[-1] ** 2:
+    if abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2 < 0.4 * len(text) * _SMALLEST**2:
         return None
     rim = _dots(np.vstack([outline, outline[:1]]), 2.0)
     centers = _inner_points(outline, rim)
@@ -143,13 +148,12 @@ def _room(outline: Array, obstacles: Array, text: str) -> tuple[Array, float, in
         return None
     offsets = np.concatenate([rim, obstacles])[None] - centers[:, None]
     unit_width = width_of(text, 10, math_text="$" in text) / 10
-    for angles in ((0,), _ANGLES):
-        for size in _SIZES:
-            half = np.array([unit_width * size + 3, 0.75 * size + 2]) / 2
-            clearances = np.array([_clearance(offsets, angle, half) for angle in angles])
-            turn, best = np.unravel_index(clearances.argmax(), clearances.shape)
-            if clearances[turn, best] > 0:
-                return centers[best], size, angles[turn]
+    for size, angles in _CHOICES:
+        half = np.array([unit_width * size + 3, 0.75 * size + 2]) / 2
+        clearances = np.array([_clearance(offsets, angle, half) for angle in angles])
+        turn, best = np.unravel_index(clearances.argmax(), clearances.shape)
+        if clearances[turn, best] > 0:
+            return centers[best], size, angles[turn]
     return None
 
 
@@ -193,7 +197,3 @@ def _on_page(ax: Axes, points: Array) -> Array:
 def _in_data(ax: Axes, point: Array) -> tuple[float, float]:
     x, y = ax.transData.inverted().transform(point * ax.figure.dpi / 72)
     return x, y
-
-
-def _shift(ax: Axes, points: float) -> ScaledTranslation:
-    return ScaledTranslation(0, points / 72, ax.figure.dpi_scale_trans)

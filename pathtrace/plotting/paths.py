@@ -13,6 +13,7 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator
 
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.plotting import labels as lettering
@@ -52,7 +53,7 @@ class PathDisplay:
 
 def stops(scale: Scale, knots: Array, count: int) -> Array:
     """Where to evaluate a path: on an even grid of the axis, and at every knot that the page can tell from the last."""
-    return np.unique(np.concatenate([scale.grid(count), _resolved(scale, knots, 4 * count)]))
+    return np.unique(np.concatenate([scale.grid(count), _resolved(scale, knots, 2 * count)]))
 
 
 def draw_path(
@@ -74,14 +75,22 @@ def draw_path(
         ax.set(xlim=(curves.x[0], curves.x[-1]), xlabel=curves.names[0], ylabel=curves.names[1])
         knots = _mark_knots(ax, curves)
         colorbar = None
-        labels: list[Text] = []
+        inks: dict[int, str] = {}
         if color == "position":
             assert positions is not None
             lines, colorbar = _by_position(ax, curves, positions)
         else:
-            lines, labels = _by_name(ax, curves, names, LINES if color else (INK,))
+            lines, inks = _by_size(ax, curves, LINES if color else (INK,))
+        if np.issubdtype(curves.values.dtype, np.integer):
+            ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+        band, labels = _add_band(ax, pieces), []
+        if names is not None:
+            lettering.settle(ax)
+            ends = curves.values[-1, list(inks)]
+            labels += lettering.label_ends(ax, ends, [names[column] for column in inks], list(inks.values()))
         if pieces:
-            labels += _label_pieces(ax, pieces)
+            lettering.settle(ax)
+            labels += lettering.label_polygons(ax, band, [text for _, _, text in pieces])
     return PathDisplay(ax, lines, knots, labels, colorbar)
 
 
@@ -107,26 +116,19 @@ def _line(ax: Axes, x: Array, values: Array, **style: Any) -> Line2D:
     return ax.plot(np.tile(np.append(x, np.nan), values.shape[1]), broken.T.ravel(), scalex=False, **style)[0]
 
 
-def _by_name(
-    ax: Axes, curves: Curves, names: Sequence[str] | None, colors: Sequence[str]
-) -> tuple[list[Line2D], list[Text]]:
-    """The largest curves stand out, and any others are a grey ground."""
-    count = curves.values.shape[1]
-    sizes = np.abs(curves.values).mean(axis=0)
-    ranking = np.argsort(-sizes, kind="stable")
-    named = np.arange(count) if count <= NAMED else ranking[: NAMED // 2]
-    lines, inks = [], [colors[rank % len(colors)] for rank in range(len(named))]
+def _by_size(ax: Axes, curves: Curves, colors: Sequence[str]) -> tuple[list[Line2D], dict[int, str]]:
+    """The largest curves stand out, each in its ink, and any others are a grey ground."""
+    count, sizes = curves.values.shape[1], np.abs(curves.values).mean(axis=0)
+    ranking = np.argsort(-sizes, kind="stable").tolist()
+    named = range(count) if count <= NAMED else ranking[: NAMED // 2]
+    lines, inks = [], {column: colors[rank % len(colors)] for rank, column in enumerate(named)}
     if len(named) < count:
-        width = 0.5 if count < 200 else 0.25
-        others = ranking[len(named) : max(len(named), np.count_nonzero(sizes)) + 1]  # one zero stands for all
-        lines.append(_line(ax, curves.x, curves.values[:, others], color=GREY, linewidth=width))
-    for rank, (column, ink) in enumerate(zip(named, inks, strict=True)):
+        others = ranking[len(named) : max(len(named), int(np.count_nonzero(sizes))) + 1]  # one zero stands for all
+        lines.append(_line(ax, curves.x, curves.values[:, others], color=GREY, linewidth=0.5 if count < 200 else 0.25))
+    for rank, (column, ink) in enumerate(inks.items()):
         dashes = "-" if rank < len(LINES) else (0, (4, 1.2))
         lines.append(_line(ax, curves.x, curves.values[:, [column]], color=ink, linestyle=dashes, linewidth=1.1))
-    if names is None:
-        return lines, []
-    lettering.settle(ax)
-    return lines, lettering.label_ends(ax, curves.values[-1, named], [names[column] for column in named], inks)
+    return lines, inks
 
 
 def _by_position(ax: Axes, curves: Curves, positions: Array) -> tuple[list[Line2D], Colorbar]:
@@ -141,11 +143,12 @@ def _by_position(ax: Axes, curves: Curves, positions: Array) -> tuple[list[Line2
     return lines, ax.figure.colorbar(shades, ax=ax, label="position $j$", aspect=28, pad=0.03)
 
 
-def _label_pieces(ax: Axes, pieces: Sequence[tuple[float, float, str]]) -> list[Text]:
-    """Labels go in a band that is added above the curves."""
+def _add_band(ax: Axes, pieces: Sequence[tuple[float, float, str]]) -> list[Array]:
+    """Make room above the curves for the pieces' labels, and give each piece's share of it."""
+    if not pieces:
+        return []
     bottom, top = ax.get_ylim()
     ceiling = top + (top - bottom) * min(0.06 + 0.022 * max(len(text) for _, _, text in pieces), 0.4)
+    ax.set_yticks([tick for tick in ax.get_yticks() if bottom <= tick <= top])
     ax.set_ylim(bottom, ceiling)
-    lettering.settle(ax)
-    boxes = [np.array([(a, top), (b, top), (b, ceiling), (a, ceiling)]) for a, b, _ in pieces]
-    return lettering.label_polygons(ax, boxes, [text for _, _, text in pieces])
+    return [np.array([(a, top), (b, top), (b, ceiling), (a, ceiling)]) for a, b, _ in pieces]

@@ -90,7 +90,7 @@ def test_flags_mean_what_the_library_does(pathtrace, flags):
 def test_a_range_that_is_left_out_is_the_default(pathtrace):
     domain = pathtrace(f"trace {NET} --alpha1 0.1:1 --json").json["domain"]
     scale = np.mean(A**2)
-    assert domain == {"kind": "box", "lo": [0.1, pytest.approx(1e-4 * scale)], "hi": [1, pytest.approx(100 * scale)]}
+    assert domain == {"box": {"lo": [0.1, pytest.approx(1e-4 * scale)], "hi": [1, pytest.approx(100 * scale)]}}
 
 
 def test_slice_works_where_the_box_is_too_large(pathtrace):
