@@ -1,5 +1,6 @@
 """The one way in which kernels are compiled.
 
+Kernels never allocate. That lets them skip reference counting, which would outweigh the work on small arrays.
 Kernels that call each other share a file, because numba's cache misses edits to a callee elsewhere.
 """
 
@@ -31,7 +32,7 @@ event.register("numba:compile", _Notice())
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    options |= {"nogil": True, "error_model": "numpy"}
+    options |= {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # numba found no folder in which it may write
@@ -43,6 +44,11 @@ def kernel(function: Function) -> Function:
     return _compile(function, fastmath=False)
 
 
+def step(function: Function) -> Function:
+    """A part of a kernel, which only compiled code can call."""
+    return _compile(function, fastmath=False, forceinline=True, no_cpython_wrapper=True)
+
+
 def summation(function: Function) -> Function:
-    """A kernel that only adds up products, in any order. The error bounds hold for every order."""
-    return _compile(function, fastmath={"reassoc", "contract"})
+    """A step that only adds up products, in any order. The error bounds hold for every order."""
+    return _compile(function, fastmath={"reassoc", "contract"}, forceinline=True, no_cpython_wrapper=True)

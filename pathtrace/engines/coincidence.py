@@ -5,13 +5,12 @@ so contacts whose intervals for that number are disjoint are distinct. The rest 
 """
 
 from collections.abc import Hashable
-from fractions import Fraction
 
 import numpy as np
 from flint import fmpz_poly
 
-from pathtrace.arithmetic.rationals import Array, floats
-from pathtrace.arithmetic.rounding import UNIT, guarded
+from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.rounding import UNIT
 from pathtrace.engines.exact_laws import AffineLaws, CurvedLaws
 from pathtrace.engines.family import Family
 from pathtrace.engines.laws import batch_size, expand
@@ -77,7 +76,7 @@ def _fingerprints(family: Family, cells: Cells, contacts: Array, probe: int, run
         flat = item * series.errors.shape[1] + slacks
         a, b = np.abs(np.take(series.slacks.reshape(-1, 2), flat, axis=0)).T
         errors = np.take(series.errors.reshape(-1, 2), flat, axis=0)
-        error = errors[:, 0] + errors[:, 1]
+        error = (errors[:, 0] + errors[:, 1]) * (1 + family.dimension / 6)  # for the roundings in the weights
         with np.errstate(all="ignore"):
             known = a + b > 2 * error
             key, radius = np.where(known, a / (a + b), 0.5), np.where(known, 2 * error / (a + b) + 8 * UNIT, 1.0)
@@ -92,14 +91,11 @@ def _probe(family: Family, seed: int) -> tuple[Array, float]:
     """A point and a direction of no special kind, at which the weights are about as large as the duals."""
     rng, form = np.random.default_rng(seed), family.form.rounded
     form.fetch(np.arange(family.form.size))
-    sizes = np.abs(family.rounded_weights(family.weights[1:])).max(axis=1)
-    scales = np.where(sizes > 0, sizes, 1.0)
-    steps = np.vectorize(Fraction, otypes=[object])(rng.uniform(0.01, 0.1, (2, family.dimension)) / scales)
-    rho = 0.0
-    if family.is_curved:
-        rho = float(guarded(rng.uniform(0.5, 1) / np.median(form.ridge))) if np.isfinite(form.ridge).all() else np.nan
-    points = np.column_stack([[1, 0], steps])
-    return family.rounded_weights(floats(points @ family.weights)), rho
+    weights, rhos = family.rounded_at(np.eye(family.dimension), 0)
+    sizes = np.abs(weights).max(axis=1) + rhos * np.median(form.ridge) / 16
+    points = np.nan_to_num(rng.uniform(0.01, 0.1, (2, family.dimension)) / sizes)
+    weights, rhos = family.rounded_at(points, [1, 0])
+    return weights, rhos[0]
 
 
 def _overlapping(lower: Array, upper: Array) -> Array:

@@ -4,6 +4,7 @@ Between steps the state is a pattern and a rational t, just after which that pat
 """
 
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,7 +27,7 @@ def trace_curve(family: Family, run: Run) -> Path:
     bands = slabs.cut(family, ends[0], ends[1], exact=run.exact)
     edges = sorted({(rho - family.rho[0]) / family.rho[1] for band in bands for rho in band})
     tracer = _Tracer(family, run)
-    for start, stop in zip(edges, edges[1:], strict=False):
+    for start, stop in pairwise(edges):
         tracer.cross(start, stop)
     return tracer.log.path(tracer.anchor, np.array(tracer.pieces))
 

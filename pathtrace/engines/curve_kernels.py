@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from pathtrace.arithmetic.compiling import kernel
+from pathtrace.arithmetic.compiling import kernel, step
 from pathtrace.arithmetic.rationals import Array
 
 CLEAR, DOUBT = -1, -2
 _MOST_STEPS = 400
 
 
-@kernel
+@step
 def _horner(terms: Array, x: float) -> tuple[float, float]:
     value, slope = 0.0, 0.0
     for power in range(len(terms) - 1, -1, -1):
@@ -17,7 +17,7 @@ def _horner(terms: Array, x: float) -> tuple[float, float]:
     return value, slope
 
 
-@kernel
+@step
 def _positive_for(room: float, slope: float, bend: float) -> float:
     """How far room + slope · h − bend · h² / 2 stays positive."""
     if not room > 0:
@@ -45,16 +45,16 @@ def march(slacks: Array, errors: Array, bends: Array, x: float) -> tuple[int, fl
     """
     steepness = slacks.shape[1] + 4
     for _ in range(_MOST_STEPS):
-        step, nearest = np.inf, -1
+        stride, nearest = np.inf, -1
         for s in range(len(slacks)):
             value, slope = _horner(slacks[s], x)
             rising = slope - steepness * errors[s]
             reach = max(
                 _positive_for(value - errors[s], slope, bends[s]), 0.99 * rising / bends[s] if rising > 0 else 0
             )
-            if not reach >= step:
-                step, nearest = reach, s
-        if x + step > 1:
+            if not reach >= stride:
+                stride, nearest = reach, s
+        if x + stride > 1:
             return CLEAR, 1.0, 1.0
         value, slope = _horner(slacks[nearest], x)
         if value < 4 * errors[nearest] and slope < 0:
@@ -63,7 +63,7 @@ def march(slacks: Array, errors: Array, bends: Array, x: float) -> tuple[int, fl
             crosses = value > error and _horner(slacks[nearest], stop)[0] < -error
             alone = stop < 1 and positive_on(slacks, errors, bends, x, stop, nearest)
             return (nearest if falls and crosses and alone else DOUBT), x, stop
-        if not step > 0:
+        if not stride > 0:
             break
-        x += step
+        x += stride
     return DOUBT, x, x

@@ -6,6 +6,7 @@ At fixed ρ they are affine in t. In the elastic net's plane each is (P(ρ) + w 
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cmp_to_key, lru_cache
+from itertools import pairwise
 
 import numpy as np
 from flint import fmpq_poly, fmpz_poly
@@ -117,7 +118,7 @@ def _pencil_determinant(block: Array, ridge: Array) -> Array:
     for order in range(len(values)):
         total += basis * values[0]
         basis *= fmpq_poly([-order, 1]) / (order + 1)
-        values = [after - before for before, after in zip(values, values[1:], strict=False)]
+        values = [after - before for before, after in pairwise(values)]
     return np.array([int(term) for term in total.numer().coeffs()], dtype=object)
 
 

@@ -19,7 +19,7 @@ from pathtrace.engines.form import Form
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """w = (1, t) @ weights and ρ = (1, t) @ rho, in `Fraction`s. A single column of weights is common to all."""
+    """w = (1, t) @ weights and ρ = (1, t) @ rho, in exact numbers. A single column of weights is common to all."""
 
     form: Form
     weights: Array
@@ -48,6 +48,23 @@ class Family:
         """Rows of weights in the units of the rounded form, each within a few roundings or NaN."""
         scaled = guarded(weights) * self.form.rounded.profile
         return np.where(is_moderate(scaled) | (scaled == 0), scaled, np.nan)
+
+    @cached_property
+    def _penalties(self) -> tuple[Array, Array]:
+        exact = np.column_stack([self.weights, self.rho])
+        return exact, guarded(exact)
+
+    def rounded_at(self, points: Array, load: Any = 1) -> tuple[Array, Array]:
+        """The rounded weights and ρ at each point, or with a load of 0 along each direction.
+
+        Each is within 4 (dimension + 4) roundings, because any cancellation is resolved exactly.
+        """
+        (exact, rounded), loads = self._penalties, np.broadcast_to(load, len(points))
+        coordinates = np.column_stack([loads, guarded(points)])
+        values = coordinates @ rounded
+        for item in np.flatnonzero((np.abs(coordinates) @ np.abs(rounded) > 4 * np.abs(values)).any(axis=1)):
+            values[item] = guarded(np.append(int(loads[item]), fractions(points[item])) @ exact)
+        return self.rounded_weights(values[:, :-1]), guarded(values[:, -1])
 
     def along(self, point: Any, direction: Any, length: Any = 1) -> "Family":
         """The family at point + τ · direction, for 0 ≤ τ ≤ length."""

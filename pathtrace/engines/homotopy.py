@@ -155,7 +155,14 @@ class _FloatSteps:
         self.state = kernels.State(
             *(form.c, shift, np.sqrt(form.diagonal + shift), weights, line.free, pattern),
             *(np.empty(room, dtype=np.int64), np.empty((room, room)), np.empty(room)),
-            *(np.empty((2, room)), np.empty((2, size)), np.empty((4, 2 * size)), np.empty(room), np.zeros(4, np.int64)),
+            *(
+                np.empty((2, room)),
+                np.empty((2, size)),
+                np.empty((4, 2 * size)),
+                np.empty(room),
+                np.empty((2, 2)),
+                np.zeros(4, np.int64),
+            ),
         )
         self.log = np.empty((1024, 4))
         self.factorised = b""

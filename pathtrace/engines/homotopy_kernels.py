@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.compiling import kernel, summation
+from pathtrace.arithmetic.compiling import kernel, step, summation
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.arithmetic.rounding import UNIT
 
@@ -36,6 +36,7 @@ class State(NamedTuple):
     u: Array
     slacks: Array  # a, b, and the error in each
     work: Array
+    residuals: Array  # for each column, the bound on r and the rounding in one dual
     tally: Array  # COUNT, REMOVALS, LOGGED, WANTED
 
 
@@ -85,7 +86,7 @@ def _duals(rows: Array, slots: Array, support: Array, z: Array, c: Array, u: Arr
             u1[j] -= p1 * p[j]
 
 
-@kernel
+@step
 def _append(state: State, row: Array, entry: int) -> float:
     """Border the factor with one entry. Returns its pivot, and leaves the old block's answer to it in `work`."""
     count, factor, work = state.tally[COUNT], state.factor, state.work
@@ -105,7 +106,7 @@ def _append(state: State, row: Array, entry: int) -> float:
     return pivot
 
 
-@kernel
+@step
 def _remove(state: State, entry: int) -> None:
     """Delete an entry's row of the factor, and rotate the rows below it back to triangular form."""
     count, factor, cosines, sines = state.tally[COUNT] - 1, state.factor, state.work, state.z[0]
@@ -127,7 +128,7 @@ def _remove(state: State, entry: int) -> None:
     state.tally[REMOVALS] += 1
 
 
-@kernel
+@step
 def _solve(state: State) -> None:
     count = state.tally[COUNT]
     for column in range(2):
@@ -149,7 +150,7 @@ def restart(state: State, rows: Array, slots: Array) -> None:
     _solve(state)
 
 
-@kernel
+@step
 def _flip(state: State, rows: Array, slots: Array, slack: int) -> None:
     entry, count = slack // 2, state.tally[COUNT]
     if state.pattern[entry] != 0:
@@ -166,8 +167,8 @@ def _flip(state: State, rows: Array, slots: Array, slack: int) -> None:
         state.z[column, count] = value
 
 
-@kernel
-def _measure(state: State, error: float, residuals: Array) -> float:
+@step
+def _measure(state: State, error: float) -> float:
     """Fill in the slacks and their errors. Returns the relative error of the factor, which must be small."""
     count, norms, slacks = state.tally[COUNT], state.norms, state.slacks
     spread, trace = 0.0, 0.0
@@ -189,8 +190,8 @@ def _measure(state: State, error: float, residuals: Array) -> float:
             largest = max(largest, abs(u[j] - state.shift[j] * z[i] - state.pattern[j] * w[j]) / norms[j])
             mass += abs(z[i]) * norms[j]
             heaviest = max(heaviest, abs(w[j]) / norms[j])
-        residuals[column, 0], residuals[column, 1] = largest + rounding * (mass + heaviest), rounding * mass
-        energy = 1.5 * spread * residuals[column, 0]
+        state.residuals[column, 0], state.residuals[column, 1] = largest + rounding * (mass + heaviest), rounding * mass
+        energy = 1.5 * spread * state.residuals[column, 0]
         for j in range(len(w)):
             values[2 * j], values[2 * j + 1] = w[j] - u[j], w[j] + u[j]
             errors[2 * j] = errors[2 * j + 1] = (energy + rounding * mass) * norms[j] + rounding * abs(w[j])
@@ -202,8 +203,8 @@ def _measure(state: State, error: float, residuals: Array) -> float:
     return count * trace * (2 * error + (3 * count + 16 + 12 * state.tally[REMOVALS]) * UNIT)
 
 
-@kernel
-def _sharpen(state: State, rows: Array, slots: Array, slack: int, drift: float, residuals: Array) -> None:
+@step
+def _sharpen(state: State, rows: Array, slots: Array, slack: int, drift: float) -> None:
     """Bound one slack's error through its own row of the inverse. The old bound covers that row's drift."""
     entry, count, work = slack // 2, state.tally[COUNT], state.work
     idle = state.pattern[entry] == 0
@@ -216,20 +217,20 @@ def _sharpen(state: State, rows: Array, slots: Array, slack: int, drift: float, 
         reach += abs(work[i]) * state.norms[state.support[i]]
     for column in range(2):
         crude = state.slacks[2 + column, slack]
-        direct = residuals[column, 1] * state.norms[entry] + 16 * UNIT * abs(state.weights[column, entry])
-        sharp = 1.01 * reach * residuals[column, 0] + 4 * drift * crude + (direct if idle else 0.0)
+        direct = state.residuals[column, 1] * state.norms[entry] + 16 * UNIT * abs(state.weights[column, entry])
+        sharp = 1.01 * reach * state.residuals[column, 0] + 4 * drift * crude + (direct if idle else 0.0)
         if sharp < crude:
             state.slacks[2 + column, slack] = sharp
 
 
-@kernel
+@step
 def _is_clear(slacks: Array, s: int, tau: float) -> bool:
     margin = slacks[2, s] + tau * slacks[3, s] + 4 * UNIT * (abs(slacks[0, s]) + tau * abs(slacks[1, s]))
     value = slacks[0, s] + tau * slacks[1, s]
     return value > margin or (tau == 0 and value >= margin)
 
 
-@kernel
+@step
 def _first_root(slacks: Array) -> int:
     best, knot = -1, 0.0
     for s in range(slacks.shape[1]):
@@ -238,7 +239,7 @@ def _first_root(slacks: Array) -> int:
     return best
 
 
-@kernel
+@step
 def _objection(slacks: Array, chosen: int) -> int:
     """A slack that keeps `chosen` (−1: the end) from being proved the next event, or −1 if there is none."""
     lower = 0.0
@@ -256,7 +257,7 @@ def _objection(slacks: Array, chosen: int) -> int:
 def holds_at(state: State, rows: Array, slots: Array, error: float, tau: float) -> bool:
     """Whether every slack is certainly positive at τ > 0."""
     _duals(rows, slots, state.support, state.z, state.c, state.u, state.tally[COUNT])
-    if not _measure(state, error, np.empty((2, 2))) < 0.125:
+    if not _measure(state, error) < 0.125:
         return False
     unclear = 0
     for s in range(state.slacks.shape[1]):
@@ -270,13 +271,13 @@ def advance(state: State, rows: Array, slots: Array, error: float, saturation: i
 
     With `saturation` entries in the support the fit is perfect at τ = 0, so that the duals are multiples of τ.
     """
-    slacks, residuals, work = state.slacks, np.empty((2, 2)), 0.0
+    slacks, work = state.slacks, 0.0
     state.tally[LOGGED] = 0
     while state.tally[LOGGED] < len(log) and work < _WORK_A_CALL:
         count = state.tally[COUNT]
         work += (count + 20) * len(state.c)
         _duals(rows, slots, state.support, state.z, state.c, state.u, count)
-        drift = _measure(state, error, residuals)
+        drift = _measure(state, error)
         if not drift < 0.125:
             return DOUBT
         if count == saturation:
@@ -284,7 +285,7 @@ def advance(state: State, rows: Array, slots: Array, error: float, saturation: i
                 if state.pattern[s // 2] == 0 and not state.free[s // 2]:
                     slacks[0, s] = slacks[2, s] = 0.0
                     if not slacks[1, s] > slacks[3, s]:
-                        _sharpen(state, rows, slots, s, drift, residuals)
+                        _sharpen(state, rows, slots, s, drift)
                         if not slacks[1, s] > slacks[3, s]:
                             return DOUBT
         chosen = _first_root(slacks)
@@ -293,8 +294,8 @@ def advance(state: State, rows: Array, slots: Array, error: float, saturation: i
             if attempts == _SHARPENINGS:
                 return DOUBT
             if attempts == 0 and chosen >= 0:
-                _sharpen(state, rows, slots, chosen, drift, residuals)
-            _sharpen(state, rows, slots, rival, drift, residuals)
+                _sharpen(state, rows, slots, chosen, drift)
+            _sharpen(state, rows, slots, rival, drift)
             rival, attempts = _objection(slacks, chosen), attempts + 1
         if chosen < 0:
             return END

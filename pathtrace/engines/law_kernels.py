@@ -8,167 +8,237 @@ rows of M⁻¹ have 1-norms at most those of K over 1 − η. A residual with en
 at most ν = r √(Σ|M⁻¹|) in the norm of M, so of ν √(M⁻¹)ᵢᵢ in zᵢ, and of ν √Qⱼⱼ in uⱼ.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from pathtrace.arithmetic.compiling import kernel, summation
+from pathtrace.arithmetic.compiling import kernel, step, summation
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.arithmetic.rounding import UNIT
 
 _TINY = 1e-200
 
 
+class Data(NamedTuple):
+    """The rounded form, with row j of Q in rows[slots[j]]."""
+
+    rows: Array
+    slots: Array
+    diagonal: Array
+    c: Array
+    ridge: Array
+    error: float
+    free: Array
+
+
+class Series(NamedTuple):
+    """slacks[pattern, slack, column, power], with errors[pattern, slack, column] that hold for |x| ≤ 1.
+
+    Column 0 has the load c, and the others only their weights. `values` is z on the support and u off it, for
+    column 0 at x = 0. `conditions` bounds the norm of M⁻¹.
+    """
+
+    slacks: Array
+    errors: Array
+    values: Array
+    conditions: Array
+
+
+class Block(NamedTuple):
+    """Room for one pattern's support."""
+
+    support: Array
+    places: Array  # of the support's rows of Q
+    order: Array  # 0, 1, 2, …
+    matrix: Array
+    inverse: Array
+    norms: Array  # square roots of the whole diagonal
+    scales: Array  # their reciprocals on the support
+    spreads: Array
+    right: Array
+    z: Array
+    u: Array
+    work: Array
+
+
+def room_for(size: int, widest: int) -> Block:
+    return Block(
+        np.empty(size, int), np.empty(size, int), np.arange(size), *np.empty((2, widest, widest)), *np.empty((7, size))
+    )
+
+
 @summation
-def _dot(left: Array, right: Array, count: int) -> float:
+def _combine(target: Array, factors: Array, rows: Array, places: Array, count: int, width: int) -> None:
+    """target += Σ factors[i] · rows[places[i]], four rows at a time."""
+    for i in range(0, count - 3, 4):
+        p, q, r, s = rows[places[i]], rows[places[i + 1]], rows[places[i + 2]], rows[places[i + 3]]
+        a, b, c, d = factors[i], factors[i + 1], factors[i + 2], factors[i + 3]
+        for j in range(width):
+            target[j] += a * p[j] + b * q[j] + c * r[j] + d * s[j]
+    for i in range(count - count % 4, count):
+        p, a = rows[places[i]], factors[i]
+        for j in range(width):
+            target[j] += a * p[j]
+
+
+@summation
+def _apply(matrix: Array, x: Array, order: Array, count: int, target: Array) -> None:
+    for j in range(count):
+        target[j] = 0.0
+    _combine(target, x, matrix, order, count, count)
+
+
+@summation
+def _invert(matrix: Array, inverse: Array, order: Array, count: int, v: Array) -> None:
+    """Border the inverse, one row and column at a time."""
+    for k in range(count):
+        _apply(inverse, matrix[k], order, k, v)
+        pivot = 1.0
+        for j in range(k):
+            pivot -= v[j] * matrix[k, j]
+        for i in range(k):
+            row, factor = inverse[i], v[i] / pivot
+            for j in range(k):
+                row[j] += factor * v[j]
+            row[k] = inverse[k, i] = -factor
+        inverse[k, k] = 1.0 / pivot
+
+
+@summation
+def _norm(x: Array, count: int) -> float:
     total = 0.0
-    for i in range(count):
-        total += left[i] * right[i]
+    for j in range(count):
+        total += abs(x[j])
     return total
 
 
-@summation
-def _add_row(target: Array, factor: float, source: Array, count: int) -> None:
-    for i in range(count):
-        target[i] += factor * source[i]
-
-
-@kernel
-def bound_inverse(block: Array, inverse: Array, count: int, error: float, spreads: Array, work: Array) -> float:
-    """Invert a block with unit diagonal. Bound the true inverse's row sums in `spreads`, and return η or NaN."""
-    for i in range(count):
-        for j in range(count):
-            inverse[i, j] = block[i, j]
-    for i in range(count):
-        reciprocal = 1.0 / inverse[i, i]
-        inverse[i, i] = 1.0
-        for j in range(count):
-            work[j] = inverse[i, j] * reciprocal
-        for j in range(count):
-            factor = inverse[j, i]
-            inverse[j, i] = 0.0
-            _add_row(inverse[j], -factor, work, count)
-        for j in range(count):
-            inverse[i, j] = work[j]
+@step
+def _bound_inverse(block: Block, count: int, error: float) -> float:
+    """Bound the row sums of the true inverse in `spreads`, and return η, or NaN if it is too large."""
     total, defect = 0.0, 0.0
     for i in range(count):
-        spread, row_defect = 0.0, 0.0
-        for j in range(count):
-            work[j] = 0.0
-            spread += abs(inverse[i, j])
-        work[i] = -1.0
-        for j in range(count):
-            _add_row(work, block[i, j], inverse[j], count)
-        for j in range(count):
-            row_defect += abs(work[j])
-        spreads[i], total, defect = spread, total + spread, max(defect, row_defect)
+        _apply(block.inverse, block.matrix[i], block.order, count, block.work)
+        block.work[i] -= 1.0
+        block.spreads[i] = _norm(block.inverse[i], count)
+        total, defect = total + block.spreads[i], max(defect, _norm(block.work, count))
     defect += (error + (count + 8) * UNIT) * total
     if not defect < 0.5:
         defect = np.nan
     for i in range(count):
-        spreads[i] /= 1.0 - defect
+        block.spreads[i] /= 1.0 - defect
     return defect
+
+
+@step
+def _gather(data: Data, block: Block, pattern: Array, rho: float) -> int:
+    """Set up the pattern's scaled block, and return its size."""
+    count = 0
+    for j in range(len(pattern)):
+        block.norms[j] = np.sqrt(data.diagonal[j] + rho * data.ridge[j])
+        if pattern[j] != 0 or data.free[j]:
+            block.support[count], block.places[count], block.scales[count] = j, data.slots[j], 1.0 / block.norms[j]
+            count += 1
+    for i in range(count):
+        row = data.rows[block.places[i]]
+        for j in range(i):
+            block.matrix[i, j] = block.matrix[j, i] = row[block.support[j]] * block.scales[i] * block.scales[j]
+        block.matrix[i, i] = 1.0
+    return count
+
+
+@step
+def _solve(block: Block, count: int, refine: bool) -> float:
+    """z = K · right. Returns the largest entry of the residual."""
+    matrix, order, right, z, work = block.matrix, block.order, block.right, block.z, block.work
+    _apply(block.inverse, right, order, count, z)
+    _apply(matrix, z, order, count, work)
+    if refine:  # once is enough to make it as accurate as a factorisation would
+        for i in range(count):
+            work[i] = right[i] - work[i]
+        _combine(z, work, block.inverse, order, count, count)
+        _apply(matrix, z, order, count, work)
+    largest = 0.0
+    for i in range(count):
+        largest = max(largest, abs(right[i] - work[i]))
+    return largest
+
+
+@step
+def _expand_column(
+    data: Data,
+    block: Block,
+    count: int,
+    pattern: Array,
+    w: Array,
+    load: float,
+    half: float,
+    slacks: Array,
+    values: Array,
+) -> tuple[float, float]:
+    """Fill slacks[slack, power]. Returns a bound on the residual as computed, and the sum of the magnitudes in z."""
+    support, scales, right, z, u = block.support, block.scales, block.right, block.z, block.u
+    residual, mass = 0.0, load
+    for i in range(count):
+        right[i] = (load * data.c[support[i]] - pattern[support[i]] * w[support[i]]) * scales[i]
+    for power in range(slacks.shape[1]):
+        first = 1.0 if power == 0 else 0.0
+        residual += _solve(block, count, power == 0)
+        mass += _norm(z, count)
+        for i in range(count):
+            z[i] *= -scales[i]
+        for j in range(len(w)):
+            u[j] = first * load * data.c[j]
+        _combine(u, z, data.rows, block.places, count, len(w))
+        for j in range(len(w)):
+            slacks[2 * j, power], slacks[2 * j + 1, power] = first * w[j] - u[j], first * w[j] + u[j]
+        for i in range(count):
+            j = support[i]
+            u[j], right[i] = -z[i], half * data.ridge[j] * z[i] * scales[i]
+            slacks[2 * j, power], slacks[2 * j + 1, power] = (
+                first * load if data.free[j] else pattern[j] * u[j],
+                first * load,
+            )
+        for j in range(len(w) if first * load else 0):
+            values[j] = u[j]
+    tail = 0.0
+    for i in range(count):
+        tail = max(tail, abs(right[i]))
+    return residual + tail, mass
 
 
 @kernel
 def expand(
-    rows: Array,
-    slots: Array,
-    diagonal: Array,
-    c: Array,
-    ridge: Array,
-    error: float,
-    free: Array,
-    patterns: Array,
-    rhos: Array,
-    halves: Array,
-    weights: Array,
-    slacks: Array,
-    errors: Array,
-    values: Array,
-    conditions: Array,
+    data: Data, patterns: Array, rhos: Array, halves: Array, weights: Array, block: Block, series: Series
 ) -> None:
-    """Fill slacks[item, slack, column, power], and errors[item, slack, column], which hold for |x| ≤ 1.
-
-    Column 0 has the load c, and the others only their weights. `weights` has one item, or one for each pattern.
-    `values` gets z on the support and u off it, for column 0 at x = 0, and `conditions` the norm of the inverse.
-    """
-    size, columns, terms = len(c), slacks.shape[2], slacks.shape[3]
-    widest = 0
-    for item in range(len(patterns)):
-        count = 0
-        for j in range(size):
-            count += patterns[item, j] != 0 or free[j]
-        widest = max(widest, count)
-    block, inverse = np.empty((widest, widest)), np.empty((widest, widest))
-    support, norms, scales, u = np.empty(size, np.int64), np.empty(size), np.empty(size), np.empty(size)
-    spreads, work, right, z = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    """Fill in the series of each pattern. `weights` has one item, or one for each pattern."""
+    support, norms, scales = block.support, block.norms, block.scales
     for item in range(len(patterns)):
         pattern, rho, half = patterns[item], rhos[item], halves[item]
-        count = 0
-        for j in range(size):
-            norms[j] = np.sqrt(diagonal[j] + rho * ridge[j])
-            if pattern[j] != 0 or free[j]:
-                support[count], scales[count] = j, 1.0 / norms[j]
-                count += 1
+        count = _gather(data, block, pattern, rho)
+        _invert(block.matrix, block.inverse, block.order, count, block.work)
+        defect = _bound_inverse(block, count, 2 * data.error + 8 * UNIT)
+        condition, stiffness = 0.0, 0.0
         for i in range(count):
-            slot = slots[support[i]]
-            for j in range(count):
-                block[i, j] = rows[slot, support[j]] * scales[i] * scales[j]
-            block[i, i] = 1.0
-        defect = bound_inverse(block, inverse, count, 2 * error + 8 * UNIT, spreads, work)
-        total, condition, stiffness = defect * 0.0, defect * 0.0, 0.0
-        for i in range(count):
-            total += spreads[i]
-            condition += max(spreads[i] - condition, 0.0)
-            stiffness = max(stiffness, ridge[support[i]] * scales[i] ** 2)
-        # Over the slab, the block stays above 1 − contraction times its value at ρ₀.
+            condition = max(condition, block.spreads[i])
+            stiffness = max(stiffness, data.ridge[support[i]] * scales[i] ** 2)
+        series.conditions[item] = condition + 0 * defect
+        # All over the slab, the block is at least 1 − contraction times what it is at ρ₀.
         contraction = 0.0 if half == 0 else 1.01 * abs(half) * min(1.0 / rho, stiffness * condition)
-        amplifier = np.sqrt(total) / (1.0 - contraction) if contraction <= 0.5 else np.nan
-        conditions[item], rounding = condition, 2 * error + (count + 2 * terms + 24) * UNIT
-        for column in range(columns):
-            w, load = weights[item % len(weights), column], 1.0 if column == 0 else 0.0
-            residual, mass, heaviest = 0.0, load, 0.0
+        amplifier = 1.01 * np.sqrt(_norm(block.spreads, count)) / (1.0 - contraction) if contraction <= 0.5 else np.nan
+        rounding = 2 * data.error + (count + 2 * series.slacks.shape[3] + 24) * UNIT
+        for column in range(series.slacks.shape[2]):
+            w, load, errors = weights[item % len(weights), column], 1.0 if column == 0 else 0.0, series.errors[item]
+            slacks = series.slacks[item, :, column]
+            residual, mass = _expand_column(data, block, count, pattern, w, load, half, slacks, series.values[item])
+            heaviest = 0.0
             for i in range(count):
-                j = support[i]
-                right[i] = (load * c[j] - pattern[j] * w[j]) * scales[i]
-                heaviest += max(abs(w[j]) * scales[i] - heaviest, 0.0)
-            for power in range(terms):
-                for i in range(count):
-                    z[i] = _dot(inverse[i], right, count)
-                if power == 0:  # one refinement makes the leading term as good as a factorisation's
-                    for i in range(count):
-                        work[i] = right[i] - _dot(block[i], z, count)
-                    for i in range(count):
-                        z[i] += _dot(inverse[i], work, count)
-                for j in range(size):
-                    u[j] = load * c[j] if power == 0 else 0.0
-                largest = 0.0
-                for i in range(count):
-                    largest = max(largest, abs(right[i] - _dot(block[i], z, count)))
-                    mass += abs(z[i])
-                    _add_row(u, -z[i] * scales[i], rows[slots[support[i]]], size)
-                residual += largest
-                for j in range(size):
-                    weight = w[j] if power == 0 else 0.0
-                    slacks[item, 2 * j, column, power] = weight - u[j]
-                    slacks[item, 2 * j + 1, column, power] = weight + u[j]
-                for i in range(count):
-                    j, unused = support[i], load if power == 0 else 0.0
-                    u[j] = z[i] * scales[i]
-                    slacks[item, 2 * j, column, power] = unused if free[j] else pattern[j] * u[j]
-                    slacks[item, 2 * j + 1, column, power] = unused
-                    right[i] = -half * ridge[j] * u[j] * scales[i]
-                if column == 0 and power == 0:
-                    for j in range(size):
-                        values[item, j] = u[j]
-            tail = 0.0
-            for i in range(count):
-                tail = max(tail, abs(right[i]))
-            energy = 1.01 * (residual + tail + rounding * (mass + heaviest)) * amplifier
-            for j in range(size):
+                heaviest = max(heaviest, abs(w[support[i]]) * scales[i])
+            energy = (residual + rounding * (mass + heaviest)) * amplifier
+            for j in range(len(w)):
                 bound = (energy + rounding * mass) * norms[j] + rounding * abs(w[j]) + _TINY
-                errors[item, 2 * j, column] = errors[item, 2 * j + 1, column] = bound
+                errors[2 * j, column] = errors[2 * j + 1, column] = bound
             for i in range(count):
-                j = support[i]
-                bound = (energy * np.sqrt(inverse[i, i] + defect * spreads[i]) + rounding * mass) * scales[i] + _TINY
-                errors[item, 2 * j, column] = 0.0 if free[j] else bound
-                errors[item, 2 * j + 1, column] = 0.0
+                reach = np.sqrt(block.inverse[i, i] + defect * block.spreads[i])
+                bound = (energy * reach + rounding * mass) * scales[i] + _TINY
+                errors[2 * support[i], column] = 0 * bound if data.free[support[i]] else bound
+                errors[2 * support[i] + 1, column] = 0.0

@@ -1,21 +1,13 @@
 """The slacks of many patterns in floats. `law_kernels` derives the error bounds."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.engines import law_kernels
 from pathtrace.engines.family import Family
-
-
-class Series(NamedTuple):
-    """slacks[pattern, slack, column, power] with errors[pattern, slack, column], in the rounded form's units."""
-
-    slacks: Array
-    errors: Array
-    values: Array
-    conditions: Array
+from pathtrace.engines.law_kernels import Series
 
 
 def expand(family: Family, patterns: Array, weights: Array, rho: Any, half: Any = 0.0, terms: int = 1) -> Series:
@@ -25,13 +17,16 @@ def expand(family: Family, patterns: Array, weights: Array, rho: Any, half: Any 
     """
     form, (count, size) = family.form.rounded, patterns.shape
     if form.slots.min(initial=0) < 0:
-        form.fetch(family.support(patterns.any(axis=0)))
+        form.fetch(np.flatnonzero(patterns.any(axis=0) | family.free))
     weights = np.ascontiguousarray(weights).reshape(-1, *weights.shape[-2:])
     shape = count, 2 * size, weights.shape[1]
     series = Series(np.empty((*shape, terms)), np.empty(shape), np.empty((count, size)), np.empty(count))
-    data = form.rows, form.slots, form.diagonal, form.c, form.ridge, form.error, family.free
+    data = law_kernels.Data(form.rows, form.slots, form.diagonal, form.c, form.ridge, float(form.error), family.free)
+    widest = size if size <= 64 else np.count_nonzero(patterns, axis=1).max(initial=0) + np.count_nonzero(family.free)
     rhos, halves = np.full(count, rho, dtype=float), np.full(count, half, dtype=float)
-    law_kernels.expand(*data, np.array(patterns, order="C"), rhos, halves, weights, *series)
+    law_kernels.expand(
+        data, np.array(patterns, order="C"), rhos, halves, weights, law_kernels.room_for(size, widest), series
+    )
     return series
 
 

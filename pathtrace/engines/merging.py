@@ -8,6 +8,8 @@ error bounds do not prove that, the whole tree is built again in rationals.
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from heapq import heapify
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,9 +20,11 @@ from pathtrace.arithmetic.rounding import UNIT, guarded
 from pathtrace.engines import merging_kernels as kernels
 from pathtrace.engines.family import Family
 from pathtrace.engines.homotopy import from_light_end
+from pathtrace.engines.merging_kernels import LEFT, RIGHT, SIGN, START, SUM, TIME
 from pathtrace.engines.results import Path, Run
 
 _STEPS_A_CALL = 2**19
+_SMALL_HEAP = 2**12
 
 
 def applies(family: Family) -> bool:
@@ -83,21 +87,34 @@ class _Tree:
             self.run.fallbacks += 0 if self.run.exact else len(inner)
             self._build_exactly()
 
-    def _grow(self, groups: tuple[Any, ...], heap: Any, zero: Any, steps: tuple[Any, Any], chunk: int) -> None:
-        schedule_all, merge = steps
-        length = queued = schedule_all(groups, heap, zero)
-        while length:
-            length = merge(groups, heap, length, chunk)
-            self.run.report(0, 1 - length / queued)
-        self.left, self.right = np.asarray(groups[3][1:-1], dtype=int), np.asarray(groups[4][1:-1], dtype=int)
+    def _records(self, sums: Any, kind: type) -> Array:
+        cuts, order = np.zeros((len(self.starts), 6), dtype=kind), np.arange(len(self.starts))
+        cuts[:, START], cuts[:, SIGN], cuts[:-1, SUM] = self.starts, self.signs, sums
+        cuts[:, LEFT], cuts[:, RIGHT] = order - 1, order + 1
+        return cuts
+
+    def _propose(self, values: Array) -> None:
+        """Build the tree in floats. Only the soonest cuts are queued at a time, so that the heap stays in the cache."""
+        cuts = self._records(np.add.reduceat(values, self.starts[:-1]), float)
+        never, waiting, heap = np.finfo(float).max, np.arange(1, len(cuts) - 1), np.empty((2 * len(cuts), 2))
+        kernels.schedule_compiled(cuts, 0.0, never)
+        while len(waiting):
+            times = cuts[waiting, TIME]
+            waiting, times = waiting[times >= 0], times[times >= 0]
+            horizon = never if len(times) < _SMALL_HEAP else np.quantile(times[::37], 0.2)
+            due = np.flatnonzero(times <= horizon)
+            due, length = due[np.argsort(times[due])], len(due)
+            heap[:length, 0], heap[:length, 1] = times[due], waiting[due]
+            while length:
+                length = kernels.merge_compiled(cuts, heap, length, horizon, never, _STEPS_A_CALL)
+            self.run.report(0, 1 - len(waiting) / len(cuts))
+        self.left, self.right = cuts[1:-1, LEFT].astype(np.int32), cuts[1:-1, RIGHT].astype(np.int32)
 
     def _build_in_floats(self) -> bool:
-        values, count = guarded(self.signal), len(self.starts)
+        values = guarded(self.signal)
         if not np.isfinite(values).all():
             return False
-        sums, order = np.append(np.add.reduceat(values, self.starts[:-1]), 0), np.arange(count, dtype=np.int32)
-        groups = self.starts, self.signs, sums, order - 1, order + 1, np.empty(count)
-        self._grow(groups, np.empty((2 * count + 4, 2)), 0.0, kernels.COMPILED, _STEPS_A_CALL)
+        self._propose(values)
         self.times, self.radii = self._bracket_times(values)
         earliest = np.concatenate([[np.inf], self.times - self.radii, [np.inf]])
         return bool(np.all(self.times + self.radii < np.minimum(earliest[self.left], earliest[self.right])))
@@ -125,12 +142,17 @@ class _Tree:
         return np.concatenate([np.zeros(1, dtype=object), np.cumsum(numerators)])[self.starts], denominator
 
     def _build_exactly(self) -> None:
-        (prefix, denominator), count = self._prefix, len(self.starts)
-        sums, times = [fmpq(total, denominator) for total in np.diff(prefix, append=0)], [fmpq(0)] * count
-        groups = self.starts.tolist(), self.signs.tolist(), sums, [*range(-1, count - 1)], [*range(1, count + 1)], times
-        self._grow(groups, [], fmpq(0), (kernels.schedule_all, kernels.merge), _STEPS_A_CALL // 16)
-        self._exact_times = times[1:-1]
-        self.times = guarded(np.array(self._exact_times, dtype=object))
+        prefix, denominator = self._prefix
+        cuts = self._records([fmpq(total, denominator) for total in np.diff(prefix)], object)
+        horizon = 2 * sum(abs(cuts[:, SUM]), fmpq(0))
+        kernels.schedule(cuts, fmpq(0), horizon + 1)
+        heap = [(time, cut) for cut, time in enumerate(cuts[1:-1, TIME], start=1) if time <= horizon]
+        heapify(heap)
+        while kernels.merge(cuts, heap, len(heap), horizon, horizon + 1, _STEPS_A_CALL // 16):
+            self.run.report(0, 1 - len(heap) / (2 * len(cuts)))
+        self.left, self.right = cuts[1:-1, LEFT].astype(np.int32), cuts[1:-1, RIGHT].astype(np.int32)
+        self._exact_times = -1 - cuts[1:-1, TIME]
+        self.times = guarded(self._exact_times)
         self.radii = 4 * UNIT * self.times + (np.nan if self.run.exact else 0)
 
     def exact_time(self, cut: int) -> Fraction:
@@ -157,6 +179,6 @@ class _Tree:
         for start, stop in np.flatnonzero(np.diff(~apart, prepend=False, append=False)).reshape(-1, 2):
             cluster = sorted((self.exact_time(cut), cut) for cut in cuts[start : stop + 1])
             cuts[start : stop + 1] = [cut for _, cut in cluster]
-            fresh[start + 1 : stop + 1] = [a != b for (a, _), (b, _) in zip(cluster, cluster[1:], strict=False)]
+            fresh[start + 1 : stop + 1] = [a != b for (a, _), (b, _) in pairwise(cluster)]
             self.run.fallbacks += 0 if hasattr(self, "_exact_times") else len(cluster)
         return cuts, fresh

@@ -4,14 +4,16 @@ Cut i lies before group i. The group between cuts l and r has the value (sum −
 """
 
 import heapq
-from collections.abc import Callable
 from typing import Any
 
 from numba.extending import overload, register_jitable
 
 from pathtrace.arithmetic.compiling import kernel
 
-NEVER = -1
+# A cut's record: where its group starts, the sign of the step there, the group's sum, the open cuts beside it, and
+# the time at which it will close. They lie together, because cuts close in no order of place.
+START, SIGN, SUM, LEFT, RIGHT, TIME = range(6)
+_either = register_jitable(_nrt=False)
 
 
 def push(heap: Any, length: int, time: Any, cut: int) -> None:
@@ -22,7 +24,7 @@ def pop(heap: Any, length: int) -> tuple[Any, int]:
     return heapq.heappop(heap)
 
 
-@overload(push)
+@overload(push, jit_options={"_nrt": False})
 def _push_compiled(heap, length, time, cut):  # type: ignore[no-untyped-def]
     def implementation(heap, length, time, cut):  # type: ignore[no-untyped-def]
         _sift_up(heap, length, time, cut)
@@ -30,12 +32,12 @@ def _push_compiled(heap, length, time, cut):  # type: ignore[no-untyped-def]
     return implementation
 
 
-@overload(pop)
+@overload(pop, jit_options={"_nrt": False})
 def _pop_compiled(heap, length):  # type: ignore[no-untyped-def]
     return lambda heap, length: _take_least(heap, length)
 
 
-@register_jitable
+@_either
 def _sift_up(heap: Any, place: int, time: float, cut: float) -> None:
     """The compiled heap is an array of (time, cut), with four children a node, so that they share a cache line."""
     while place > 0 and heap[(place - 1) >> 2, 0] > time:
@@ -44,7 +46,7 @@ def _sift_up(heap: Any, place: int, time: float, cut: float) -> None:
     heap[place, 0], heap[place, 1] = time, cut
 
 
-@register_jitable
+@_either
 def _take_least(heap: Any, length: int) -> tuple[float, int]:
     least, place = (heap[0, 0], int(heap[0, 1])), 0
     while 4 * place + 4 < length - 1:
@@ -62,53 +64,51 @@ def _take_least(heap: Any, length: int) -> tuple[float, int]:
     return least
 
 
-@register_jitable
+@_either
 def meeting(left_sum: Any, right_sum: Any, left_size: Any, right_size: Any, before: Any, sign: Any, after: Any) -> Any:
     """(gap, rate): two neighbouring groups meet at λ = gap / rate, and the rate is never negative."""
     gap = (right_sum * left_size - left_sum * right_size) * sign
     return gap, (1 - before * sign) * right_size + (1 - after * sign) * left_size
 
 
-@register_jitable
-def _schedule(groups: Any, heap: Any, length: int, cut: int, now: Any) -> int:
-    starts, signs, sums, left, right, times = groups
-    before, after = left[cut], right[cut]
-    sizes = starts[cut] - starts[before], starts[after] - starts[cut]
-    gap, rate = meeting(sums[before], sums[cut], sizes[0], sizes[1], signs[before], signs[cut], signs[after])
-    if rate == 0 and gap > 0:
-        times[cut] = NEVER
-        return length
-    times[cut] = max(now, gap / rate) if rate else now
-    push(heap, length, times[cut], cut)
-    return length + 1
+@_either
+def _reschedule(cuts: Any, cut: int, now: Any, never: Any) -> None:
+    before, after = int(cuts[cut, LEFT]), int(cuts[cut, RIGHT])
+    sizes = cuts[cut, START] - cuts[before, START], cuts[after, START] - cuts[cut, START]
+    gap, rate = meeting(
+        cuts[before, SUM], cuts[cut, SUM], sizes[0], sizes[1], cuts[before, SIGN], cuts[cut, SIGN], cuts[after, SIGN]
+    )
+    cuts[cut, TIME] = max(now, gap / rate) if rate else never if gap > 0 else now
 
 
-@register_jitable
-def schedule_all(groups: Any, heap: Any, zero: Any) -> int:
-    """Queue every cut, and return the heap's length."""
-    length = 0
-    for cut in range(1, len(groups[0]) - 1):
-        length = _schedule(groups, heap, length, cut, zero)
-    return length
+@_either
+def schedule(cuts: Any, zero: Any, never: Any) -> None:
+    """Give every inner cut its time. One whose gap does not shrink gets `never`, which is later than all others."""
+    for cut in range(1, len(cuts) - 1):
+        _reschedule(cuts, cut, zero, never)
 
 
-@register_jitable
-def merge(groups: Any, heap: Any, length: int, steps: int) -> int:
-    """Close cuts in order of time. A closed cut keeps its time and its last neighbours. Returns the heap's length."""
-    starts, _, sums, left, right, times = groups
+@_either
+def merge(cuts: Any, heap: Any, length: int, horizon: Any, never: Any, steps: int) -> int:
+    """Close the cuts that are due by the horizon, in order of time, and return the heap's length after so many steps.
+
+    A closed cut keeps its last neighbours, and its time becomes negative.
+    """
     while length and steps:
         now, cut = pop(heap, length)
         length, steps = length - 1, steps - 1
-        before, after = left[cut], right[cut]
-        if times[cut] != now or right[before] != cut:
+        if cuts[cut, TIME] != now:
             continue
-        sums[before] += sums[cut]
-        right[before], left[after] = after, before
-        if before > 0:
-            length = _schedule(groups, heap, length, before, now)
-        if after < len(starts) - 1:
-            length = _schedule(groups, heap, length, after, now)
+        before, after = int(cuts[cut, LEFT]), int(cuts[cut, RIGHT])
+        cuts[before, SUM] += cuts[cut, SUM]
+        cuts[before, RIGHT], cuts[after, LEFT], cuts[cut, TIME] = after, before, -1 - now
+        for neighbour in (before, after):
+            if 0 < neighbour < len(cuts) - 1:
+                _reschedule(cuts, neighbour, now, never)
+                if cuts[neighbour, TIME] <= horizon:
+                    push(heap, length, cuts[neighbour, TIME], neighbour)
+                    length += 1
     return length
 
 
-COMPILED: tuple[Callable[..., int], Callable[..., int]] = kernel(schedule_all), kernel(merge)
+schedule_compiled, merge_compiled = kernel(schedule), kernel(merge)

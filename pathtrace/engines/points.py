@@ -9,7 +9,6 @@ from scipy.linalg import lapack
 
 from pathtrace.arithmetic.algebraic import Root, rational
 from pathtrace.arithmetic.rationals import Array, floats, fraction, fractions
-from pathtrace.arithmetic.rounding import guarded
 from pathtrace.engines.exact_laws import AffineLaws, CurvedLaws, leading_signs, on_line
 from pathtrace.engines.family import Family
 from pathtrace.engines.laws import batch_size, expand
@@ -33,7 +32,7 @@ def solutions_at(family: Family, points: Array, guesses: Array | None = None) ->
     """z and u at each point."""
     patterns = np.zeros((len(points), family.form.size), dtype=np.int8) if guesses is None else guesses.copy()
     _, accurate, values = _pivot_in_floats(family, points, patterns)
-    inside, weights = (patterns != 0) | family.free, _rounded(family, points)[0]
+    inside, weights = (patterns != 0) | family.free, family.rounded_at(points)[0]
     z, u = family.form.rounded.unscaled(np.where(inside, values, 0), np.where(inside, patterns * weights, values))
     for item in np.flatnonzero(~accurate):
         point = fractions(points[item])
@@ -44,7 +43,7 @@ def solutions_at(family: Family, points: Array, guesses: Array | None = None) ->
 def solutions_of(family: Family, pattern: Array, points: Array) -> tuple[Array, Array] | None:
     """z and u of one pattern at fixed ρ, from one factorisation; None where floats would not be accurate."""
     form, support = family.form.rounded, family.support(pattern)
-    weights, rho = _rounded(family, points)
+    weights, rho = family.rounded_at(points)
     form.fetch(support)
     rows, y = form.rows[form.slots[support]], np.zeros_like(weights)
     if len(support):
@@ -79,22 +78,9 @@ def _limit(above: fmpq_poly, below: fmpq_poly) -> Fraction:
     return fraction(above[order] / below[order])
 
 
-def _rounded(family: Family, points: Array) -> tuple[Array, Array]:
-    """The weights and ρ at each point, each with a small relative error: cancellation is resolved exactly."""
-    data, coordinates = (
-        np.column_stack([family.weights, family.rho]),
-        np.column_stack([np.ones(len(points)), guarded(points)]),
-    )
-    rounded = guarded(data)
-    values = coordinates @ rounded
-    for item in np.flatnonzero((np.abs(coordinates) @ np.abs(rounded) > 4 * np.abs(values)).any(axis=1)):
-        values[item] = guarded(np.append(1, fractions(points[item])) @ data)
-    return family.rounded_weights(values[:, :-1]), guarded(values[:, -1])
-
-
 def _pivot_in_floats(family: Family, points: Array, patterns: Array) -> tuple[Array, Array, Array]:
     """Pivot in place. Returns where the pattern is proved, where its values are accurate, and those values."""
-    weights, rho = _rounded(family, points)
+    weights, rho = family.rounded_at(points)
     certain, accurate, values = np.zeros(len(points), bool), np.zeros(len(points), bool), np.zeros(patterns.shape)
     batch, slop = batch_size(family, 1), family.dimension + 2  # the weights carry a rounding for each coordinate
 

@@ -4,11 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.rationals import Array, integers
 from pathtrace.arithmetic.rounding import UNIT, guarded
+from pathtrace.arithmetic.simplex import interior_point
 from pathtrace.engines import polyhedra_kernels as kernels
 from pathtrace.engines.coincidence import label_boundaries
-from pathtrace.engines.family import Family
+from pathtrace.engines.family import Family, flipped
 from pathtrace.engines.form import Form
 from pathtrace.engines.laws import batch_size, expand
 from pathtrace.engines.points import patterns_at
@@ -53,7 +54,8 @@ class _SliceEngine:
     def judge(self, nodes: Array) -> tuple[Array, Array]:
         series = expand(self.family, nodes, self._weights, 0.0)
         verdicts, exists = np.empty((len(nodes), 2 * self.size), dtype=np.int8), np.empty(len(nodes), dtype=np.int8)
-        kernels.judge_slice(series.slacks[..., 0], series.errors, verdicts, exists)
+        lp = kernels.program(2 * self.size, self.family.dimension)
+        kernels.judge_slice(lp, series.slacks[..., 0], series.errors, verdicts, exists)
         return verdicts, exists
 
     def settle(self, node: Array, slacks: Array) -> list[Crossing] | None:
@@ -80,5 +82,31 @@ class _BoxEngine(_SliceEngine):
     def judge(self, nodes: Array) -> tuple[Array, Array]:
         verdicts, exists = np.full((len(nodes), 2 * self.size), DOUBT, np.int8), np.full(len(nodes), DOUBT, np.int8)
         if self._data is not None:
-            kernels.judge_box(*self._data, nodes, verdicts, exists)
+            Q, c, lo, hi, reach = self._data
+            kernels.judge_box(kernels.program(self.size, self.size), Q, c, lo, hi, reach, nodes, verdicts, exists)
         return verdicts, exists
+
+    def settle(self, node: Array, slacks: Array) -> list[Crossing] | None:
+        """The same questions in integers. A slack of the support only proposes a visit, as in floats."""
+        exact, support = self.family.form.exact, np.flatnonzero(node)
+        (lo, hi), unit = integers(np.array([self.family.lo, self.family.hi]))
+        duals = np.column_stack([exact.c, -exact.rows(support).T * node[support].astype(object)]) * unit
+        one = np.eye(len(support) + 1, dtype=object)
+
+        def above(entry: int, sign: int, level: int) -> Array:
+            return sign * duals[entry] - level * exact.profile[entry] * one[0]
+
+        rows = [*one, *(above(j, int(node[j]), lo[j]) for j in support)]
+        rows += [above(j, -sign, -hi[j]) for j in range(self.size) for sign in ([int(node[j])] if node[j] else [1, -1])]
+        if interior_point(np.array(rows)) is None:
+            return None
+        found = [
+            s
+            for s in slacks.tolist()
+            if (
+                s % 2 == 0
+                if node[s // 2]
+                else interior_point(np.array([*rows, above(s // 2, 1 - 2 * (s % 2), lo[s // 2])])) is not None
+            )
+        ]
+        return [Crossing(s, flipped(node[None], np.array([s]))[0]) for s in found]

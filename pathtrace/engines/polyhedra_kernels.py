@@ -10,10 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.compiling import kernel, summation
+from pathtrace.arithmetic.compiling import kernel, step, summation
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.arithmetic.rounding import UNIT
 from pathtrace.engines.verdicts import DOUBT, NO, VISIT, YES
+
+# The search stays this far inside the bounds, beyond their errors, so that its own drift rarely spoils a certificate.
+_DRIFT = 2.0**-38
 
 
 class Program(NamedTuple):
@@ -34,23 +37,13 @@ class Program(NamedTuple):
     work: Array
 
 
-@kernel
-def _program(height: int, width: int) -> Program:
-    both = height + width
+def program(height: int, width: int) -> Program:
+    """Room for so many rows and variables x."""
+    (offset, errors, rows, work), (matrix, table) = np.empty((4, height)), np.empty((2, width, height))
+    lower, upper, margins, values = np.empty((4, height + width))
+    basic, nonbasic = np.empty(height, np.uint32), np.empty(width, np.uint32)
     return Program(
-        np.empty(height),
-        np.empty((width, height)),
-        np.empty(height),
-        np.empty(width),
-        np.empty(both),
-        np.empty(both),
-        np.empty(both),
-        np.empty((width, height)),
-        np.empty(height, np.int64),
-        np.empty(width, np.int64),
-        np.empty(both),
-        np.empty(height),
-        np.empty(height),
+        offset, matrix, errors, np.empty(width), lower, upper, margins, table, basic, nonbasic, values, rows, work
     )
 
 
@@ -78,7 +71,7 @@ def _pivot(table: Array, work: Array, width: int, row: int, column: int) -> None
     table[column, row] = reciprocal
 
 
-@kernel
+@step
 def _start(lp: Program, width: int) -> None:
     for j in range(width):
         lp.nonbasic[j], lp.values[j] = j, lp.lower[j] + lp.margins[j]
@@ -89,7 +82,7 @@ def _start(lp: Program, width: int) -> None:
         lp.basic[i], lp.values[width + i] = width + i, lp.rows[i]
 
 
-@kernel
+@step
 def _is_inside(lp: Program, width: int) -> bool:
     _evaluate(lp.offset, lp.matrix, lp.values, width, lp.rows)
     inside = True
@@ -100,7 +93,7 @@ def _is_inside(lp: Program, width: int) -> bool:
     return inside
 
 
-@kernel
+@step
 def _is_refuted(lp: Program, width: int, row: int, side: float) -> bool:
     """Whether y, read off a row of the tableau, has yᵀ(r − offset − matrix @ x) > 0 for all x and r within bounds."""
     y, height = lp.work, len(lp.work)
@@ -125,7 +118,7 @@ def _is_refuted(lp: Program, width: int, row: int, side: float) -> bool:
     return least > doubt
 
 
-@kernel
+@step
 def _decide(lp: Program, width: int) -> int:
     """YES if a point lies strictly within all bounds, NO if none lies even on them, and otherwise DOUBT."""
     table, values, lower, upper, margins, height = lp.table, lp.values, lp.lower, lp.upper, lp.margins, len(lp.work)
@@ -171,7 +164,7 @@ def _decide(lp: Program, width: int) -> int:
 
 @kernel
 def judge_box(
-    Q: Array, c: Array, lo: Array, hi: Array, reach: Array, patterns: Array, verdicts: Array, exists: Array
+    lp: Program, Q: Array, c: Array, lo: Array, hi: Array, reach: Array, patterns: Array, verdicts: Array, exists: Array
 ) -> None:
     """Judge patterns over a box of weights, where x is |z| on the support and r is the dual u.
 
@@ -179,20 +172,19 @@ def judge_box(
     sign σ just if σuⱼ can also exceed loⱼ. `reach` bounds every optimal |z|. The data are correctly rounded.
     """
     size = len(c)
-    lp, support = _program(size, size), np.empty(size, np.int64)
     for item in range(len(patterns)):
         pattern, verdict, width, mass = patterns[item], verdicts[item], 0, 1.0
         for j in range(size):
             if pattern[j] != 0:
-                support[width], lp.reach[width], mass = j, reach[j], mass + reach[j]
+                lp.reach[width], mass = reach[j], mass + reach[j]
                 for i in range(size):
                     lp.matrix[width, i] = -pattern[j] * Q[j, i]
                 width += 1
         error = (size + 16) * UNIT * mass
         for j in range(width):
-            lp.lower[j], lp.upper[j], lp.margins[j] = 0.0, np.inf, 4 * error
+            lp.lower[j], lp.upper[j], lp.margins[j] = 0.0, np.inf, 2 * error + _DRIFT * mass
         for i in range(size):
-            lp.offset[i], lp.errors[i], lp.margins[width + i] = c[i], error, 4 * error
+            lp.offset[i], lp.errors[i], lp.margins[width + i] = c[i], error, 2 * error + _DRIFT * mass
             lp.lower[width + i], lp.upper[width + i] = (
                 lo[i] if pattern[i] > 0 else -hi[i],
                 -lo[i] if pattern[i] < 0 else hi[i],
@@ -218,16 +210,15 @@ def judge_box(
 
 
 @kernel
-def judge_slice(slacks: Array, errors: Array, verdicts: Array, exists: Array) -> None:
+def judge_slice(lp: Program, slacks: Array, errors: Array, verdicts: Array, exists: Array) -> None:
     """Judge regions of the unit cube, where x is the position and r the slacks.
 
     A slack carries a facet by itself if it can be negative while all the others are positive.
     """
     height, width = slacks.shape[1], slacks.shape[2] - 1
-    lp = _program(height, width)
     for item in range(len(slacks)):
         for j in range(width):
-            lp.lower[j], lp.upper[j], lp.reach[j], lp.margins[j] = 0.0, 1.0, 1.0, 2.0**-40
+            lp.lower[j], lp.upper[j], lp.reach[j], lp.margins[j] = 0.0, 1.0, 1.0, _DRIFT
         for i in range(height):
             size, error = 0.0, 0.0
             for j in range(width + 1):
@@ -236,7 +227,7 @@ def judge_slice(slacks: Array, errors: Array, verdicts: Array, exists: Array) ->
             lp.offset[i], lp.errors[i] = slacks[item, i, 0] * scale, error * scale + (2 * width + height + 16) * UNIT
             for j in range(width):
                 lp.matrix[j, i] = slacks[item, i, j + 1] * scale
-            lp.lower[width + i], lp.upper[width + i], lp.margins[width + i] = 0.0, np.inf, 2 * lp.errors[i]
+            lp.lower[width + i], lp.upper[width + i], lp.margins[width + i] = 0.0, np.inf, 2 * lp.errors[i] + _DRIFT
         _start(lp, width)
         exists[item] = YES if _decide(lp, width) == YES else DOUBT
         for s in range(height):

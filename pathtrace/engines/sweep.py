@@ -8,13 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.rationals import Array, floats
 from pathtrace.arithmetic.rounding import guarded
 from pathtrace.engines import slabs, sweep_kernels
 from pathtrace.engines.arcs import Arcs
 from pathtrace.engines.coincidence import label_boundaries
 from pathtrace.engines.family import Family
-from pathtrace.engines.laws import Series, batch_size, expand
+from pathtrace.engines.law_kernels import Series
+from pathtrace.engines.laws import batch_size, expand
 from pathtrace.engines.points import patterns_at
 from pathtrace.engines.results import Cells, Run
 from pathtrace.engines.table import Table
@@ -51,7 +52,8 @@ class Sweep:
     def examine(self, series: Series) -> tuple[Array, Array]:
         """The verdict on each slack, and for each YES an x on that boundary."""
         verdicts, witnesses = np.empty(series.errors.shape[:2], dtype=np.int8), np.zeros(series.errors.shape[:2])
-        sweep_kernels.judge(series.slacks, series.errors, *self._walls, verdicts, witnesses)
+        room, (lo, hi) = sweep_kernels.room_for(2 * self.size, slabs.TERMS), self._walls
+        sweep_kernels.judge(room, series.slacks, series.errors, lo, hi, verdicts, witnesses)
         return verdicts, witnesses
 
     def judge(self, nodes: Array) -> tuple[Array, Array]:
@@ -69,9 +71,9 @@ def trace_plane(family: Family, run: Run) -> Cells:
     bands = np.arange(len(starts), dtype=np.uint8).view(np.int8)
     seeds = np.column_stack([patterns_at(family, starts, exact=run.exact), bands])
 
-    def count_regions(nodes: Array, _: Array) -> int:
+    def count_regions(nodes: Array) -> int:
         regions.add(nodes[:, :-1])
-        return regions.count
+        return len(regions)
 
     cells = _join_slabs(sweep, walk(sweep, seeds, run, count_regions), regions)
     return Cells(
@@ -87,7 +89,7 @@ def _join_slabs(sweep: Sweep, graph: Graph, regions: Table) -> Cells:
     kinds[list(graph.lines)] = [lines.index(line) for line in graph.lines.values()]
     contacts, firsts = np.unique(np.column_stack([region_of[graph.pairs], kinds]), axis=0, return_index=True)
 
-    edges = guarded(np.array(sweep.bands))[graph.nodes[:, -1].view(np.uint8)]
+    edges = floats(np.array(sweep.bands))[graph.nodes[:, -1].view(np.uint8)]
     spans = np.tile([np.inf, -np.inf], (len(order), 1))
     np.minimum.at(spans[:, 0], region_of, edges[:, 0])
     np.maximum.at(spans[:, 1], region_of, edges[:, 1])

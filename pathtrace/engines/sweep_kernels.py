@@ -6,9 +6,11 @@ of which it keeps one sign, or another slack k is negative all along its curve: 
 (aₖbⱼ − aⱼbₖ) / bⱼ. Bisection finds one proof or the other, unless the data are tied or nearly so.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from pathtrace.arithmetic.compiling import kernel
+from pathtrace.arithmetic.compiling import kernel, step
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.arithmetic.rounding import UNIT
 from pathtrace.engines.verdicts import DOUBT, NO, YES
@@ -17,7 +19,21 @@ _FINEST = 2.0**-36
 _MOST_INTERVALS = 1500
 
 
-@kernel
+class Room(NamedTuple):
+    errors: Array  # of a and b, and then bounds on their terms after the first two
+    rivals: Array  # the slacks that may vanish within the region's hull
+    stack: Array  # intervals, as middle and half-width
+    short: Array
+    long: Array
+
+
+def room_for(slacks: int, terms: int) -> Room:
+    return Room(
+        np.empty((slacks, 4)), np.empty(slacks, int), np.empty((48, 2)), np.empty(terms), np.empty(2 * terms - 1)
+    )
+
+
+@step
 def _horner(terms: Array, x: float) -> tuple[float, float]:
     value, slope = 0.0, 0.0
     for power in range(len(terms) - 1, -1, -1):
@@ -25,7 +41,7 @@ def _horner(terms: Array, x: float) -> tuple[float, float]:
     return value, slope
 
 
-@kernel
+@step
 def _sizes(terms: Array) -> tuple[float, float]:
     """Bounds on a polynomial and on its second derivative, for |x| ≤ 1."""
     size, bend = 0.0, 0.0
@@ -35,7 +51,7 @@ def _sizes(terms: Array) -> tuple[float, float]:
     return size, bend
 
 
-@kernel
+@step
 def _range(terms: Array, error: float, middle: float, half: float) -> tuple[float, float]:
     """An interval that holds the true function on middle ± half."""
     value, slope = _horner(terms, middle)
@@ -44,13 +60,13 @@ def _range(terms: Array, error: float, middle: float, half: float) -> tuple[floa
     return value - radius, value + radius
 
 
-@kernel
+@step
 def _sign(terms: Array, error: float, middle: float, half: float) -> int:
     least, most = _range(terms, error, middle, half)
     return 1 if least > 0 else -1 if most < 0 else 0
 
 
-@kernel
+@step
 def _sign_at(slack: Array, errors: Array, weight: float, middle: float, half: float, work: Array) -> int:
     """The sign of a + weight · b on an interval, or 0."""
     size = 0.0
@@ -60,7 +76,7 @@ def _sign_at(slack: Array, errors: Array, weight: float, middle: float, half: fl
     return _sign(work, errors[0] + abs(weight) * errors[1] + 4 * UNIT * size, middle, half)
 
 
-@kernel
+@step
 def _sign_along(
     curve: Array, errors: Array, other: Array, other_errors: Array, x: float, half: float, work: Array
 ) -> int:
@@ -79,7 +95,7 @@ def _sign_along(
     return _sign(work, error, x, half)
 
 
-@kernel
+@step
 def _hull(slacks: Array, errors: Array, lo: float, hi: float) -> tuple[float, float]:
     """Weights between which the region lies, all over the slab."""
     for s in range(len(slacks)):
@@ -92,7 +108,7 @@ def _hull(slacks: Array, errors: Array, lo: float, hi: float) -> tuple[float, fl
     return lo, hi
 
 
-@kernel
+@step
 def _is_witness(slacks: Array, errors: Array, j: int, x: float, lo: float, hi: float, work: Array) -> bool:
     """Whether slack j changes sign between two weights inside the box, at both of which all others are positive."""
     a, b = _horner(slacks[j, 0], x)[0], _horner(slacks[j, 1], x)[0]
@@ -114,14 +130,14 @@ def _is_witness(slacks: Array, errors: Array, j: int, x: float, lo: float, hi: f
     return True
 
 
-@kernel
+@step
 def _is_positive_by_far(slack: Array, errors: Array, x: float, below: float, above: float) -> bool:
     """A quick test from the first two terms, for slacks whose later terms are bounded in errors[2:]."""
     a, b = slack[0, 0] + x * slack[0, 1] - errors[0] - errors[2], slack[1, 0] + x * slack[1, 1] - errors[1] - errors[3]
     return a + below * b > 0 and a + above * b > 0
 
 
-@kernel
+@step
 def _has_no_level_line(slack: Array, errors: Array, stack: Array) -> bool:
     """Whether a and b have no common root in the slab, which would be a boundary ρ = const."""
     stack[0, 0], stack[0, 1], depth = 0.0, 1.0, 1
@@ -135,14 +151,14 @@ def _has_no_level_line(slack: Array, errors: Array, stack: Array) -> bool:
     return True
 
 
-@kernel
+@step
 def _halve(stack: Array, depth: int) -> int:
     x, half = stack[depth, 0], stack[depth, 1] / 2
     stack[depth, 0], stack[depth, 1], stack[depth + 1, 0], stack[depth + 1, 1] = x + half, half, x - half, half
     return depth + 2
 
 
-@kernel
+@step
 def _strongest_objector(slacks: Array, errors: Array, rivals: Array, j: int, x: float, half: float) -> int:
     """The slack that is negative on curve j at x, and looks set to stay so longest; −1 if none is negative."""
     (a, da), (b, db) = _horner(slacks[j, 0], x), _horner(slacks[j, 1], x)
@@ -158,52 +174,70 @@ def _strongest_objector(slacks: Array, errors: Array, rivals: Array, j: int, x: 
     return best
 
 
-@kernel
-def judge(series: Array, bounds: Array, lo: float, hi: float, verdicts: Array, witnesses: Array) -> None:
-    """A verdict on each slack of each pattern, for lo ≤ w ≤ hi, and for each YES an x on that boundary."""
-    count, terms = series.shape[1], series.shape[3]
-    short, long, stack = np.empty(terms), np.empty(2 * terms - 1), np.empty((48, 2))
-    errors, rivals = np.empty((count, 4)), np.empty(count, np.int64)
-    for item in range(len(series)):
-        slacks, total = series[item], lo + hi
-        for s in range(count):
-            for column in range(2):
-                size, first = _sizes(slacks[s, column])[0], abs(slacks[s, column, 0]) + abs(slacks[s, column, 1])
-                errors[s, column] = bounds[item, s, column]
-                errors[s, 2 + column] = size - first + 4 * terms * UNIT * size
-                total += size + errors[s, column]
-            verdicts[item, s] = DOUBT
-        if not total < np.inf:
+@step
+def _load(slacks: Array, bounds: Array, errors: Array) -> bool:
+    """Put beside each error a bound on the terms after the first two. Returns whether all is finite."""
+    total = 0.0
+    for s in range(len(slacks)):
+        for column in range(2):
+            terms = slacks[s, column]
+            size = _sizes(terms)[0]
+            errors[s, column] = bounds[s, column]
+            errors[s, 2 + column] = size - abs(terms[0]) - abs(terms[1]) + 4 * len(terms) * UNIT * size
+            total += size + bounds[s, column]
+    return total < np.inf
+
+
+@step
+def _is_excluded(slacks: Array, room: Room, j: int, k: int, x: float, half: float) -> bool:
+    """Whether slack k is negative all along curve j, on an interval."""
+    side = _sign(slacks[j, 1], room.errors[j, 1], x, half)
+    return side != 0 and side == -_sign_along(slacks[j], room.errors[j], slacks[k], room.errors[k], x, half, room.long)
+
+
+@step
+def _bisect(
+    slacks: Array, room: Room, rivals: int, j: int, hull: tuple[float, float], walls: tuple[float, float]
+) -> tuple[int, float]:
+    """The verdict on the graph of slack j, and for YES an x on it."""
+    stack, errors = room.stack, room.errors
+    stack[0, 0], stack[0, 1], depth, verdict = 0.0, 1.0, 1, NO
+    for _ in range(_MOST_INTERVALS):
+        if depth == 0:
+            return verdict, 0.0
+        depth -= 1
+        x, half = stack[depth, 0], stack[depth, 1]
+        side = _sign_at(slacks[j], errors[j], hull[0], x, half, room.short)
+        if side != 0 and side == _sign_at(slacks[j], errors[j], hull[1], x, half, room.short):
             continue
-        below, above = _hull(slacks, errors, lo * (1 - 4 * UNIT), hi * (1 + 4 * UNIT))
-        found = 0
-        for s in range(count):
-            ends = _is_positive_by_far(slacks[s], errors[s], -1.0, below, above)
-            if below > above or (ends and _is_positive_by_far(slacks[s], errors[s], 1.0, below, above)):
-                verdicts[item, s] = NO
-            else:
-                rivals[found], found = s, found + 1
-        for j in rivals[:found]:
-            stack[0, 0], stack[0, 1], depth, verdict = 0.0, 1.0, 1, NO
-            for _ in range(_MOST_INTERVALS):
-                if depth == 0 or verdict == YES:
-                    break
-                depth -= 1
-                x, half = stack[depth, 0], stack[depth, 1]
-                side = _sign_at(slacks[j], errors[j], below, x, half, short)
-                if side != 0 and side == _sign_at(slacks[j], errors[j], above, x, half, short):
-                    continue
-                k = _strongest_objector(slacks, errors, rivals[:found], j, x, half)
-                if k >= 0:
-                    side = _sign(slacks[j, 1], errors[j, 1], x, half)
-                    if side != 0 and side == -_sign_along(slacks[j], errors[j], slacks[k], errors[k], x, half, long):
-                        continue
-                elif _is_witness(slacks, errors, j, x, lo, hi, short):
-                    verdict, witnesses[item, j] = YES, x
-                    continue
-                if half < _FINEST:
-                    verdict = DOUBT
-                else:
-                    depth = _halve(stack, depth)
-            if (verdict == YES and _has_no_level_line(slacks[j], errors[j], stack)) or (verdict == NO and depth == 0):
-                verdicts[item, j] = verdict
+        k = _strongest_objector(slacks, errors, room.rivals[:rivals], j, x, half)
+        if k >= 0 and _is_excluded(slacks, room, j, k, x, half):
+            continue
+        if k < 0 and _is_witness(slacks, errors, j, x, walls[0], walls[1], room.short):
+            return YES if _has_no_level_line(slacks[j], errors[j], stack) else DOUBT, x
+        if half < _FINEST:
+            verdict = DOUBT
+        else:
+            depth = _halve(stack, depth)
+    return DOUBT, 0.0
+
+
+@kernel
+def judge(room: Room, series: Array, bounds: Array, lo: float, hi: float, verdicts: Array, witnesses: Array) -> None:
+    """A verdict on each slack of each pattern, for lo ≤ w ≤ hi, and for each YES an x on that boundary."""
+    for item in range(len(series)):
+        slacks, errors, rivals = series[item], room.errors, 0
+        usable = _load(slacks, bounds[item], errors) and lo + hi < np.inf
+        below, above = hull = _hull(slacks, errors, lo * (1 - 4 * UNIT), hi * (1 + 4 * UNIT))
+        for s in range(len(slacks)):
+            verdicts[item, s] = NO if usable else DOUBT
+            clear = _is_positive_by_far(slacks[s], errors[s], -1.0, below, above)
+            if (
+                usable
+                and below <= above
+                and not (clear and _is_positive_by_far(slacks[s], errors[s], 1.0, below, above))
+            ):
+                room.rivals[rivals], rivals = s, rivals + 1
+        for place in range(rivals):
+            j = room.rivals[place]
+            verdicts[item, j], witnesses[item, j] = _bisect(slacks, room, rivals, j, hull, (lo, hi))

@@ -15,10 +15,9 @@ import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root
 from pathtrace.arithmetic.rationals import Array
-from pathtrace.engines.family import flipped
 from pathtrace.engines.results import Run
 from pathtrace.engines.table import Table
-from pathtrace.engines.verdicts import DOUBT, VISIT, YES
+from pathtrace.engines.verdicts import DOUBT, NO, YES
 
 
 class Crossing(NamedTuple):
@@ -51,13 +50,13 @@ class Graph:
     lines: dict[int, Root]
 
 
-def walk(engine: Engine, seeds: Array, run: Run, count_regions: Callable[[Array, Array], int] | None = None) -> Graph:
+def walk(engine: Engine, seeds: Array, run: Run, count_regions: Callable[[Array], int] | None = None) -> Graph:
     """Visit all that can be reached from the seeds. `count_regions` is for engines with several nodes a region."""
     walker = _Walker(engine, seeds, run)
-    for first, nodes, judged in in_order(walker.look, walker.batches(), run.n_jobs):
+    for first, nodes, *judged in in_order(walker.look, walker.batches(), run.n_jobs):
         walker.follow(first, nodes, *judged)
-        known = walker.certain if count_regions is None else count_regions(nodes, judged[0])
-        run.found(known, (first + len(nodes)) / walker.table.count)
+        known = walker.table.marked if count_regions is None else count_regions(nodes)
+        run.found(known, (first + len(nodes)) / len(walker.table))
     return walker.graph()
 
 
@@ -81,7 +80,7 @@ class _Walker:
     def __init__(self, engine: Engine, seeds: Array, run: Run) -> None:
         self.engine, self.run, self.table = engine, run, Table(seeds.shape[1])
         self.table.add(seeds)
-        self.is_region, self.certain, self.finished = np.zeros(1024, dtype=bool), 0, 0
+        self.finished = 0
         self.pairs: list[Array] = []
         self.slacks: list[Array] = []
         self.lines: dict[int, Root] = {}
@@ -89,34 +88,26 @@ class _Walker:
 
     def batches(self) -> Iterator[tuple[int, Array] | None]:
         handed = 0
-        while self.finished < self.table.count:
+        while self.finished < len(self.table):
             nodes = self.table.rows[handed : handed + (1 if self.run.exact else self.engine.batch)].copy()
             handed += len(nodes)
             yield (handed - len(nodes), nodes) if len(nodes) else None
 
-    def look(self, batch: tuple[int, Array]) -> tuple[int, Array, tuple[Array, ...]]:
+    def look(self, batch: tuple[int, Array]) -> tuple[int, Array, Array, Array]:
         """The part of a step that needs no shared state."""
         first, nodes = batch
         if self.run.exact:
-            verdicts, exists = np.full((len(nodes), 2 * self.engine.size), DOUBT), np.full(len(nodes), DOUBT)
-        else:
-            verdicts, exists = self.engine.judge(nodes)
-        owners, slacks = np.divmod(np.flatnonzero((verdicts == YES) | (verdicts == VISIT)), verdicts.shape[1])
-        return first, nodes, (exists, verdicts, owners, slacks, flipped(np.take(nodes, owners, axis=0), slacks))
+            return first, nodes, np.full((1, 2 * self.engine.size), DOUBT, np.int8), np.full(1, DOUBT, np.int8)
+        return first, nodes, *self.engine.judge(nodes)
 
-    def follow(
-        self, first: int, nodes: Array, exists: Array, verdicts: Array, owners: Array, slacks: Array, beyond: Array
-    ) -> None:
-        others, proved = self.table.add(beyond), verdicts[owners, slacks] == YES
-        self._mark(others[proved])
-        upward = proved & (nodes[owners, slacks // 2] == 0)
-        self._record(first + owners[upward], others[upward], slacks[upward])
-        for item in np.flatnonzero((verdicts == DOUBT).any(axis=1) | (exists == DOUBT)):
-            crossings = self.engine.settle(nodes[item], np.flatnonzero(verdicts[item] == DOUBT))
-            exists[item] = YES if crossings is not None else 0
-            self._cross(first + item, nodes[item], crossings or [])
-            self.run.fallbacks += not self.run.exact
-        self._mark(first + np.flatnonzero(exists == YES))
+    def follow(self, first: int, nodes: Array, verdicts: Array, exists: Array) -> None:
+        if verdicts.max() == DOUBT or exists.max() == DOUBT:
+            for item in np.flatnonzero((verdicts == DOUBT).any(axis=1) | (exists == DOUBT)).tolist():
+                crossings = self.engine.settle(nodes[item], np.flatnonzero(verdicts[item] == DOUBT))
+                exists[item] = NO if crossings is None else YES
+                self._cross(first + item, nodes[item], crossings or [])
+                self.run.fallbacks += not self.run.exact
+        self._record(*self.table.spread(first, verdicts, exists))
         self.run.steps += len(nodes)
         self.finished += len(nodes)
 
@@ -127,23 +118,16 @@ class _Walker:
             if (np.count_nonzero(pattern), pattern.tobytes()) < (np.count_nonzero(beyond), beyond.tobytes()):
                 if line is not None:
                     self.lines[self.contacts] = line
-                self._record(np.array([number]), other, np.array([slack]))
+                self._record(np.array([[number, other[0]]], dtype=np.int32), np.array([slack], dtype=np.uint16))
 
-    def _mark(self, numbers: Array) -> None:
-        if self.table.count > len(self.is_region):
-            self.is_region = np.append(self.is_region, np.zeros(self.table.count, dtype=bool))
-        fresh = np.unique(numbers[~self.is_region[numbers]])
-        self.is_region[fresh] = True
-        self.certain += len(fresh)
-
-    def _record(self, owners: Array, others: Array, slacks: Array) -> None:
-        self.pairs.append(np.column_stack([owners.astype(np.int32), others]))
-        self.slacks.append(slacks.astype(np.uint16))
-        self.contacts += len(owners)
+    def _record(self, pairs: Array, slacks: Array) -> None:
+        self.pairs.append(pairs)
+        self.slacks.append(slacks)
+        self.contacts += len(pairs)
 
     def graph(self) -> Graph:
         pairs, slacks = np.concatenate(self.pairs), np.concatenate(self.slacks)
-        return Graph(self.table.rows, self.is_region[: self.table.count], pairs, slacks, self.lines)
+        return Graph(self.table.rows, self.table.marks, pairs, slacks, self.lines)
 
 
 def lexicographic_order(patterns: Array) -> Array:

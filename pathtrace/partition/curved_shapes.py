@@ -21,7 +21,7 @@ from pathtrace.engines.verdicts import DOUBT, YES
 # The rows of an array of sections. The last two name the slacks at the two ends.
 RHO, LOWER, UPPER, BELOW, ABOVE = range(5)
 _WALL, _EMPTY = -1, -2
-_SECTIONS_A_SLAB, _ZOOMS, _ZOOM = 9, 8, 16
+_SECTIONS_A_SLAB, _ZOOMS, _ZOOM = 9, 4, 128
 _EDGE = 1 - 2.0**-40
 
 

@@ -1,6 +1,5 @@
 """A domain bound to a problem: the map between its coordinates t and the problem's alphas."""
 
-from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -27,7 +26,7 @@ class Frame:
             self.lo, self.hi = (
                 fractions(broadcast(end, size, "each corner of the box")) for end in (domain.lo, domain.hi)
             )
-            self.alphas = np.where(np.eye(size + 1, size, -1, dtype=bool), Fraction(1), Fraction(0))
+            self.alphas = np.eye(size + 1, size, -1, dtype=object)
         elif isinstance(domain, Segment):
             ends = [
                 end[None] if end.ndim == 0 else broadcast(end, size, "each end") for end in (domain.start, domain.end)

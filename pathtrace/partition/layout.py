@@ -57,7 +57,13 @@ class Layout(ABC):
     def degree(self) -> int:
         if not self.family.is_curved:
             return 1
-        return max(1, *(len(self.family.support(self.pattern(region))) for region in range(self.region_count)))
+        return max(
+            1,
+            int(
+                np.count_nonzero(self.family.free)
+                + max(np.count_nonzero(self.pattern(i)) for i in range(self.region_count))
+            ),
+        )
 
     @cached_property
     def _links(self) -> Array:

@@ -160,13 +160,10 @@ class Partition:
 
     def verify(self) -> bool:
         """Prove the regions and the counts in exact arithmetic, from the data alone, or raise `VerificationError`."""
-        from pathtrace.verification import Claim, check
+        from pathtrace.partition.claims import claim_of
+        from pathtrace.verification import check
 
-        layout, size = self._layout, self.problem._pattern_size
-        patterns = Lazy(len(self), lambda index: layout.pattern(index)[:size], "patterns")
-        pieces = layout.regions if isinstance(layout, Pieces) else None
-        data = self.problem._kind, self.problem._arguments, self.domain
-        check(Claim(*data, patterns, layout.pairs, pieces, **vars(self.complexity())))
+        check(claim_of(self))
         return True
 
     def save(self, path: str | PathLike[str], names: Sequence[str] | None = None) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -98,5 +99,5 @@ def _require_positive_definite(H: Array) -> None:
         raise InputError(f"H must be positive definite, but rows {rows} are linearly dependent")
     # A real spectrum is positive just when the characteristic polynomial's signs alternate.
     terms = matrices.to_flint(H).charpoly().coeffs()
-    if any(left * right >= 0 for left, right in zip(terms, terms[1:], strict=False)):
+    if any(left * right >= 0 for left, right in pairwise(terms)):
         raise InputError("H must be positive definite, but has a negative eigenvalue")
