@@ -4,11 +4,12 @@
 root=$(cd "$(dirname "$0")/.." && pwd -P)
 
 suitable_python() {
-    for candidate in ${PYTHON:-python3 python python3.13 python3.12 python3.11}; do
+    for candidate in "${PYTHON:-python3}" python python3.13 python3.12 python3.11; do
         if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
             echo "$candidate"
             return
         fi
+        [ -z "${PYTHON-}" ] || break
     done
     echo "error: pathtrace needs Python 3.11 or later: install it, or set PYTHON to its path" >&2
     return 1

@@ -4,6 +4,7 @@ import math
 import zipfile
 import zlib
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def _arrays(path: Path) -> dict[str, Array]:
             return dict(loaded)
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError, SyntaxError, TokenError) as error:
         raise InputError(f"this is not a readable .npz file of numbers ({error})") from None
 
 

@@ -1,5 +1,9 @@
 """The flags that say which problem to solve, on which data."""
 
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -15,7 +19,9 @@ from pathtrace.cli.archives import read_archive
 from pathtrace.cli.flags import numbers, refuse
 from pathtrace.cli.tables import TableFlags, read_table
 from pathtrace.errors import InputError
-from pathtrace.limits import MAX_COLUMNS, MAX_SIGNAL_POINTS
+from pathtrace.limits import MAX_FILE_BYTES, MAX_SIGNAL_POINTS
+
+_MOST_DRAWN = math.isqrt(MAX_FILE_BYTES // (6 * 8))  # an instance has up to 6d rows, which must fit as a file would
 
 
 class Kind(StrEnum):
@@ -34,7 +40,22 @@ class Data:
     def problem(self, **changes: Any) -> Any:
         """The problem on these data. `changes` replace arguments, as for one fold of them."""
         build = pt.ElasticNet if self.kind is Kind.ELASTIC_NET else pt.FusedLasso
-        return build(**self.arguments | changes)
+        with self.in_users_terms():
+            return build(**self.arguments | changes)
+
+    @contextmanager
+    def in_users_terms(self) -> Iterator[None]:
+        """The library's errors speak of columns by index and of domains in Python. Say names and flags instead."""
+        try:
+            yield
+        except InputError as error:
+            message = str(error).replace("problem.ray()", "--uniform").replace("a Slice", "--slice")
+            raise InputError(re.sub(r"columns \[([\d, ]+)\]", self._named, message)) from None
+
+    def _named(self, indices: re.Match[str]) -> str:
+        if self.names is None:
+            return indices[0]
+        return "columns " + layout.listing([self.names[int(index)] for index in indices[1].split(",")])
 
 
 def _option(metavar: str, text: str, **more: Any) -> Any:
@@ -65,7 +86,7 @@ class DataFlags:
         bool, _switch("--standardize", "Elastic net: fit a constant, and penalise as if columns had variance 1.")
     ] = False
     synthetic: Annotated[
-        int | None, _option("D", "In place of a file, draw a Gaussian instance with D columns.", min=1, max=MAX_COLUMNS)
+        int | None, _option("D", "In place of a file, draw a Gaussian instance with D columns.", min=1, max=_MOST_DRAWN)
     ] = None
     seed: Annotated[int, _option("N", "The seed of what is drawn at random.", min=0)] = 0
     table: TableFlags
@@ -85,8 +106,7 @@ class DataFlags:
     def _draw(self, d: int) -> tuple[dict[str, Any], None]:
         if self.file is not None:
             raise InputError("give a file or --synthetic, not both")
-        refuse(self, "target signal columns exclude validation sample_weight", "needs a file, not --synthetic")
-        refuse(self.table, _TABLE_FLAGS, "needs a file, not --synthetic")
+        self._refuse_table_flags("needs a file, not --synthetic")
         draw = pt.datasets.elastic_net_gaussian if self.kind is Kind.ELASTIC_NET else pt.datasets.fused_gaussian
         return dict(draw(d, self.seed)._arguments), None
 
@@ -94,16 +114,19 @@ class DataFlags:
         if self.file is None:
             raise InputError("give a file of data, or --synthetic D")
         if self.file.suffix.lower() == ".npz":
-            refuse(self, "target signal columns exclude validation sample_weight", _NOT_FOR_ARCHIVES)
-            refuse(self.table, _TABLE_FLAGS, _NOT_FOR_ARCHIVES)
+            self._refuse_table_flags("is for tables: an .npz file names its arrays A, b, A_val, b_val and so on")
             return read_archive(self.file, fused=self.kind is Kind.FUSED_LASSO)
         if self.signal is not None:
-            refuse(self, "target columns exclude", "does not go with --signal, for which A is the identity")
+            refuse(self, "target columns exclude intercept", "does not go with --signal, for which A is the identity")
         response = self.target if self.signal is None else self.signal
         if response is None:
             more = ", or a signal with --signal COLUMN" if self.kind is Kind.FUSED_LASSO else ""
             raise InputError(f"name the response with --target COLUMN{more}")
         return self._read_tables(self.file, response)
+
+    def _refuse_table_flags(self, reason: str) -> None:
+        refuse(self, "target signal columns exclude validation sample_weight", reason)
+        refuse(self.table, "sep decimal encoding names skip_rows skip_blank_rows", reason)
 
     def _read_tables(self, file: Path, response: str) -> tuple[dict[str, Any], list[str] | None]:
         """Columns are read in the order: those of A, the response, the weights."""
@@ -141,10 +164,6 @@ class DataFlags:
         return chosen + taken
 
 
-_TABLE_FLAGS = "sep decimal encoding names skip_blank_rows"
-_NOT_FOR_ARCHIVES = "is for tables: an .npz file names its arrays A, b, A_val, b_val and so on"
-
-
 def _places(header: list[str], names: list[str]) -> list[int]:
     return [layout.position(header, name) for name in names]
 
@@ -165,5 +184,5 @@ def _l1_weights(text: str, names: list[str] | None) -> Any:
         name, equals, value = item.rpartition("=")
         if not equals:
             raise InputError(f"--l1-weights takes numbers alone or NAME=NUMBER throughout, not {text!r}")
-        [weights[layout.position(names, name.strip())]] = numbers(value, "--l1-weights")
+        [weights[layout.position(names, name.strip())]] = numbers(value, f"--l1-weights {name}=")
     return weights

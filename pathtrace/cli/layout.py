@@ -8,6 +8,7 @@ import csv
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pathtrace.errors import InputError
@@ -27,7 +28,7 @@ class Layout:
 
     separator: str
     names: list[str]
-    first_row: int  # the number of rows above the data, the header among them
+    first_row: int  # the number of lines above the data, the header among them
     titles: int  # how many of those, the header apart, are not blank
     widest: int  # the most cells in any of the first rows
 
@@ -81,12 +82,15 @@ def _folded(name: str) -> str:
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:
+    """One row for each line. A row whose quoted cells span several lines stands at the last of them."""
     if separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
-    try:
-        return [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
-    except csv.Error:  # one cell is enormous, as a wide table's rows are under the wrong separator
-        return []
+    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
+    rows: list[list[str]] = []
+    with suppress(csv.Error):  # a cell is enormous, as a wide table's rows are under the wrong separator
+        for row in reader:
+            rows += [[]] * (reader.line_num - len(rows) - 1) + [[" ".join(cell.splitlines()).strip() for cell in row]]
+    return rows
 
 
 def _filled(row: list[str]) -> list[str]:

@@ -23,7 +23,7 @@ def summary(part: Any) -> dict[str, Any]:
     }
 
 
-def show(part: Any) -> None:
+def show(part: Any, verified: bool) -> None:
     """Print the counts and the bound."""
     counts, bound = part.complexity(), part.bound()
     output.say(f"{part.problem!r} over {part.domain!r}")
@@ -40,6 +40,8 @@ def show(part: Any) -> None:
     )
     output.say()
     output.say(_COVERS)
+    if verified:
+        output.say("Verified in exact arithmetic.")
 
 
 def _domain(domain: Any) -> dict[str, Any]:

@@ -2,18 +2,20 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import numpy as np
 import typer
 
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.cli import notation, output
-from pathtrace.cli.layout import Layout, find_layout
+from pathtrace.cli.layout import Layout, find_layout, matches
 from pathtrace.errors import InputError
 from pathtrace.limits import MAX_FILE_BYTES
 
@@ -43,6 +45,9 @@ class TableFlags:
         str | None,
         typer.Option(metavar="A,B,...", help="The columns of a table that has no header.", rich_help_panel=_PANEL),
     ] = None
+    skip_rows: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Leave out the first N lines.", rich_help_panel=_PANEL)
+    ] = 0
     skip_blank_rows: Annotated[
         bool,
         typer.Option(
@@ -71,7 +76,8 @@ def read_table(
     """The names and values of the columns that `choose` picks from the header, which is the row that holds `key`."""
     with reading(path):
         names = None if flags.names is None else [name.strip() for name in flags.names.split(",")]
-        layout = find_layout(_head(path, flags.encoding), key, separator=flags.separator, names=names)
+        layout = find_layout(_head(path, flags), key, separator=flags.separator, names=names)
+        layout = replace(layout, first_row=layout.first_row + flags.skip_rows)
         places = choose(layout.names)
         chosen = [layout.names[place] for place in places]
         numbers = _Numbers(chosen, layout.separator, flags.decimal)
@@ -106,8 +112,9 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from None
 
 
-def _head(path: Path, encoding: str) -> list[str]:
-    with path.open(encoding=encoding) as file:
+def _head(path: Path, flags: TableFlags) -> list[str]:
+    with path.open(encoding=flags.encoding) as file:
+        _skip(file, flags.skip_rows)
         text = file.read(_HEAD_CHARACTERS)
         lines = text.removeprefix("\ufeff").split("\n")
         if "\0" in text:
@@ -117,17 +124,20 @@ def _head(path: Path, encoding: str) -> list[str]:
     return lines[:_HEAD_LINES]
 
 
+def _skip(file: TextIO, count: int) -> None:
+    deque(islice(file, count), maxlen=0)
+
+
 def _chunks(path: Path, layout: Layout, encoding: str, keep_quotes: bool) -> Iterator[Array]:
     """The cells below the header, as strings, with at least one column to spare."""
     import pandas as pd
 
     try:
-        with (
-            path.open(encoding=encoding) as file,
-            pd.read_csv(
+        with path.open(encoding=encoding) as file:
+            _skip(file, layout.first_row)
+            chunks = pd.read_csv(
                 file,
                 sep=r"\s+" if layout.separator == " " else layout.separator,
-                skiprows=layout.first_row,
                 names=range(layout.widest + 1),
                 index_col=False,
                 dtype=object,
@@ -136,18 +146,16 @@ def _chunks(path: Path, layout: Layout, encoding: str, keep_quotes: bool) -> Ite
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 chunksize=_CHUNK_CELLS // layout.widest,
-            ) as reader,
-        ):
-            for chunk in reader:
-                yield chunk.to_numpy()
+            )
+            yield from (chunk.to_numpy() for chunk in chunks)
     except pd.errors.ParserError as error:
         if row := re.search(r"fields in line (\d+)", str(error)):
-            raise InputError(f"row {row[1]} has more cells than the header has names") from None
-        raise InputError(f"a quotation mark is not closed, or a row is broken ({str(error).strip()})") from None
+            raise InputError(f"row {layout.first_row + int(row[1])} has more cells than the header has names") from None
+        raise InputError("a quotation mark is opened and never closed") from None
 
 
 def _filled_rows(path: Path, layout: Layout, flags: TableFlags) -> Iterator[tuple[Array, Array]]:
-    """The rows that are not blank, with their numbers as a spreadsheet shows them."""
+    """The rows that are not blank, with their numbers in the file."""
     # A lone column writes a missing value as a blank row or as "", which can be told apart only with its quotes on.
     lone = len(layout.names) == 1 and not flags.skip_blank_rows
     keep_quotes = lone and layout.separator == "\t"
@@ -237,6 +245,9 @@ class _Numbers:
 
     def _unreadable(self, rows: Array, cells: Array, row: int, place: int) -> InputError:
         fault, cell = self._describe(rows, cells, row, place), cells[row, place : place + 1]
+        if any(matches([name], text.strip()) for name, text in zip(self._names, cells[row], strict=True)):
+            advice = f"remove it or, if all above it is a title, pass --skip-rows {rows[row] - 1}"
+            return InputError(f"{fault}, in what looks like a second header: {advice}")
         if not cell[0].strip():
             return InputError(f"{fault}: fill it in or remove the row")
         if any(np.isfinite(notation.parse(cell, mark)[0]) for mark in ".,"):

@@ -11,7 +11,7 @@ from pathtrace.cli import output, report
 from pathtrace.cli.data import DataFlags
 from pathtrace.cli.domain import DomainFlags
 from pathtrace.cli.figures import Cut, CutFlags, FigureFlags, dimension
-from pathtrace.cli.flags import check_output, grouped
+from pathtrace.cli.flags import check_output, grouped, refuse
 from pathtrace.cli.output import JsonFlag
 from pathtrace.domains import Box, Domain
 from pathtrace.errors import BudgetError, InputError
@@ -69,6 +69,8 @@ def command(
     check_output(plot, "--plot", data.file, data.validation)
     check_output(save, "--save", data.file, data.validation, plot)
     check_output(export, "--export", data.file, data.validation, plot, save)
+    if data.synthetic is None:
+        refuse(data, "seed", "is for --synthetic: tracing draws nothing at random")
     loaded = data.load()
     problem = loaded.problem()
     domain = where.domain(problem) or _default_domain(problem, only_slice)
@@ -78,27 +80,21 @@ def command(
     else:
         figure.check(plot, problem, dimension(problem, domain))
 
-    part = tracer.trace(problem, cut.domain if cut and only_slice else domain)
-    if verify:
-        part.verify()
-    result = report.summary(part) | {"columns": loaded.names, "verified": verify}
-    result |= {"steps": part.steps, "fallbacks": part.fallbacks}
+    with loaded.in_users_terms():
+        part = tracer.trace(problem, cut.domain if cut and only_slice else domain)
+    verified = verify and part.verify()
     if not json:
-        report.show(part)
-        if verify:
-            output.say("Verified in exact arithmetic.")
-
+        report.show(part, verified)
     if save is not None:
         part.save(save, names=loaded.names)
         output.note(f"Wrote the partition to {save}")
     if export is not None:
         _export(part, export)
-        output.note(f"Wrote the regions and boundaries to {export}")
     if plot is not None:
-        shown = tracer.trace(problem, cut.domain) if cut and not only_slice else part
-        figure.write(plot, shown, loaded.names, cut)
+        figure.write(plot, tracer.trace(problem, cut.domain) if cut and not only_slice else part, loaded.names, cut)
     if json:
-        output.print_json(result)
+        details = {"columns": loaded.names, "steps": part.steps, "fallbacks": part.fallbacks, "verified": verified}
+        output.print_json(report.summary(part) | details)
 
 
 def _default_domain(problem: Any, only_slice: bool) -> Domain:
@@ -131,3 +127,4 @@ def _export(part: Any, path: Path) -> None:
     from pathtrace.partition.saving import export
 
     path.write_text(json.dumps(export(part)) + "\n", encoding="utf-8")
+    output.note(f"Wrote the regions and boundaries to {path}")

@@ -25,5 +25,4 @@ def command(
     if json:
         output.print_json(report.summary(part) | {"verified": True})
     else:
-        report.show(part)
-        output.say("Verified in exact arithmetic.")
+        report.show(part, verified=True)

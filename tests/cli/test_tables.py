@@ -56,6 +56,7 @@ SAME = {
     "title": "Trial 7, spring 2024\n\n" + CLEAN,
     "title that holds the name": "Response,y\nExported,today\n" + CLEAN,
     "title of several lines": '"Trial\nseven",,\n' + CLEAN,
+    "name of several lines": '"age\n",' + CLEAN[4:],
     "title under another separator": "Dose, y\n" + GERMAN,
     "Excel's separator line": "sep=:\n" + CLEAN.replace(",", ":"),
     "numpy's header": "# " + CLEAN,
@@ -86,6 +87,7 @@ SETTLED = {
     "UTF-16": (CLEAN.encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
     "cp1252": (CLEAN.replace("age", "âge").encode("cp1252"), "--encoding", {"encoding": "cp1252"}),
     "no header": (lines(*ROWS), "--names", {"names": "age,dose,y"}),
+    "titles like data": ("Study,7,y\n3,3,3\n" + CLEAN, "--skip-rows 2", {"skip_rows": 2}),
     "odd separator": (CLEAN.replace(",", ":"), "--sep", {"sep": ":"}),
 }
 
