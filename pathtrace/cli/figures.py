@@ -79,7 +79,7 @@ class FigureFlags:
         with styled():
             figure = new_figure(5.2, 4.4 if part.dimension == 2 else 3.6)
             ax = figure.add_subplot()
-            ax.set_title(title if cut is None else f"Slice with {cut.description}:  {title}")
+            ax.set_title(title if cut is None else f"Slice with {cut.description}:  {title}", y=1)
             options = {"equations": self.equations, "dual": self.dual, "names": names, "scale": self.scale.value}
             part.plot(ax, self._color, self.labels, **options)
             save(figure, path)

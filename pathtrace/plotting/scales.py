@@ -80,8 +80,9 @@ class Scale:
             ticks.set(major_locator=FixedLocator(major), minor_locator=FixedLocator(minor))
         else:
             set_scale("log")
-        if self.hi >= _WIDE * self.lo:  # then no minor tick has a label, and working that out for each is slow
+        if self.hi >= _WIDE * self.lo:  # then no minor tick has a label, and measuring the empty ones is slow
             ticks.set_minor_formatter(NullFormatter())
+            ax.tick_params(axis, which="minor", labelbottom=False, labelleft=False)
         (ax.set_xlim if axis == "x" else ax.set_ylim)(self.lo, self.hi)
 
     def _stretch(self, values: Array) -> Array:
