@@ -1,0 +1,1 @@
+"""Overlaying partitions, and minimising the mean of their losses."""

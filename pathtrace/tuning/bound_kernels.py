@@ -1,0 +1,180 @@
+"""A lower bound on a patch's loss within a box.
+
+The loss is convex in v, so it lies above its tangent. That tangent and the slacks are polynomials in x, and Taylor's
+theorem puts each within a second-order remainder of an affine function. What is left is a linear programme. The dual
+simplex method proposes multipliers, and the bound is their Lagrangian's least value over the box. It holds for any
+multipliers that are not negative, so no pivot has to be accurate.
+"""
+
+import numpy as np
+
+from pathtrace.arithmetic.compiling import kernel, step
+from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.rounding import UNIT
+
+
+@step
+def _taylor(terms: Array, x: float) -> tuple[float, float, float, float]:
+    """A polynomial's value and slope at x, and bounds on its first two derivatives over [−1, 1]."""
+    value, slope, steep, bend = 0.0, 0.0, 0.0, 0.0
+    for power in range(len(terms) - 1, -1, -1):
+        value, slope = value * x + terms[power], slope * x + value
+        steep += power * abs(terms[power])
+        bend += power * (power - 1) * abs(terms[power])
+    return value, slope, steep, bend
+
+
+@step
+def _linearise(terms: Array, centre: Array, half: Array, row: Array, work: Array) -> float:
+    """Put the value and the gradient at the centre in `row`, and return the remainder over centre ± half."""
+    size, count = terms.shape
+    x, reach, remainder = centre[size - 1], half[size - 1], 0.0
+    for power in range(count):
+        work[power] = terms[0, power]
+    for c in range(1, size):
+        for power in range(count):
+            work[power] += centre[c - 1] * terms[c, power]
+        row[c], _, steep, _ = _taylor(terms[c], x)
+        remainder += half[c - 1] * reach * steep
+    row[0], row[size], _, bend = _taylor(work[:count], x)
+    return remainder + 0.5 * bend * reach * reach
+
+
+@step
+def _tangent(loss: Array, point: Array, terms: Array) -> None:
+    """The polynomial that is affine in v and touches the loss, for every x, at the point's v."""
+    for power in range(loss.shape[2]):
+        value = 0.0
+        for c in range(len(loss)):
+            pull = loss[c, 0, power]
+            for e in range(1, len(loss)):
+                pull += loss[c, e, power] * point[e - 1]
+            terms[c, power] = 2 * pull
+            value += pull * (point[c - 1] if c else 1.0)
+        terms[0, power] -= value
+
+
+@step
+def _at(values: Array, point: Array) -> float:
+    total = values[0]
+    for c in range(1, len(values)):
+        total += values[c] * point[c - 1]
+    return total
+
+
+@step
+def _lagrangian(cost: Array, rows: Array, basis: Array, multipliers: Array) -> float:
+    """A lower bound on cost @ (1, δ) where rows @ (1, δ) ≥ 0 and |δ| ≤ 1."""
+    total, size = 0.0, 0.0
+    for c in range(len(cost)):
+        term = cost[c]
+        size += abs(term)
+        for i in range(len(basis)):
+            pull = max(multipliers[i], 0.0) * rows[basis[i], c]
+            term, size = term - pull, size + abs(pull)
+        total += -abs(term) if c else term
+    return total - (2 * len(cost) + 4) * UNIT * size
+
+
+@step
+def _most_violated(rows: Array, count: int, vertex: Array) -> tuple[int, float]:
+    """The row that cuts deepest into the box beyond the vertex, and its value there; −1 if none does."""
+    worst, height, depth = -1, 0.0, -(2.0**-40)
+    for r in range(count):
+        value, size = _at(rows[r], vertex), 0.0
+        for c in range(1, rows.shape[1]):
+            size += abs(rows[r, c])
+        if value < depth * size:
+            worst, height, depth = r, value, value / size
+    return worst, height
+
+
+@step
+def _programme(cost: Array, rows: Array, count: int, basis: Array, edges: Array, work: Array) -> float:
+    """Bound the least cost over the first `count` rows, which start with the box's. Infinite if they have no point.
+
+    edges[i] raises row basis[i] by 1, and leaves the basis's other rows at 0.
+    """
+    size = len(edges)
+    vertex, multipliers, rises, nothing = work[0], work[1], work[2], work[3]
+    for i in range(size):
+        sign = 1.0 if cost[i + 1] >= 0 else -1.0
+        for c in range(size):
+            edges[i, c] = sign if c == i else 0.0
+        basis[i], vertex[i], multipliers[i] = 2 * i + (sign < 0), -sign, abs(cost[i + 1])
+    for _ in range(4 * size + 4):
+        entering, height = _most_violated(rows, count, vertex)
+        if entering < 0:
+            break
+        leaving, ratio = -1, np.inf
+        for i in range(size):
+            rises[i] = _at(rows[entering], edges[i]) - rows[entering, 0]
+            if rises[i] > -(2.0**-30) * height and multipliers[i] < ratio * rises[i]:
+                leaving, ratio = i, multipliers[i] / rises[i]
+        if leaving < 0:
+            for i in range(size):
+                rises[i] = -rises[i]
+            basis[size], rises[size] = entering, 1.0
+            if _lagrangian(nothing, rows, basis, rises) > 0:
+                return np.inf
+            break
+        for c in range(size):
+            edge = edges[leaving, c] / rises[leaving]
+            vertex[c] -= height * edge
+            for i in range(size):
+                edges[i, c] = edge if i == leaving else edges[i, c] - rises[i] * edge
+        for i in range(size):
+            multipliers[i] = ratio if i == leaving else max(multipliers[i] - ratio * rises[i], 0.0)
+        basis[leaving] = entering
+    return _lagrangian(cost, rows, basis[:size], multipliers)
+
+
+def room_for(size: int, terms: int, slacks: int) -> tuple[Array, ...]:
+    """The arrays in which `bound` works. Rows 2i and 2i + 1 are the box's, 1 + δᵢ and 1 − δᵢ."""
+    rows = np.ones((2 * size + slacks, size + 1))
+    rows[: 2 * size, 1:] = 0
+    rows[np.arange(2 * size), np.arange(2 * size) // 2 + 1] = [1, -1] * size
+    vectors = np.empty(terms), np.empty(size + 1), np.empty(size), np.zeros((4, size + 1))
+    return rows, np.empty((size, terms)), *vectors, np.empty(size + 1, np.int64), np.empty((size, size))
+
+
+@kernel
+def bound(
+    losses: Array,
+    starts: Array,
+    counts: Array,
+    slacks: Array,
+    errors: Array,
+    patches: Array,
+    centres: Array,
+    halves: Array,
+    touches: Array,
+    tilts: Array,
+    bounds: Array,
+    tangents: Array,
+    room: tuple[Array, ...],
+) -> None:
+    """For each item, bound ‖r̂‖² − tilt @ (point − centre) from below, over its patch within centre ± half.
+
+    The loss is replaced by its tangent at `touches`, whose value and gradient at the centre go in `tangents`, with
+    the remainder after them.
+    """
+    size, (rows, terms, series, cost, top, work, basis, edges) = centres.shape[1], room
+    for item in range(len(patches)):
+        patch, centre, half, count = patches[item], centres[item], halves[item], 2 * size
+        for c in range(size):
+            top[c] = centre[c] + half[c]
+        for s in range(starts[patch], starts[patch] + counts[patch]):
+            row, swing = rows[count], 0.0
+            remainder = _linearise(slacks[s], centre, half, row, series)
+            row[0] += remainder + _at(errors[s], top)
+            for c in range(size):
+                row[c + 1] *= half[c]
+                swing += abs(row[c + 1])
+            count += row[0] < swing
+        _tangent(losses[patch], touches[item], terms)
+        tangents[item, size + 1] = remainder = _linearise(terms, centre, half, tangents[item], series)
+        cost[0] = tangents[item, 0] - remainder
+        for c in range(size):
+            cost[c + 1] = (tangents[item, c + 1] - tilts[item, c]) * half[c]
+        bounds[item] = _programme(cost, rows, count, basis, edges, work)

@@ -1,0 +1,59 @@
+"""Coordinates in which all the instances' laws are polynomials.
+
+A point is (v, x). The solution is affine in v, which fills a unit cube. Where the ridge varies, the domain is cut into
+bands, and −1 ≤ x ≤ 1 runs across one of them. Elsewhere there is one band, and x = 0.
+"""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+import numpy as np
+
+from pathtrace.arithmetic.rationals import Array, floats, fractions
+from pathtrace.engines import slabs
+from pathtrace.engines.family import Family
+from pathtrace.engines.polytopes import cube_points
+
+
+class Chart:
+    """(1, t) = (1, v, x) @ maps[band], in `Fraction`s."""
+
+    def __init__(self, families: Sequence[Family]) -> None:
+        first = families[0]
+        self.is_curved, self.terms = first.is_curved, slabs.TERMS if first.is_curved else 1
+        cube = fractions(cube_points(first))
+        if self.is_curved:
+            self.bands = _bands(families)
+            self.maps = np.array([cube] * len(self.bands))
+            self.maps[:, 0, -1] = [(lo + hi) / 2 for lo, hi in self.bands]
+            self.maps[:, -1, -1] = [(hi - lo) / 2 for lo, hi in self.bands]
+        else:
+            if first.dimension == 1 and first.weights[1].sum() < 0:  # floats are dense at v = 0, as knots are
+                cube = np.array([cube[0] + cube[1], -cube[1]])
+            self.maps = np.array([[*cube, 0 * cube[0]]])
+        self.high = np.append(np.ones(self.maps.shape[1] - 2), float(self.is_curved))
+        self.low = np.append(np.zeros(self.maps.shape[1] - 2), -float(self.is_curved))
+        self.rho = self.maps @ first.rho
+        self.rounded_rho = floats(self.rho)
+        self._weights: dict[int, Array] = {}
+
+    def weights(self, family: Family) -> Array:
+        """weights[band], with a row for each of 1, v and x. Families differ only in how many columns they have."""
+        width = family.weights.shape[1]
+        if width not in self._weights:
+            self._weights[width] = self.maps @ family.weights
+        return self._weights[width]
+
+    def coordinates(self, band: int, point: Array) -> Array:
+        """The exact t of a point."""
+        return (np.append(1, fractions(point)) @ self.maps[band])[1:]
+
+
+def _bands(families: Sequence[Family]) -> list[tuple[Fraction, Fraction]]:
+    """Intervals of the last coordinate that are narrow enough for every family's series."""
+    first = families[0]
+    start, slope = first.rho[0], first.rho[-1]
+    lo, hi = sorted(start + slope * end[-1] for end in (first.lo, first.hi))
+    finest = max((slabs.cut(family, lo, hi, exact=False) for family in families), key=len)
+    return list(pairwise(sorted({(rho - start) / slope for slab in finest for rho in slab})))

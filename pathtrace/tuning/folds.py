@@ -1,0 +1,50 @@
+"""Cross-validation as tuning: each fold is an instance."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pathtrace.arithmetic.rationals import Array
+from pathtrace.domains import Domain
+from pathtrace.errors import InputError
+from pathtrace.tuning.instances import Instance
+
+
+class Fold(NamedTuple):
+    """A problem on some rows that is validated on others, and the weights of those."""
+
+    problem: Any
+    weights: Array | None
+
+
+def shuffled_splits(rows: int, count: int, seed: int) -> list[tuple[Array, Array]]:
+    """The training and the validation rows of so many folds of nearly equal size."""
+    if not 2 <= count <= rows:
+        raise InputError(f"the number of folds must be from 2 to the number of rows, {rows:,}, not {count:,}")
+    held_out = np.array_split(np.random.default_rng(seed).permutation(rows), count)
+    return [(np.setdiff1d(np.arange(rows), held), np.sort(held)) for held in held_out]
+
+
+def folds_of(problem: Any, splits: Iterable[tuple[Array, Array]]) -> list[Fold]:
+    """The problem on each split of its rows. Centring and scaling see only the fold's training rows."""
+    A, b, weights = (problem._arguments[name] for name in ("A", "b", "sample_weight"))
+    folds: list[Fold] = []
+    for train, test in splits:
+        shares = np.ones(len(b)) if weights is None else weights
+        for rows, use in ((train, "train"), (test, "validate")):
+            if not shares[rows].any():
+                raise InputError(f"fold {len(folds) + 1} has no row of positive weight to {use} on: use fewer folds")
+        data = {"A": A[train], "b": b[train], "A_val": A[test], "b_val": b[test]}
+        data["sample_weight"] = None if weights is None else weights[train]
+        try:
+            folds.append(Fold(type(problem)(**problem._arguments | data), None if weights is None else weights[test]))
+        except InputError as error:
+            raise InputError(f"in fold {len(folds) + 1}, {error}") from None
+    if not folds:
+        raise InputError("cross-validation needs at least one fold")
+    return folds
+
+
+def instances_of(folds: Sequence[Fold], domain: Domain) -> list[Instance]:
+    return [Instance(fold.problem, domain, fold.weights) for fold in folds]

@@ -1,0 +1,117 @@
+"""Minimising the mean validation loss (1/N) Σ Lᵢ(α) over a whole domain, with a proof of how well that was done."""
+
+import math
+from collections.abc import Iterator, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from pathtrace.arithmetic.rationals import Array, floats
+from pathtrace.domains import Domain
+from pathtrace.errors import InputError
+from pathtrace.tuning.branching import Candidate, Outcome, search
+from pathtrace.tuning.ceiling import below_ceiling
+from pathtrace.tuning.instances import Instance, gather, mean_loss
+from pathtrace.tuning.patches import Atlas
+from pathtrace.tuning.quadratics import descend, minimise_regions
+from pathtrace.tuning.result import Tuning
+
+TOL = 1e-6
+_BUDGET, _BUDGET_A_PATCH = 1_000_000, 200
+_MOST_STARTS = 16
+# Exact laws are so cheap at this size that they are used to bring an exact case's gap down to rounding.
+_MOST_CHEAP_ENTRIES, _ROUNDING = 32, 1e-11
+
+
+def tune(problems: Any, domain: Domain | None = None, *, tol: float = TOL, budget: int | None = None) -> Tuning:
+    """Find the alpha with the least mean validation loss in a domain, and a lower bound on that loss.
+
+    Along a segment, and for one fused lasso in any dimension, the minimum is exact: the gap is only the bound on
+    rounding errors. Otherwise branch and bound runs until the gap is within `tol` or the budget is spent.
+
+    Parameters
+    ----------
+    problems : ElasticNet, FusedLasso or Partition, or an iterable of them
+        The instances, with validation data. Partitions of the same domain are not traced again.
+    domain : Box, Segment or Slice, optional
+        By default that of the partitions, or else the least box that holds each problem's default.
+    tol : float
+        The relative gap to reach.
+    budget : int, optional
+        How many times the loss may be bounded on one region within one box. The default is ample in one or two
+        dimensions, and takes some seconds in more.
+
+    Returns
+    -------
+    Tuning
+        With `alpha`, `loss`, `lower_bound`, `gap`, `converged` and `plot`.
+
+    Examples
+    --------
+    >>> from pathtrace import FusedLasso, Segment
+    >>> best = tune(FusedLasso(None, [0, 4], b_val=[1, 2]), Segment(3, 0))
+    >>> best.alpha.round(12), round(best.loss, 12)
+    (array([1.5]), 0.25)
+    """
+    check_options(tol, budget)
+    return minimise(gather(problems, domain), tol, budget)
+
+
+def check_options(tol: Any, budget: Any) -> None:
+    if not (isinstance(tol, Real) and 0 < float(tol) < 1):
+        raise InputError(f"tol must be between 0 and 1, not {tol!r}")
+    if budget is not None and not (isinstance(budget, Real) and float(budget) >= 1):
+        raise InputError(f"budget must be at least 1, not {budget!r}")
+
+
+def minimise(instances: Sequence[Instance], tol: float, budget: float | None = None) -> Tuning:
+    """Search in floats. Where their errors keep the gap open, search again with the exact laws of those patches."""
+    first, frame = instances[0], instances[0].frame
+    with np.errstate(all="ignore"):
+        atlas = Atlas(below_ceiling(instances) if first.is_plane and not first.is_traced else instances)
+    if budget is None:
+        budget = _BUDGET + (frame.dimension <= 2) * _BUDGET_A_PATCH * len(atlas.patches.owners)
+    is_cheap = not atlas.chart.is_curved and first.family.form.size <= _MOST_CHEAP_ENTRIES
+    sharp = min(tol, _ROUNDING) if is_cheap and 1 in (atlas.count, frame.dimension) else tol
+    while True:
+        with np.errstate(all="ignore"):
+            outcome = _search(atlas, frame.dimension, tol, budget)
+            points = np.array([atlas.chart.coordinates(*place) for place in _finalists(atlas, outcome.best)])
+            losses = mean_loss(instances, points)
+        winner = int(losses.argmin())
+        loss = float(losses[winner])
+        if not math.isfinite(loss):
+            raise InputError("the validation loss is past the range of floats: rescale b and b_val")
+        blurred = outcome.blurred[outcome.levels < loss * (1 - sharp)]
+        if not atlas.sharpen(blurred):
+            alpha, bound = floats(frame.exact_alpha(points[winner])), float(min(max(outcome.bound, 0), loss))
+            alpha.flags.writeable = False
+            return Tuning(alpha, loss, bound, bound >= loss * (1 - tol), first.domain, instances, points[winner])
+
+
+def _search(atlas: Atlas, dimension: int, tol: float, budget: float) -> Outcome:
+    best = Candidate(np.inf, 0, atlas.chart.low)
+    if not atlas.chart.is_curved and dimension > 1 and atlas.count == 1:
+        best, floors = minimise_regions(atlas, 0), atlas.patches.floors
+        if floors.min() < best.loss * (1 - tol):  # a programme was too ill-conditioned to solve
+            return search(atlas, best, tol / 2, budget)
+        return Outcome(best, floors.min(), np.arange(len(floors)), floors)
+    if dimension > 2:
+        starts = [minimise_regions(atlas, owner).point for owner in range(atlas.count)]
+        starts = [np.median(starts, axis=0), *starts[:_MOST_STARTS]]
+        best = min((descend(atlas, 0, start) for start in starts), key=lambda candidate: candidate.loss)
+    return search(atlas, best, tol / 2 if dimension > 1 else 0.0, budget)
+
+
+def _finalists(atlas: Atlas, best: Candidate) -> Iterator[tuple[int, Array]]:
+    """Cells' centres only approach a minimum, and never reach a wall. These points may lie on either."""
+    places = [(best.band, best.point)]
+    if atlas.chart.is_curved:
+        ends = (0, -1.0), (len(atlas.chart.maps) - 1, 1.0)
+        places = [(band, np.append(best.point[:-1], x)) for band, x in ends] + places
+    for band, point in places:
+        found = descend(atlas, band, point).point
+        yield band, np.append(np.where(np.abs(found - found.round()) < 2.0**-44, found.round(), found)[:-1], found[-1])
+        yield band, found
+    yield best.band, best.point
