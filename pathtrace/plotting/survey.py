@@ -100,5 +100,5 @@ def _frame(ax: Axes, records: Sequence[Record], count: str) -> None:
         margin = max(1.3, math.pow(top / least, 0.04))
         ax.set_ylim(least / margin, top * margin)
         ax.set_yscale("log")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, nbins="auto", min_n_ticks=1))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, nbins="auto", steps=(1, 2, 5, 10), min_n_ticks=1))
     ax.set(xlabel="$d$", ylabel=f"{_SYMBOLS[count]}: median, and 5% to 95%")

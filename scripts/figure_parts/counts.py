@@ -1,0 +1,89 @@
+"""Measured counts beside their ceilings, and the bounds that follow from each."""
+
+from functools import cache
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from pandas import DataFrame, concat
+
+import pathtrace as pt
+from pathtrace.plotting.style import INK, LINES, PAGE_WIDTH, new_figure
+from pathtrace.plotting.survey import draw_survey
+
+SIZES = {"elastic-net": [2, 3, 4, 6, 8, 12, 16, 20, 24, 32, 40], "fused-lasso": range(3, 13)}
+FAMILIES = {"elastic-net": ("gaussian", "correlated", "wide"), "fused-lasso": ("gaussian", "correlated", "signal")}
+TITLES = {"elastic-net": r"Elastic net over $[10^{-3}, 10]^2$", "fused-lasso": "Fused lasso over the whole orthant"}
+LARGEST_D = {"signal": 9}  # its boundaries coincide, which takes exact arithmetic to show
+
+ORDERS = {
+    "order_6.1": {"label": "Theorem 6.1", "color": LINES[3]},
+    "order_7.2_worst": {"label": "Theorem 7.2, worst case", "color": INK},
+    "order_7.2_measured": {"label": "Theorem 7.2, measured", "color": LINES[0], "marker": "o", "ms": 3},
+}
+EXPLICIT = {
+    "pdim_worst": {"label": "upper bound, all instances", "color": INK},
+    "pdim_measured": {"label": "upper bound, measured counts", "color": LINES[0], "marker": "o", "ms": 3},
+    "pdim_lower": {"label": "lower bound, all instances", "color": LINES[1], "linestyle": "--"},
+}
+
+
+@cache
+def summary(problem: str) -> DataFrame:
+    sizes = {family: [d for d in SIZES[problem] if d <= LARGEST_D.get(family, d)] for family in FAMILIES[problem]}
+    return concat(pt.survey(f"{problem}:{family}", d).summary for family, d in sizes.items())
+
+
+def counts() -> tuple[Figure, DataFrame]:
+    figure = new_figure(PAGE_WIDTH, 5.6)
+    for column, problem, letters in zip(figure.subplots(2, 2).T, SIZES, ("ac", "bd"), strict=True):
+        for ax, count, letter in zip(column, ("T_path", "M_path"), letters, strict=True):
+            display = draw_survey(ax, summary(problem).to_dict("records"), count)
+            if (problem, count) == ("fused-lasso", "M_path"):
+                display.legend.get_texts()[0].set_text("the paper's ceiling (false)")
+            ax.set_title(f"({letter}) {TITLES[problem]}")
+    return figure, concat(map(summary, SIZES)).filter(regex="^(family|domain|d|m|instances|over_budget|[TM]_path.*)$")
+
+
+def bounds() -> tuple[Figure, DataFrame]:
+    figure, tables = new_figure(PAGE_WIDTH, 5.2), []
+    for (upper, lower), problem, letters in zip(figure.subplots(2, 2).T, SIZES, ("ac", "bd"), strict=True):
+        tables.append(table := DataFrame(_bounds_at(problem, d) for d in SIZES[problem]))
+        _draw_curves(upper, table, ORDERS)
+        name = problem.replace("-", " ").capitalize()
+        upper.set(yscale="log", ylabel="order, with constant 1", title=f"({letters[0]}) {name}: orders, not bounds")
+        upper.set_ylim(top=20 * table["order_6.1"].max())
+        _draw_curves(lower, table, EXPLICIT)
+        lower.set(ylim=(0, None), ylabel="pseudo-dimension", title=f"({letters[1]}) {name}: proven bounds")
+    return figure, concat(tables)
+
+
+def _bounds_at(problem: str, d: int) -> dict[str, object]:
+    """The measured bounds are the largest over the families."""
+    ceilings, measured = pt.bounds.ceilings(problem, d), summary(problem).query("d == @d")
+    if problem == "elastic-net":
+        structure, whole_class = (d, 3**d, 3), pt.bounds.elastic_net(d)
+    else:
+        structure, whole_class = (d - 1, 3 ** (d - 1), 2), pt.bounds.fused_lasso(d)
+    worst = pt.bounds.solution_path(ceilings.p, *ceilings.sharp)
+    return {
+        "problem": problem,
+        "d": d,
+        "order_6.1": pt.bounds.validation_loss(ceilings.p, d, *structure).order,
+        "order_7.2_worst": worst.order,
+        "order_7.2_measured": measured.order_measured.max(skipna=False),
+        "pdim_worst": worst.pdim,
+        "pdim_measured": measured.pdim_measured.max(skipna=False),
+        "pdim_lower": whole_class.pdim_lower,
+    }
+
+
+def _draw_curves(ax: Axes, table: DataFrame, curves: dict[str, dict]) -> None:
+    for column, look in curves.items():
+        ax.plot(table.d, table[column], **look)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, nbins="auto", steps=(1, 2, 5, 10)))
+    ax.set_xlabel("$d$")
+    ax.legend(loc="upper left")
+
+
+FIGURES = {"counts": counts, "bounds": bounds}
