@@ -39,7 +39,7 @@ class Damage(Exception):
 
 def write(path: str | os.PathLike[str], header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
     """Write a file whole, or leave what was there before."""
-    text = json.dumps({"format": FORMAT, "version": VERSION, **header}, indent=1)
+    text = json.dumps({"format": FORMAT, "version": VERSION, **header, "arrays": list(arrays)}, indent=1)
     _require_size(f"the header of {path} would take", len(text), _MAX_HEADER_BYTES)
     with _replacing(Path(path)) as file:
         with zipfile.ZipFile(file, "w") as archive:
@@ -83,6 +83,10 @@ class Archive:
 
     def __init__(self, archive: zipfile.ZipFile, header: dict[str, Any]) -> None:
         self._archive, self._header = archive, header
+        # The index of a ZIP file has no checksum, so without this an optional array could vanish unnoticed.
+        for name in self.field("arrays", list):
+            if name not in self:
+                raise Damage(f"{name} is missing")
 
     def __contains__(self, name: str) -> bool:
         return f"{name}.npy" in self._archive.namelist()
@@ -153,10 +157,11 @@ def read(path: str | os.PathLike[str]) -> Iterator[Archive]:
         start = file.read(30 + len(_HEADER))
         try:
             with _as_zip(file, start, path) as archive:
+                header = _header(archive, path)
                 _require_plain(archive, size)
-                yield Archive(archive, _header(archive, path))
+                yield Archive(archive, header)
         except (Damage, zipfile.BadZipFile, EOFError, NotImplementedError, UnicodeError) as error:
-            raise InputError(f"{path} is damaged: {error or 'it ends too soon'}") from None
+            raise InputError(f"{path} is damaged: {str(error) or 'it ends too soon'}") from None
 
 
 def _as_zip(file: IO[bytes], start: bytes, path: object) -> zipfile.ZipFile:
@@ -169,21 +174,24 @@ def _as_zip(file: IO[bytes], start: bytes, path: object) -> zipfile.ZipFile:
 
 
 def _require_plain(archive: zipfile.ZipFile, size: int) -> None:
-    if _HEADER not in archive.namelist():
-        return
     if (claimed := sum(entry.file_size for entry in archive.infolist())) > size:
-        raise Damage(f"it claims to hold {claimed:,} bytes in {size:,}, and may not be compressed")
+        raise Damage(f"it claims to hold {claimed:,} bytes, but has only {size:,}")
     for entry in archive.infolist():
-        if entry.compress_type != zipfile.ZIP_STORED or entry.flag_bits & 1:
-            raise Damage(f"{entry.filename!r} is compressed or encrypted")
-        if entry.compress_size != entry.file_size or not 0 <= entry.header_offset < size:
-            raise Damage(f"the index is wrong about {entry.filename!r}")
+        _require_stored(entry)
+
+
+def _require_stored(entry: zipfile.ZipInfo) -> None:
+    if entry.compress_type != zipfile.ZIP_STORED or entry.flag_bits & 1:
+        raise Damage(f"{entry.filename!r} is compressed or encrypted")
+    if entry.compress_size != entry.file_size or not 0 <= entry.header_offset <= limits.MAX_FILE_BYTES:
+        raise Damage(f"the index is wrong about {entry.filename!r}")
 
 
 def _header(archive: zipfile.ZipFile, path: object) -> dict[str, Any]:
     if _HEADER not in archive.namelist():
         raise _foreign(path)
     _require_size(f"the header of {path} takes", archive.getinfo(_HEADER).file_size, _MAX_HEADER_BYTES)
+    _require_stored(archive.getinfo(_HEADER))
     try:
         header = json.loads(archive.read(_HEADER))
     except (ValueError, RecursionError):

@@ -5,7 +5,7 @@ which boundary, and where knots and lines α₂ = const lie. What else a layout 
 engines can change while the format, which docs/file-format.md defines, does not.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, fields, replace
 from fractions import Fraction
 from os import PathLike
@@ -114,7 +114,7 @@ def _export_boundary(boundary: Boundary, dimension: int) -> dict[str, Any]:
 def _checked_names(names: Any, problem: Problem) -> list[str] | None:
     if names is None:
         return None
-    if isinstance(names, str) or not all(isinstance(name, str) for name in names):
+    if isinstance(names, str) or not isinstance(names, Collection) or not all(isinstance(name, str) for name in names):
         raise InputError("names must be a list of strings")
     if len(names) != (size := problem._form.size):
         raise InputError(f"names needs {size} entries, one for each coefficient, but has {len(names)}")

@@ -11,6 +11,7 @@ between two strips along which spans of different regions overlap.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -97,7 +98,11 @@ class _Plane:
     def _meetings(self, region: int, curve: Form) -> list[Root]:
         """The rows on which a curve meets a wall or a slack of a region."""
         if (region, curve) not in self._limits:
-            self._limits[region, curve] = self._interval.roots(map(curve.cross, self._slacks[region]))
+            left, right, *others = map(curve.cross, self._slacks[region])
+            # These share the region's determinant, and factoring is far quicker with that taken out.
+            common = reduce(fmpz_poly.gcd, others, fmpz_poly()) or fmpz_poly([1])
+            rest = (polynomial // common for polynomial in others)
+            self._limits[region, curve] = self._interval.roots([left, right, common, *rest])
         return self._limits[region, curve]
 
 

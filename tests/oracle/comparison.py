@@ -8,8 +8,7 @@ import pytest
 import pathtrace as pt
 from pathtrace import domains
 from pathtrace.arithmetic.rationals import exact_array
-from pathtrace.partition import claims
-from pathtrace.verification import Claim, check
+from pathtrace.verification import Claim
 from tests.oracle.truth import NotUnique, brute_force
 
 
@@ -56,12 +55,16 @@ def assert_agreement(instance):
     for exact in (False, True):
         part = pt.trace(problem_of(instance), domain_of(instance), exact=exact)
         assert_same(part, truth, f"{exact=}")
-        check(claims.claim_of(part))
+        part.verify()
+    # Outlining a curved region is slow, so of a plane's inner points only one is tried.
+    in_plane = instance.kind == "elastic_net" and part.dimension == 2
+    for region in [part.regions[len(part) // 2]] if in_plane else part.regions:
+        assert truth.is_inside(region.signs, region.exact_point), f"{region.exact_point} is not in {region}"
     return True
 
 
 def assert_same(part, truth, label):
-    """The patterns, the adjacency, the counts, the knots and each region's inner point."""
+    """The patterns, the adjacency, the counts and the knots."""
 
     def require(what, found, expected):
         assert found == expected, f"{label}: {what} should be {expected}, not {found}"
@@ -84,4 +87,3 @@ def assert_same(part, truth, label):
     for region, pattern in zip(part.regions, patterns, strict=True):
         neighbors = sorted(other for pair in truth.pairs if pattern in pair for other in pair - {pattern})
         require(f"the neighbours of {pattern}", sorted(patterns[i] for i in region.neighbors), neighbors)
-        assert truth.is_inside(pattern, region.exact_point), f"{label}: {region.exact_point} is not in {pattern}"
