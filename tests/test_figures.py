@@ -1,6 +1,4 @@
 import runpy
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -17,8 +15,10 @@ def test_every_recipe_has_its_three_files(monkeypatch):
     }
 
 
-def test_a_rebuilt_figure_has_the_committed_numbers(tmp_path):
-    subprocess.run([sys.executable, SCRIPT, "small-partition", "--folder", tmp_path], check=True, timeout=300)
+def test_a_rebuilt_figure_has_the_committed_numbers(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPT.parent)
+    monkeypatch.setattr("sys.argv", [SCRIPT.name, "small-partition", "--folder", str(tmp_path)])
+    runpy.run_path(str(SCRIPT), run_name="__main__")
     rebuilt, committed = (pd.read_csv(folder / "small-partition.csv") for folder in (tmp_path, ROOT / "figures"))
     assert set(rebuilt.itertuples(index=False)) == set(committed.itertuples(index=False))
     assert (tmp_path / "small-partition.pdf").read_bytes().startswith(b"%PDF")

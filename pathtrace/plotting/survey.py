@@ -73,10 +73,12 @@ def _draw_series(ax: Axes, name: str, records: list[Record], count: str, color: 
         for key in ("median", "low", "high", "max")
     )
     partial = np.array([record["over_budget"] > 0 for record in records])
+    # Joining a mere lower bound to its neighbours would draw a trend that was not measured.
+    median_line, low, most = (np.where(partial, np.nan, values) for values in (median, low, most))
     ax.fill_between(d, low, high, color=color, alpha=0.2, linewidth=0)
     ax.plot(d, most, color=color, marker="_", ls="", ms=5)
     ax.plot(d[partial], median[partial], color=color, marker="^", ls="", ms=6, mfc="white", zorder=3)
-    return ax.plot(d, median, color=color, marker=marker, markevery=list(~partial), ms=3, label=name)[0]
+    return ax.plot(d, median_line, color=color, marker=marker, ms=3, label=name)[0]
 
 
 def _draw_ceilings(ax: Axes, records: Sequence[Record], count: str) -> list[Line2D]:
@@ -95,7 +97,7 @@ def _frame(ax: Axes, records: Sequence[Record], count: str) -> None:
     most = max(max(record[f"{count}_max"] for record in records), 1)
     ceiling = max(record[f"{count}_{side}"] for record in records for side in ("paper", "sharp"))
     if count != "Delta_path":
-        least = max(1, min(record[f"{count}_low"] for record in records))
+        least = max(1, min(record[f"{count}_{'median' if record['over_budget'] else 'low'}"] for record in records))
         top = max(most, min(ceiling, most * _HEADROOM))
         margin = max(1.3, math.pow(top / least, 0.04))
         ax.set_ylim(least / margin, top * margin)

@@ -9,6 +9,7 @@ from distributed import LocalCluster
 
 import pathtrace as pt
 from pathtrace.experiments import workers
+from pathtrace.plotting.style import new_figure
 
 SMALL = {"family": "fused-lasso", "d": [3, 4, 5], "repeats": 7}
 
@@ -77,6 +78,9 @@ def test_over_budget_instances_are_kept_as_lower_bounds(reference):
     assert summary.over_budget.tolist() == [0, 0, 7]
     assert summary.pdim_measured.isna().tolist() == [False, False, True]
     assert "7 of them over budget" in repr(result)
+    display = result.plot(new_figure().add_subplot())
+    assert np.isnan(display.medians[0].get_ydata()).tolist() == [False, False, True]
+    assert display.legend.get_texts()[-1].get_text() == "only a lower bound"
 
 
 def test_processes_give_the_same_rows(reference):
@@ -102,6 +106,7 @@ def test_a_killed_survey_resumes(reference, tmp_path, traced):
     script = f"""
 import os, signal, pathtrace as pt
 from pathtrace.experiments import workers
+from pathtrace.plotting.style import new_figure
 measure = workers.measure
 workers.measure = lambda job: os.kill(os.getpid(), signal.SIGKILL) if job.label.d == 5 else measure(job)
 pt.survey(**{SMALL}, path={str(path)!r})
