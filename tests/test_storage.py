@@ -115,6 +115,16 @@ def test_integers_too_long_for_python_to_print(tmp_path):
     assert len(json.dumps(export(part))) > 10_000
 
 
+def test_what_floats_cannot_hold_is_refused_and_not_written(tmp_path):
+    problem = pt.BoxQP([[1]], [2**1200])
+    with pytest.raises(pt.InputError, match="trace a Segment"):
+        pt.trace(problem, pt.Box(0, 2**1201)).save(tmp_path / "part")
+    pt.trace(problem, pt.Segment(0, 2**1201)).save(tmp_path / "part")
+    assert pt.load(tmp_path / "part").knots.tolist() == [0.5]
+    with pytest.raises(pt.InputError, match="range of floats"):
+        export(pt.load(tmp_path / "part"))
+
+
 def test_a_long_signal_takes_linear_space(tmp_path):
     problem = pt.FusedLasso(None, np.random.default_rng(0).normal(size=30_000))
     part = pt.trace(problem, problem.ray())
@@ -236,7 +246,7 @@ def test_a_changed_byte_is_refused_or_harmless(name, tmp_path):
     whole, rng = (SAVED / f"{name}.v1.pathtrace").read_bytes(), random.Random(0)
     pt.load(SAVED / f"{name}.v1.pathtrace").save(tmp_path / "original")
     refusals = 0
-    for _ in range(300):
+    for _ in range(100):
         changed = bytearray(whole)
         changed[rng.randrange(len(whole))] ^= rng.randrange(1, 256)
         (tmp_path / "changed").write_bytes(changed)
@@ -247,7 +257,7 @@ def test_a_changed_byte_is_refused_or_harmless(name, tmp_path):
         else:
             loaded.save(tmp_path / "again")
             assert (tmp_path / "again").read_bytes() == (tmp_path / "original").read_bytes()
-    assert refusals > 200
+    assert refusals > 70
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,8 @@ def export(part: Partition) -> dict[str, Any]:
     if len(part) * (size := part.problem._pattern_size) > limits.MAX_PATTERN_BYTES:
         raise InputError(f"{len(part):,} patterns of {size:,} signs are too many for JSON: save the partition instead")
     domain = {field.name: floats(getattr(part.domain, field.name)).tolist() for field in fields(part.domain)}
+    if not all(np.isfinite(values).all() for values in domain.values()):
+        raise InputError("the domain is beyond the range of floats, and so of JSON: save the partition instead")
     result = {
         "problem": part.problem._kind,
         "domain": {type(part.domain).__name__.lower(): domain},
@@ -123,6 +125,8 @@ def _checked_names(names: Any, problem: Problem) -> list[str] | None:
 
 def _path_arrays(layout: Pieces, size: int) -> dict[str, Array]:
     path = layout.path
+    if not np.isfinite(path.knots).all():
+        raise InputError("a knot is beyond the range of floats: trace a Segment, whose t runs from 0 to 1")
     knots, radii = path.knots.astype(float), knot_radii(layout)
     for knot in np.flatnonzero(~(radii <= _widest_radius(layout.family))).tolist():
         knots[knot] = float(layout.exact_knot(knot).minus(layout.origin))

@@ -8,7 +8,7 @@ SMALL = [
     pytest.param(case, instance, id=case["name"])
     for name in ("degenerate", "generic")
     for case, instance in reference_cases(name)
-    if len(case["patterns"][0]) <= 4 or case["problem"] == "fused_lasso"
+    if len(case["patterns"][0]) <= 4 or name == "degenerate"
 ]
 
 
