@@ -119,6 +119,8 @@ def roots(polynomial: fmpz_poly, lo: fmpq, hi: fmpq) -> list[Root]:
 
 def roots_inside(polynomial: fmpz_poly, below: Root, above: Root) -> list[Root]:
     """The distinct roots strictly between two numbers, in increasing order."""
+    if polynomial.degree() < 1 or not _sign_changes(polynomial, below.lo, above.hi):
+        return []
     return [root for root in roots(polynomial, below.lo, above.hi) if below < root < above]
 
 

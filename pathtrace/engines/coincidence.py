@@ -22,7 +22,7 @@ from pathtrace.engines.walk import in_order
 def label_boundaries(family: Family, cells: Cells, run: Run) -> Array | None:
     """Number the boundaries of the contacts from 0, or return None where they are all distinct."""
     count = len(cells.pairs)
-    suspects = np.arange(count)
+    suspects = np.arange(count, dtype=np.int32)
     if not run.exact:
         for probe in (1, 2):  # a second look clears those that met by chance
             suspects = suspects[_overlapping(*_fingerprints(family, cells, suspects, probe, run))]

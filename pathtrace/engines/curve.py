@@ -60,32 +60,37 @@ class _Tracer:
     def __init__(self, family: Family, run: Run) -> None:
         self.family, self.run, self.exact = family, run, ExactCurve(family)
         self.anchor = family.hi[0] if family.rho[1] < 0 else family.lo[0]
-        self.pattern = patterns_at(family, family.lo[None], exact=run.exact)[0]
+        self.pattern, self.t = patterns_at(family, family.lo[None], exact=run.exact)[0], family.lo[0]
         self.log, self.regions, self.pieces = PathLog(self.pattern), {self.pattern.tobytes(): 0}, [0]
 
     def cross(self, start: Fraction, stop: Fraction) -> None:
-        """Trace one slab."""
-        floats, t = None if self.run.exact else _Slab(self.family, start, stop), start
-        while t < stop:
+        """Trace to the end of a slab, or beyond it."""
+        floats, (lo,), (hi,) = (
+            None if self.run.exact else _Slab(self.family, start, stop),
+            self.family.lo,
+            self.family.hi,
+        )
+        while self.t < stop:
             self.run.steps += 1
-            if floats is not None and (step := floats.step(self.pattern, t)) is not None:
-                pattern, before, t = step
+            if floats is not None and (step := floats.step(self.pattern, self.t)) is not None:
+                pattern, before, self.t = step
                 if pattern is not self.pattern:
-                    self._turn(pattern, nearest_float((before + t) / 2 - self.anchor), nearest_float(t - before))
+                    self._turn(
+                        pattern, nearest_float((before + self.t) / 2 - self.anchor), nearest_float(self.t - before)
+                    )
             else:
                 self.run.fallbacks += not self.run.exact
-                t = self._exact_step(t, stop)
-            self.run.found(len(self.regions), float((t - self.family.lo[0]) / (self.family.hi[0] - self.family.lo[0])))
+                self.t = self._exact_step()
+            self.run.found(len(self.regions), float((self.t - lo) / (hi - lo)))
 
-    def _exact_step(self, t: Fraction, stop: Fraction) -> Fraction:
-        end = Root.of(stop)
-        knot = self.exact.first_root(self.pattern, Root.of(t), end, crossing=True)
-        if knot is end and stop == self.family.hi[0]:
-            return stop
-        pattern = self.exact.pattern_after(self.pattern, knot)
-        if not np.array_equal(pattern, self.pattern):
-            self._turn(pattern, float(knot.minus(self.anchor)), 0.0)
-        return stop if knot is end else between(knot, self.exact.first_root(pattern, knot, end, crossing=False))
+    def _exact_step(self) -> Fraction:
+        """Pass the next knot, in whichever slab it lies."""
+        end = Root.of(self.family.hi[0])
+        knot = self.exact.first_root(self.pattern, Root.of(self.t), end, crossing=True)
+        if knot is end:
+            return self.family.hi[0]
+        self._turn(self.exact.pattern_after(self.pattern, knot), float(knot.minus(self.anchor)), 0.0)
+        return between(knot, self.exact.first_root(self.pattern, knot, end, crossing=False))
 
     def _turn(self, pattern: Array, knot: float, radius: float) -> None:
         self.log.add(knot, radius + 2 * UNIT * abs(knot), self.pattern, pattern)

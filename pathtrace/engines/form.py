@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from threading import Lock
 
 import numpy as np
 
@@ -79,13 +80,15 @@ class RoundedForm:
     def __post_init__(self) -> None:
         self.slots = np.full(len(self.c), -1)
         self.rows = np.empty((0, len(self.c)))
-        self._filled = 0
+        self._filled, self._lock = 0, Lock()
         self.ridge, self.profile = (np.where(is_moderate(v) | (v == 0), v, np.nan) for v in (self.ridge, self.profile))
 
     def fetch(self, indices: Array) -> None:
-        missing = indices[self.slots[indices] < 0]
-        if not len(missing):
-            return
+        with self._lock:
+            if len(missing := indices[self.slots[indices] < 0]):
+                self._store(missing)
+
+    def _store(self, missing: Array) -> None:
         first, last = self._filled, self._filled + len(missing)
         if last - first == len(self.c):
             self.rows = self.compute_rows(missing)

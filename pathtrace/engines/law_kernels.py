@@ -5,7 +5,8 @@ K inverts the support's block at ρ₀. At fixed ρ, h = 0 and one term is all o
 
 The bounds are proved afterwards, from residuals. Scale the block M to a unit diagonal. If ‖I − MK‖ ≤ η < 1, the
 rows of M⁻¹ have 1-norms at most those of K over 1 − η. A residual with entries at most r then leaves an error of
-at most ν = r √(Σ|M⁻¹|) in the norm of M, so of ν √(M⁻¹)ᵢᵢ in zᵢ, and of ν √Qⱼⱼ in uⱼ.
+at most ν = r √(Σ|M⁻¹|) in the norm of M, so of ν √(M⁻¹)ᵢᵢ in zᵢ, and of ν √Qⱼⱼ in uⱼ. At fixed ρ, the
+1-norms of the rows of M⁻¹ and of QM⁻¹ give sharper bounds.
 """
 
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from pathtrace.arithmetic.rationals import Array
 from pathtrace.arithmetic.rounding import UNIT
 
 _TINY = 1e-200
+# Past this gain, a sharper bound for each dual is worth its cost.
+_CRUDE = 200
 
 
 class Data(NamedTuple):
@@ -55,6 +58,7 @@ class Block(NamedTuple):
     norms: Array  # square roots of the whole diagonal
     scales: Array  # their reciprocals on the support
     spreads: Array
+    gains: Array
     right: Array
     z: Array
     u: Array
@@ -63,7 +67,7 @@ class Block(NamedTuple):
 
 def room_for(size: int, widest: int) -> Block:
     return Block(
-        np.empty(size, int), np.empty(size, int), np.arange(size), *np.empty((2, widest, widest)), *np.empty((7, size))
+        np.empty(size, int), np.empty(size, int), np.arange(size), *np.empty((2, widest, widest)), *np.empty((8, size))
     )
 
 
@@ -206,12 +210,31 @@ def _expand_column(
     return residual + tail, mass
 
 
+@step
+def _bound_gains(data: Data, block: Block, count: int, defect: float, contraction: float, rounding: float) -> None:
+    """For each entry, how much a residual with entries at most 1 can move z on the support, or u off it."""
+    gains, total = block.gains, _norm(block.spreads, count)
+    energy = 1.01 * np.sqrt(total) / (1.0 - contraction) if contraction <= 0.5 else np.nan
+    sharpen, i = contraction == 0 and energy > _CRUDE, 0
+    for j in range(len(gains)):
+        gains[j] = energy * block.norms[j]
+        if i < count and block.support[i] == j:
+            reach = energy * np.sqrt(block.inverse[i, i] + defect * block.spreads[i])
+            gains[j] = (1.01 * block.spreads[i] if contraction == 0 else reach) * block.scales[i]
+            i += 1
+        elif sharpen:
+            for k in range(count):
+                block.right[k] = data.rows[block.places[k], j] * block.scales[k]
+            _apply(block.inverse, block.right, block.order, count, block.work)
+            gains[j] = 1.01 * (_norm(block.work, count) / (1.0 - defect) + 2 * rounding * total * block.norms[j])
+
+
 @kernel
 def expand(
     data: Data, patterns: Array, rhos: Array, halves: Array, weights: Array, block: Block, series: Series
 ) -> None:
     """Fill in the series of each pattern. `weights` has one item, or one for each pattern."""
-    support, norms, scales = block.support, block.norms, block.scales
+    support, scales = block.support, block.scales
     for item in range(len(patterns)):
         pattern, rho, half = patterns[item], rhos[item], halves[item]
         count = _gather(data, block, pattern, rho)
@@ -220,12 +243,12 @@ def expand(
         condition, stiffness = 0.0, 0.0
         for i in range(count):
             condition = max(condition, block.spreads[i])
-            stiffness = max(stiffness, data.ridge[support[i]] * scales[i] ** 2)
+            stiffness = max(stiffness, data.ridge[support[i]] * scales[i] ** 2 * block.spreads[i])
         series.conditions[item] = condition + 0 * defect
         # All over the slab, the block is at least 1 − contraction times what it is at ρ₀.
-        contraction = 0.0 if half == 0 else 1.01 * abs(half) * min(1.0 / rho, stiffness * condition)
-        amplifier = 1.01 * np.sqrt(_norm(block.spreads, count)) / (1.0 - contraction) if contraction <= 0.5 else np.nan
+        contraction = 0.0 if half == 0 else 1.01 * abs(half) * min(1.0 / rho, stiffness)
         rounding = 2 * data.error + (count + 2 * series.slacks.shape[3] + 24) * UNIT
+        _bound_gains(data, block, count, defect, contraction, rounding)
         for column in range(series.slacks.shape[2]):
             w, load, errors = weights[item % len(weights), column], 1.0 if column == 0 else 0.0, series.errors[item]
             slacks = series.slacks[item, :, column]
@@ -233,12 +256,11 @@ def expand(
             heaviest = 0.0
             for i in range(count):
                 heaviest = max(heaviest, abs(w[support[i]]) * scales[i])
-            energy = (residual + rounding * (mass + heaviest)) * amplifier
+            residual += rounding * (mass + heaviest)
             for j in range(len(w)):
-                bound = (energy + rounding * mass) * norms[j] + rounding * abs(w[j]) + _TINY
+                bound = residual * block.gains[j] + rounding * (mass * block.norms[j] + abs(w[j])) + _TINY
                 errors[2 * j, column] = errors[2 * j + 1, column] = bound
             for i in range(count):
-                reach = np.sqrt(block.inverse[i, i] + defect * block.spreads[i])
-                bound = (energy * reach + rounding * mass) * scales[i] + _TINY
+                bound = residual * block.gains[support[i]] + rounding * mass * scales[i] + _TINY
                 errors[2 * support[i], column] = 0 * bound if data.free[support[i]] else bound
                 errors[2 * support[i] + 1, column] = 0.0

@@ -11,12 +11,13 @@ from pathtrace.arithmetic.algebraic import Root, rational
 from pathtrace.arithmetic.rationals import Array, floats, fraction, fractions
 from pathtrace.engines.exact_laws import AffineLaws, CurvedLaws, leading_signs, on_line
 from pathtrace.engines.family import Family
+from pathtrace.engines.homotopy import pattern_at_end
 from pathtrace.engines.laws import batch_size, expand
 from pathtrace.engines.pivoting import optimal_pattern, settle
 
 # Floats give a solution only where the scaled block's condition number is below this, so about nine digits are sure.
 _WORST_CONDITION = 1e7
-_ROUNDS = 60
+_ROUNDS = 24
 
 
 def patterns_at(family: Family, points: Array, *, exact: bool = False) -> Array:
@@ -90,10 +91,18 @@ def _pivot_in_floats(family: Family, points: Array, patterns: Array) -> tuple[Ar
         slacks, errors = series.slacks[:, :, 0, 0], series.errors[:, :, 0]
         certain[items], values[items] = (slacks > slop * errors).all(axis=1), series.values
         accurate[items] = (series.conditions < _WORST_CONDITION) & np.isfinite(errors).all(axis=1)
+        if family.is_curved:  # on the rim ρ = 0, a slack near zero may hide other minimisers
+            accurate[items] &= certain[items] | (rho[items] > 0)
         return slacks < -errors / 1024
 
     for start in range(0, len(points), batch):
-        accurate[start + settle(patterns[start : start + batch], violated, _ROUNDS)] = False
+        part = patterns[start : start + batch]
+        if len(stuck := settle(part, violated, _ROUNDS)):
+            # Far from the answer, pivots can wander for long where the block is nearly singular. A homotopy cannot.
+            for item in stuck:
+                there = family.along(fractions(points[start + item]), 0 * family.lo)
+                part[item] = pattern_at_end(there, exact=False) if family.form.definite or there.rho[0] else 0
+            accurate[start + settle(part, violated, _ROUNDS)] = False
     return certain, accurate, values
 
 

@@ -1,5 +1,6 @@
 """Polyhedral partitions: two or more dimensions at fixed ρ = 0, with Q positive definite."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +17,7 @@ from pathtrace.engines.points import patterns_at
 from pathtrace.engines.polytopes import Polytopes, cube_points
 from pathtrace.engines.results import Cells, Run
 from pathtrace.engines.verdicts import DOUBT
-from pathtrace.engines.walk import Crossing, lexicographic_order, walk
+from pathtrace.engines.walk import Crossing, Graph, lexicographic_order, walk
 
 
 def trace_polyhedra(family: Family, run: Run, *, is_box: bool) -> Cells:
@@ -27,15 +28,17 @@ def trace_polyhedra(family: Family, run: Run, *, is_box: bool) -> Cells:
         reduced = Form(lambda: form.exact.without(~form.penalised), lambda: None, form.penalised[:count], count, True)
         family = Family(reduced, family.weights[:, :count], family.rho, family.lo, family.hi)
     engine = _BoxEngine(family) if is_box else _SliceEngine(family)
-    graph = walk(engine, patterns_at(family, family.hi[None], exact=run.exact), run)
+    cells = _sorted(walk(engine, patterns_at(family, family.hi[None], exact=run.exact), run))
+    labels = label_boundaries(family, cells, run)
+    return replace(cells, patterns=np.pad(cells.patterns, ((0, 0), (0, size - family.form.size))), labels=labels)
 
+
+def _sorted(graph: Graph) -> Cells:
     regions = np.flatnonzero(graph.is_region)
     regions = regions[lexicographic_order(graph.nodes[regions])]
     numbers = np.empty(len(graph.nodes), dtype=np.int32)
     numbers[regions] = np.arange(len(regions))
-    patterns, pairs = graph.nodes[regions], np.take(numbers, graph.pairs, out=graph.pairs, mode="clip")
-    labels = label_boundaries(family, Cells(patterns, pairs, graph.slacks), run)
-    return Cells(np.pad(patterns, ((0, 0), (0, size - family.form.size))), pairs, graph.slacks, labels)
+    return Cells(graph.nodes[regions], numbers[graph.pairs], graph.slacks)
 
 
 class _SliceEngine:

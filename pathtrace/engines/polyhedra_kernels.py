@@ -24,8 +24,9 @@ class Program(NamedTuple):
 
     offset: Array
     matrix: Array
-    errors: Array  # of each row, anywhere within `reach`, including that of evaluating it
-    reach: Array  # bounds on |x|
+    errors: Array  # row i, as evaluated, is off by at most errors[i] + growth[i] · Σx
+    growth: Array
+    reach: Array  # bounds on x, which is never negative
     lower: Array
     upper: Array
     margins: Array  # how far inside its bounds the search keeps each variable
@@ -39,11 +40,24 @@ class Program(NamedTuple):
 
 def program(height: int, width: int) -> Program:
     """Room for so many rows and variables x."""
-    (offset, errors, rows, work), (matrix, table) = np.empty((4, height)), np.empty((2, width, height))
+    (offset, errors, growth, rows, work), (matrix, table) = np.empty((5, height)), np.empty((2, width, height))
     lower, upper, margins, values = np.empty((4, height + width))
     basic, nonbasic = np.empty(height, np.uint32), np.empty(width, np.uint32)
     return Program(
-        offset, matrix, errors, np.empty(width), lower, upper, margins, table, basic, nonbasic, values, rows, work
+        offset,
+        matrix,
+        errors,
+        growth,
+        np.empty(width),
+        lower,
+        upper,
+        margins,
+        table,
+        basic,
+        nonbasic,
+        values,
+        rows,
+        work,
     )
 
 
@@ -85,16 +99,18 @@ def _start(lp: Program, width: int) -> None:
 @step
 def _is_inside(lp: Program, width: int) -> bool:
     _evaluate(lp.offset, lp.matrix, lp.values, width, lp.rows)
-    inside = True
+    inside, mass = True, 0.0
     for j in range(width):
         inside &= lp.lower[j] < lp.values[j] < lp.upper[j]
+        mass += lp.values[j]
     for i in range(len(lp.rows)):
-        inside &= lp.lower[width + i] < lp.rows[i] - lp.errors[i] and lp.rows[i] + lp.errors[i] < lp.upper[width + i]
+        error = lp.errors[i] + lp.growth[i] * mass
+        inside &= lp.lower[width + i] < lp.rows[i] - error and lp.rows[i] + error < lp.upper[width + i]
     return inside
 
 
 @step
-def _is_refuted(lp: Program, width: int, row: int, side: float) -> bool:
+def _is_refuted(lp: Program, width: int, row: int, side: float, noise: float) -> bool:
     """Whether y, read off a row of the tableau, has yᵀ(r − offset − matrix @ x) > 0 for all x and r within bounds."""
     y, height = lp.work, len(lp.work)
     for i in range(height):
@@ -102,16 +118,17 @@ def _is_refuted(lp: Program, width: int, row: int, side: float) -> bool:
     if lp.basic[row] >= width:
         y[lp.basic[row] - width] = side
     for j in range(width):
-        if lp.nonbasic[j] >= width:
+        if lp.nonbasic[j] >= width and abs(lp.table[j, row]) > noise:
             y[lp.nonbasic[j] - width] = -side * lp.table[j, row]
-    least, doubt = 0.0, 0.0
+    least, doubt, growth = 0.0, 0.0, 0.0
     for i in range(height):
         if y[i] != 0:
             bound = lp.lower[width + i] if y[i] > 0 else lp.upper[width + i]
             least += y[i] * (bound - lp.offset[i])
             doubt += abs(y[i]) * (2 * lp.errors[i] + (height + width + 16) * UNIT * abs(bound))
+            growth += abs(y[i]) * 2 * lp.growth[i]
     for j in range(width):
-        slope = 0.0
+        slope = growth
         for i in range(height):
             slope += y[i] * lp.matrix[j, i]
         least -= slope * (min(lp.upper[j], lp.reach[j]) if slope > 0 else lp.lower[j])
@@ -119,7 +136,7 @@ def _is_refuted(lp: Program, width: int, row: int, side: float) -> bool:
 
 
 @step
-def _decide(lp: Program, width: int) -> int:
+def _search(lp: Program, width: int) -> int:
     """YES if a point lies strictly within all bounds, NO if none lies even on them, and otherwise DOUBT."""
     table, values, lower, upper, margins, height = lp.table, lp.values, lp.lower, lp.upper, lp.margins, len(lp.work)
     for j in range(width):
@@ -141,18 +158,18 @@ def _decide(lp: Program, width: int) -> int:
                     row, best, need = i, merit, short if short > over else -over
         if row < 0:
             return YES if _is_inside(lp, width) else DOUBT
-        column, best, largest = -1, 0.0, 0.0
+        column, best, noise = -1, 0.0, 0.0
         for j in range(width):
-            largest = max(largest, abs(table[j, row]))
+            noise = max(noise, 2.0**-40 * abs(table[j, row]))
         for j in range(width):
             v, entry = lp.nonbasic[j], table[j, row]
             room = upper[v] - values[v] if (entry > 0) == (need > 0) else values[v] - lower[v]
-            if room > 1.5 * margins[v] and abs(entry) > 2.0**-40 * largest:
+            if room > 1.5 * margins[v] and abs(entry) > noise:
                 merit = 1.0 / (v + 1) if by_index else abs(entry)
                 if merit > best:
                     column, best = j, merit
         if column < 0:
-            return NO if _is_refuted(lp, width, row, 1.0 if need > 0 else -1.0) else DOUBT
+            return NO if _is_refuted(lp, width, row, 1.0 if need > 0 else -1.0, noise) else DOUBT
         change = need / table[column, row]
         values[lp.nonbasic[column]] += change
         for i in range(height):
@@ -160,6 +177,22 @@ def _decide(lp: Program, width: int) -> int:
         _pivot(table, lp.work, width, row, column)
         lp.basic[row], lp.nonbasic[column] = lp.nonbasic[column], lp.basic[row]
     return DOUBT
+
+
+@step
+def _decide(lp: Program, width: int) -> int:
+    """Search, and when in doubt search again with margins that suit the errors at the point reached."""
+    outcome = DOUBT
+    for _ in range(3):
+        outcome = _search(lp, width)
+        if outcome != DOUBT:
+            break
+        mass = 0.0
+        for j in range(width):
+            mass += min(abs(lp.values[j]), lp.reach[j])
+        for i in range(len(lp.rows)):
+            lp.margins[width + i] = 3 * (lp.errors[i] + lp.growth[i] * mass) + _DRIFT * (1 + mass)
+    return outcome
 
 
 @kernel
@@ -180,11 +213,13 @@ def judge_box(
                 for i in range(size):
                     lp.matrix[width, i] = -pattern[j] * Q[j, i]
                 width += 1
-        error = (size + 16) * UNIT * mass
+        rounding = (size + 16) * UNIT
+        error = rounding * mass
         for j in range(width):
             lp.lower[j], lp.upper[j], lp.margins[j] = 0.0, np.inf, 2 * error + _DRIFT * mass
         for i in range(size):
-            lp.offset[i], lp.errors[i], lp.margins[width + i] = c[i], error, 2 * error + _DRIFT * mass
+            lp.offset[i], lp.errors[i], lp.growth[i] = c[i], rounding, rounding
+            lp.margins[width + i] = 2 * error + _DRIFT * mass
             lp.lower[width + i], lp.upper[width + i] = (
                 lo[i] if pattern[i] > 0 else -hi[i],
                 -lo[i] if pattern[i] < 0 else hi[i],
@@ -199,7 +234,7 @@ def judge_box(
         for s in range(2 * size + 1):
             if outcome == YES:  # a point that answers one question often answers others
                 for i in range(size):
-                    if pattern[i] == 0 and abs(lp.rows[i]) - error > lo[i]:
+                    if pattern[i] == 0 and abs(lp.rows[i]) - 2 * error > lo[i]:
                         verdict[2 * i + (lp.rows[i] < 0)] = YES
             outcome = NO
             if s < 2 * size and verdict[s] == DOUBT:
@@ -220,14 +255,15 @@ def judge_slice(lp: Program, slacks: Array, errors: Array, verdicts: Array, exis
         for j in range(width):
             lp.lower[j], lp.upper[j], lp.reach[j], lp.margins[j] = 0.0, 1.0, 1.0, _DRIFT
         for i in range(height):
-            size, error = 0.0, 0.0
-            for j in range(width + 1):
-                size, error = size + abs(slacks[item, i, j]), error + errors[item, i, j]
-            scale = 1.0 / (size + error)
-            lp.offset[i], lp.errors[i] = slacks[item, i, 0] * scale, error * scale + (2 * width + height + 16) * UNIT
+            size, growth = abs(slacks[item, i, 0]) + errors[item, i, 0], 0.0
+            for j in range(1, width + 1):
+                size, growth = size + abs(slacks[item, i, j]), max(growth, errors[item, i, j])
+            scale, rounding = 1.0 / (size + growth), (2 * width + height + 16) * UNIT
+            lp.offset[i], lp.errors[i] = slacks[item, i, 0] * scale, errors[item, i, 0] * scale + rounding
             for j in range(width):
-                lp.matrix[j, i] = slacks[item, i, j + 1] * scale
-            lp.lower[width + i], lp.upper[width + i], lp.margins[width + i] = 0.0, np.inf, 2 * lp.errors[i] + _DRIFT
+                lp.matrix[j, i] = slacks[item, i, j + 1] * scale + 0 * errors[item, i, j + 1]  # keeps a NaN
+            lp.lower[width + i], lp.upper[width + i], lp.growth[i] = 0.0, np.inf, growth * scale
+            lp.margins[width + i] = 2 * lp.errors[i] + _DRIFT
         _start(lp, width)
         exists[item] = YES if _decide(lp, width) == YES else DOUBT
         for s in range(height):

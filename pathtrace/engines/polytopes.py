@@ -25,6 +25,16 @@ def primitive(row: Array) -> tuple[int, ...]:
     return tuple(entry // divisor for entry in row)
 
 
+def _point_within(rows: Array, needed: list[int]) -> Array | None:
+    """A point where all rows are positive. Few rows matter, so each joins `needed` only once it is violated."""
+    while (point := interior_point(rows[needed])) is not None:
+        violated = np.flatnonzero(rows @ integers(np.append(1, point))[0] <= 0)
+        if not len(violated):
+            break
+        needed += violated[: len(point)].tolist()
+    return point
+
+
 class Polytopes:
     def __init__(self, family: Family) -> None:
         self.family, self.laws = family, AffineLaws(family, cube_points(family))
@@ -56,14 +66,15 @@ class Polytopes:
         """
         groups = self.inequalities(pattern)
         rows = np.array([*(groups or {}), *self.walls], dtype=object)
-        if groups is None or (inside := interior_point(rows)) is None:
+        if groups is None or (inside := _point_within(rows, needed := list(range(len(groups), len(rows))))) is None:
             return None
         found, has_ties = [], (self.laws(pattern).slacks == 0).all(axis=1).any()
         for place, (first, *others) in enumerate(groups.values()):
             if first not in slacks:
                 continue
             rows[place] *= -1
-            outside = interior_point(rows)
+            outside = _point_within(rows, trial := [*{*needed, place}])
+            needed = trial if outside is not None else [row for row in trial if row != place]
             rows[place] *= -1
             if outside is not None and (others or has_ties):
                 found.append(Crossing(first, self._beyond(pattern, rows[place], inside, outside)))

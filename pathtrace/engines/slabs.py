@@ -20,11 +20,18 @@ def cut(family: Family, lo: Fraction, hi: Fraction, *, exact: bool) -> list[tupl
     if exact or not np.isfinite(family.form.rounded.ridge).all():
         return [(lo, hi)]
     form, edges = family.form.rounded, [hi]
-    scales = form.ridge**-0.5
-    spectrum = np.linalg.eigvalsh(form.whole() * np.outer(scales, scales)) if family.form.rank >= len(scales) else [0]
-    # The series converge as far as ρ = −λ for the least eigenvalue λ. The kernel's estimate of that is cruder.
-    shift = max(spectrum[0] / 3, 0 if lo else 1e-7 * np.mean(form.diagonal / form.ridge))
-    top, bottom = nearest_float(hi) + shift, nearest_float(lo) + shift
+    # With Q singular, floats fail near ρ = 0 however thin the slabs, so one slab takes all of that to the exact step.
+    shift, bottom = (
+        0.0,
+        nearest_float(lo) or 1e-5 * min(np.mean(form.diagonal / form.ridge) or np.inf, nearest_float(hi)),
+    )
+    if family.form.is_clearly_definite():
+        # The series converge beyond ρ = 0, by at least this much. It is the kernel's own estimate, at full support.
+        scales = form.diagonal**-0.5
+        spreads = np.abs(np.linalg.inv(form.whole() * np.outer(scales, scales))).sum(axis=1)
+        shift = 0.8 / np.max(form.ridge * scales**2 * spreads)
+        bottom = nearest_float(lo) + shift
+    top = nearest_float(hi) + shift
     while len(edges) < _MOST_SLABS and bottom * 1.02 < (top := top / _GROWTH) < np.inf:
         edges.append(short_between(Fraction(top - shift), Fraction(1.01 * top - shift)))
     return list(pairwise([lo, *reversed(edges)]))

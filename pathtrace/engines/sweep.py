@@ -4,6 +4,7 @@ The plane is cut into slabs of ρ, and the walk visits each region once in each 
 which slacks bound the region there, so vertices, where the ties are, never have to be located or ordered.
 """
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -76,9 +77,7 @@ def trace_plane(family: Family, run: Run) -> Cells:
         return len(regions)
 
     cells = _join_slabs(sweep, walk(sweep, seeds, run, count_regions), regions)
-    return Cells(
-        cells.patterns, cells.pairs, cells.slacks, label_boundaries(family, cells, run), cells.lines, cells.spans
-    )
+    return replace(cells, labels=label_boundaries(family, cells, run))
 
 
 def _join_slabs(sweep: Sweep, graph: Graph, regions: Table) -> Cells:

@@ -21,7 +21,9 @@ from pathtrace.engines.verdicts import DOUBT, YES
 # The rows of an array of sections. The last two name the slacks at the two ends.
 RHO, LOWER, UPPER, BELOW, ABOVE = range(5)
 _WALL, _EMPTY = -1, -2
-_SECTIONS_A_SLAB, _ZOOMS, _ZOOM = 9, 4, 128
+_SECTIONS_A_SLAB = 9
+_MAGNIFICATION = 2**24
+# Exact sections stay just inside a slab, whose edge may be the singular ρ = 0.
 _EDGE = 1 - 2.0**-40
 
 
@@ -30,6 +32,7 @@ class CurvedShapes:
         self.family, self.cells, self.sweep = family, cells, Sweep(family)
         self._walls, self._edges = floats([family.lo[0], family.hi[0]]), floats(np.array(self.sweep.bands))
         self._outlines: dict[int, list[Array]] = {}
+        self._doubtful: set[bytes] = set()
 
     def polygons(self, region: int) -> list[Array]:
         parts = self._parts(region)
@@ -41,8 +44,16 @@ class CurvedShapes:
         region, slack = int(self.cells.pairs[contact, 0]), self.cells.slacks[contact]
         if contact in self.cells.lines:
             return list(self._level_pieces(self.cells.lines[contact], *self.cells.patterns[self.cells.pairs[contact]]))
-        sides = ((part, end, name) for part in self._parts(region) for end, name in ((LOWER, BELOW), (UPPER, ABOVE)))
-        return [run[[end, RHO]].T for part, end, name in sides for run in _runs(part, part[name] == slack)]
+        sides = [(part, end, name) for part in self._parts(region) for end, name in ((LOWER, BELOW), (UPPER, ABOVE))]
+        twins = self._on_same_curve(self.cells.patterns[region], slack)
+        return [run[[end, RHO]].T for part, end, name in sides for run in _runs(part, np.isin(part[name], twins))]
+
+    def _on_same_curve(self, pattern: Array, slack: int) -> list[int]:
+        """Slacks that vanish together leave floats in doubt, so only then can there be several."""
+        if pattern.tobytes() not in self._doubtful:
+            return [slack]
+        slacks = self.sweep.arcs.laws(pattern).slacks
+        return [k for k, (p, r) in enumerate(slacks) if r and p * slacks[slack][1] == r * slacks[slack][0]]
 
     def _level_pieces(self, line: Root, *patterns: Array) -> Iterator[Array]:
         float(line)  # narrows its interval
@@ -103,16 +114,19 @@ class CurvedShapes:
     def _slab(self, pattern: Array, band: int, slacks: Array, verdicts: Array, witnesses: Array) -> Array:
         x = np.append(np.linspace(-1, 1, _SECTIONS_A_SLAB), witnesses[verdicts == YES])
         lo, hi = self.sweep.bands[band]
-        if (verdicts == DOUBT).any():
-            more = self._exact_witnesses(pattern, np.flatnonzero(verdicts == DOUBT), (lo, hi))
-            x = np.append(np.clip(x, -_EDGE, _EDGE), [nearest_float((2 * rho - lo - hi) / (hi - lo)) for rho in more])
 
         def exactly(x: Array) -> Array:
             rhos = [lo + (hi - lo) * (1 + Fraction(value)) / 2 for value in x]
             return floats(np.array([self._exact_section(pattern, rho) for rho in rhos], dtype=object)).T
 
-        x, rows = _refined(np.unique(x), exactly if (verdicts == DOUBT).any() else lambda x: self._sections(slacks, x))
-        x = np.where(np.abs(x) == _EDGE, np.sign(x), x)
+        if (verdicts == DOUBT).any():
+            self._doubtful.add(pattern.tobytes())
+            more = self._exact_witnesses(pattern, np.flatnonzero(verdicts == DOUBT), (lo, hi))
+            x = np.append(np.clip(x, -_EDGE, _EDGE), [nearest_float((2 * rho - lo - hi) / (hi - lo)) for rho in more])
+            x, rows = _refined(np.unique(x), exactly, 2)
+            x = np.where(np.abs(x) == _EDGE, np.sign(x), x)
+        else:
+            x, rows = _refined(np.unique(x), lambda x: self._sections(slacks, x), 64)
         return np.vstack([self._edges[band] @ np.array([1 - x, 1 + x]) / 2, rows])
 
     def _sections(self, slacks: Array, x: Array) -> Array:
@@ -141,15 +155,12 @@ class CurvedShapes:
         return lower, upper, below, above
 
 
-def _refined(x: Array, sections: Callable[[Array], Array]) -> tuple[Array, Array]:
+def _refined(x: Array, sections: Callable[[Array], Array], zoom: int) -> tuple[Array, Array]:
     """Zoom in wherever the slacks at the ends change, and keep the two sections around each change."""
-    given, rows = x, sections(x)
-    for zoom in range(_ZOOMS + 1):
-        changes = np.flatnonzero((rows[2:, 1:] != rows[2:, :-1]).any(axis=0))
-        if zoom == _ZOOMS or not len(changes):
-            break
-        more = (x[changes, None] + np.diff(x)[changes, None] * np.arange(1, _ZOOM) / _ZOOM).ravel()
-        x = np.append(x, more)
+    given, rows, magnified = x, sections(x), 1
+    while len(changes := np.flatnonzero((rows[2:, 1:] != rows[2:, :-1]).any(axis=0))) and magnified < _MAGNIFICATION:
+        more = (x[changes, None] + np.diff(x)[changes, None] * np.arange(1, zoom) / zoom).ravel()
+        x, magnified = np.append(x, more), magnified * zoom
         order = np.argsort(x)
         x, rows = x[order], np.hstack([rows, sections(more)])[:, order]
     kept = np.unique(np.concatenate([np.searchsorted(x, given), changes, changes + 1]))

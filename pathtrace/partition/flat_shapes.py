@@ -1,4 +1,4 @@
-"""Interior points of polyhedral regions and, in two dimensions, their polygons. Only the last step rounds."""
+"""Interior points of polyhedral regions and, in two dimensions, their polygons."""
 
 from fractions import Fraction
 
@@ -10,6 +10,7 @@ from pathtrace.engines.polytopes import Polytopes
 from pathtrace.engines.results import Cells
 
 Line = tuple[int, ...]
+_BITS = 256
 
 
 class FlatShapes:
@@ -32,8 +33,7 @@ class FlatShapes:
 
     def polylines(self, contact: int) -> list[Array]:
         corners, slacks = self._outline(int(self.cells.pairs[contact, 0]))
-        edge = next(edge for edge, indices in enumerate(slacks) if self.cells.slacks[contact] in indices)
-        return [corners[[edge - 1, edge]]]
+        return [corners[[edge - 1, edge]] for edge, found in enumerate(slacks) if self.cells.slacks[contact] in found]
 
     def _coordinates(self, in_cube: Array) -> Array:
         return self.family.lo + in_cube * (self.family.hi - self.family.lo)
@@ -41,7 +41,8 @@ class FlatShapes:
     def _outline(self, region: int) -> tuple[Array, list[list[int]]]:
         """The corners, anticlockwise, and the slacks that vanish on the edge that ends at each."""
         if region not in self._outlines:
-            inequalities = self.polytopes.inequalities(self.cells.patterns[region]) or {}
+            exact = self.polytopes.inequalities(self.cells.patterns[region]) or {}
+            inequalities = {_shortened(line): slacks for line, slacks in exact.items()}
             edges = self.polytopes.walls
             corners = _corners(edges)
             for line in inequalities:
@@ -52,6 +53,12 @@ class FlatShapes:
             points = np.array([[Fraction(x, w), Fraction(y, w)] for w, x, y in corners])
             self._outlines[region] = floats(self._coordinates(points)), [inequalities.get(edge, []) for edge in edges]
         return self._outlines[region]
+
+
+def _shortened(line: Line) -> Line:
+    """The line to far more digits than the floats that are drawn. Its thousands of further bits only cost time."""
+    excess = max(0, min(abs(term).bit_length() for term in line if term) - _BITS)
+    return tuple(term >> excess for term in line)
 
 
 def _corners(edges: list[Line]) -> list[Line]:

@@ -20,7 +20,7 @@ class Frame:
 
     def __init__(self, problem: Problem, domain: Domain) -> None:
         self.size = size = problem._alpha_size
-        self.is_box = isinstance(domain, Box)
+        self._problem, self.is_box = problem, isinstance(domain, Box)
         if isinstance(domain, Box):
             problem._require_box()
             self.lo, self.hi = (
@@ -108,8 +108,7 @@ class Frame:
     def _alpha_rows(self, alpha: Array) -> tuple[Array, bool]:
         common = self.alphas.shape[1] == 1
         if alpha.ndim == 0 or alpha.shape[1:] == (1,) or (common and alpha.ndim == 1 and not self._is_one(alpha)):
-            if self.family.weights.shape[1] == 1 < self.alphas.shape[1] and any(self.family.rho):
-                raise InputError("the elastic net needs pairs (alpha1, alpha2), not one common weight")
+            self._problem._penalties(np.zeros((1, 1)))  # which refuses a common weight if the problem has none
             return np.broadcast_to(alpha.reshape(-1, 1), (alpha.size, self.alphas.shape[1])), alpha.ndim == 0
         return self._rows(alpha, self.size, "alpha", scalars=False)
 

@@ -54,16 +54,12 @@ class Layout(ABC):
     def polylines(self, boundary: int) -> list[Array]:
         raise InputError(f"boundaries have points in two dimensions, and this domain has {self.family.dimension}")
 
-    def degree(self) -> int:
+    def degree(self, held: Array | bool) -> int:
+        """Δ_path. Entries that are `held` at 0 do not count, even where they are unpenalised."""
         if not self.family.is_curved:
             return 1
-        return max(
-            1,
-            int(
-                np.count_nonzero(self.family.free)
-                + max(np.count_nonzero(self.pattern(i)) for i in range(self.region_count))
-            ),
-        )
+        widest = max(np.count_nonzero(self.pattern(region)) for region in range(self.region_count))
+        return max(1, int(widest + np.count_nonzero(self.family.free & np.logical_not(held))))
 
     @cached_property
     def _links(self) -> Array:

@@ -136,7 +136,9 @@ class Partition:
 
     @cached_property
     def _complexity(self) -> Complexity:
-        return Complexity(self._layout.boundary_count, len(self), self._layout.degree(), len(self._layout.pairs))
+        return Complexity(
+            self._layout.boundary_count, len(self), self._layout.degree(self.problem._constant), len(self._layout.pairs)
+        )
 
     def bound(self, M_k: int = 0, T_k: int = 1, Delta_k: int = 2) -> bounds.Bound:
         """Theorem 7.2 on these counts, for a loss of complexity (M_k, T_k, Delta_k).

@@ -31,6 +31,8 @@ class Problem(ABC):
     _pattern_size: int
     # The form's objective over the problem's own.
     _scale = Fraction(1)
+    # The columns that standardising holds at 0.
+    _constant: Array | bool = False
 
     @abstractmethod
     def _penalties(self, alphas: Array) -> tuple[Array, Array]:

@@ -62,7 +62,7 @@ class ElasticNet(Problem):
         self._pattern_size, self._scale = size, self._sample.mass
         self._factors, self._deviations = np.ones(size) if factors is None else factors, np.ones(size)
         # Standardising leaves a constant column with no penalty at all. A unit of curvature holds it at 0.
-        self._constant = np.zeros(size, dtype=bool)
+        self._constant: Array = np.zeros(size, dtype=bool)
         if standardize:
             self._constant = self._gram.diagonal == 0
             variances = self._gram.diagonal / (self._gram.denominator * self._scale)
