@@ -51,7 +51,7 @@ class _Cells(NamedTuple):
     members: Array
 
     def subset(self, kept: Array) -> "_Cells":
-        return _Cells(*(field[kept] for field in self[:-1]), self.members[np.repeat(kept, self.counts)])
+        return _Cells._make([*(field[kept] for field in self[:-1]), self.members[np.repeat(kept, self.counts)]])
 
 
 def search(atlas: Atlas, best: Candidate, tol: float, budget: float) -> Outcome:
@@ -76,9 +76,9 @@ def search(atlas: Atlas, best: Candidate, tol: float, budget: float) -> Outcome:
 
 def _whole_bands(atlas: Atlas) -> _Cells:
     patches, count = atlas.patches, len(atlas.chart.maps)
-    corners = (np.tile(corner, (count, 1)) for corner in (atlas.chart.low, atlas.chart.high))
+    lows, highs = (np.tile(corner, (count, 1)) for corner in (atlas.chart.low, atlas.chart.high))
     members = np.bincount(patches.bands, minlength=count), np.argsort(patches.bands, kind="stable")
-    return _Cells(np.arange(count), *corners, np.zeros(count), np.zeros(count, dtype=int), *members)
+    return _Cells(np.arange(count), lows, highs, np.zeros(count), np.zeros(count, dtype=int), *members)
 
 
 def _lowest(cells: _Cells, live: Array) -> Array:

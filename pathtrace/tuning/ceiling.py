@@ -14,7 +14,7 @@ from pathtrace.domains import Box
 from pathtrace.problems.gram import column_norms
 from pathtrace.tuning.instances import Instance, mean_loss
 
-_HEIGHTS, _LOWEST, _PROBES = 32, 1e-6, 6
+_HEIGHTS, _LOWEST, _LIGHTEST = 32, 1e-6, 1e-3
 
 
 def below_ceiling(instances: Sequence[Instance]) -> Sequence[Instance]:
@@ -23,9 +23,9 @@ def below_ceiling(instances: Sequence[Instance]) -> Sequence[Instance]:
     lo, hi = guarded(frame.lo), guarded(frame.hi)
     if not np.isfinite([lo, hi]).all():
         return instances
-    weights, heights = np.geomspace(np.maximum(lo, _LOWEST * hi), hi, _HEIGHTS + 2)[1:-1].T
-    stride = _HEIGHTS // _PROBES
-    probes = np.stack(np.meshgrid(weights[::stride], heights[::stride]), axis=-1).reshape(-1, 2)
+    heights = np.geomspace(max(lo[1], _LOWEST * hi[1]), hi[1], _HEIGHTS + 2)[1:-1]
+    weights = np.geomspace(max(lo[0], _LIGHTEST * hi[0]), hi[0], 6)[1:-1]
+    probes = np.stack(np.meshgrid(weights, heights[:: _HEIGHTS // 3 + 1]), axis=-1).reshape(-1, 2)
     known = 1.001 * mean_loss(instances, probes).min()
     first = bisect_left(heights, True, key=lambda rho: np.mean([floor(one, rho) for one in instances]) > known)
     if first == len(heights) or not frame.lo[1] < heights[first] < frame.hi[1]:
@@ -36,7 +36,7 @@ def below_ceiling(instances: Sequence[Instance]) -> Sequence[Instance]:
 def floor(instance: Instance, rho: float) -> float:
     """A lower bound on the loss wherever the ridge is at least rho.
 
-    With M = LLᵀ, the ellipsoid is the ball u = Lᵀz about L⁻¹c/2 that passes through 0. The residual is r + B(u − centre),
+    With M = LLᵀ, the ellipsoid is a ball in u = Lᵀz, about L⁻¹c/2 and through 0. The residual is r + B(u − centre),
     and for any unit vector ℓ its norm is at least ℓ·r − ‖Bᵀℓ‖ radius. The best ℓ is a ridge regression's residual.
     """
     form, (table, errors) = instance.family.form.rounded, instance.design

@@ -67,7 +67,7 @@ def dots(left: Array, right: Array) -> Array:
 
 def overlapping(patches: Patches, items: Array, lows: Array, highs: Array) -> Array:
     """Whether each patch's box meets the given one."""
-    return ((lows <= patches.highs[items]) & (patches.lows[items] <= highs)).all(axis=1)
+    return np.asarray(((lows <= patches.highs[items]) & (patches.lows[items] <= highs)).all(axis=1))
 
 
 def holders(patches: Patches, items: Array, points: Array, groups: Array) -> tuple[Array, Estimates]:

@@ -9,6 +9,7 @@ import numpy as np
 from pathtrace.arithmetic.rationals import Array, floats, fractions
 from pathtrace.arithmetic.rounding import gamma
 from pathtrace.domains import Box, Domain
+from pathtrace.engines.homotopy import pattern_at_end
 from pathtrace.engines.points import solutions_at
 from pathtrace.errors import InputError
 from pathtrace.partition.frame import Frame
@@ -18,6 +19,8 @@ from pathtrace.problems.fused_lasso import FusedLasso
 from pathtrace.problems.gram import column_norms
 from pathtrace.problems.sample import Sample
 from pathtrace.tracing import trace
+
+_FEW_POINTS = 16
 
 
 class Instance:
@@ -36,6 +39,9 @@ class Instance:
         roots = np.sqrt(shares / (2 * shares.sum() if isinstance(problem, ElasticNet) else 2))
         self._table = table * roots[:, None]
         self._errors = errors * np.linalg.norm(roots) + gamma(len(table) + 8) * column_norms(self._table)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Instance, (self.problem, self.domain, self._weights, self._part)
 
     def over(self, domain: Domain) -> "Instance":
         return Instance(self.problem, domain, self._weights, self._part)
@@ -56,8 +62,14 @@ class Instance:
         return self.family.is_curved and self.family.dimension == 2
 
     def loss(self, t: Array) -> Array:
-        """The loss at each row of coordinates."""
-        theta = solutions_at(self.family, t)[0] if self.is_plane else self.part.theta(t=t)
+        """The loss at each row of coordinates. A plane is not traced for this."""
+        if not self.is_plane:
+            theta = self.part.theta(t=t)
+        elif len(t) > _FEW_POINTS:
+            theta = solutions_at(self.family, t)[0]
+        else:  # on wide data, a homotopy finds the pattern far sooner than pivots do
+            guesses = [pattern_at_end(self.problem._family_at(alpha), exact=False) for alpha in t]
+            theta = solutions_at(self.family, t, np.array(guesses))[0]
         return ((theta @ self._table[:, :-1].T - self._table[:, -1]) ** 2).sum(axis=-1)
 
     @cached_property

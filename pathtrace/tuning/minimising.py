@@ -1,7 +1,7 @@
 """Minimising the mean validation loss (1/N) Σ Lᵢ(α) over a whole domain, with a proof of how well that was done."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -77,17 +77,15 @@ def minimise(instances: Sequence[Instance], tol: float, budget: float | None = N
     while True:
         with np.errstate(all="ignore"):
             outcome = _search(atlas, frame.dimension, tol, budget)
-            points = np.array([atlas.chart.coordinates(*place) for place in _finalists(atlas, outcome.best)])
-            losses = mean_loss(instances, points)
-        winner = int(losses.argmin())
-        loss = float(losses[winner])
+            t = atlas.chart.coordinates(*_polished(atlas, outcome.best))
+            loss = float(mean_loss(instances, t[None])[0])
         if not math.isfinite(loss):
             raise InputError("the validation loss is past the range of floats: rescale b and b_val")
         blurred = outcome.blurred[outcome.levels < loss * (1 - sharp)]
         if not atlas.sharpen(blurred):
-            alpha, bound = floats(frame.exact_alpha(points[winner])), float(min(max(outcome.bound, 0), loss))
+            alpha, bound = floats(frame.exact_alpha(t)), float(min(max(outcome.bound, 0), loss))
             alpha.flags.writeable = False
-            return Tuning(alpha, loss, bound, bound >= loss * (1 - tol), first.domain, instances, points[winner])
+            return Tuning(alpha, loss, bound, bound >= loss * (1 - tol), first.domain, instances, t)
 
 
 def _search(atlas: Atlas, dimension: int, tol: float, budget: float) -> Outcome:
@@ -104,14 +102,11 @@ def _search(atlas: Atlas, dimension: int, tol: float, budget: float) -> Outcome:
     return search(atlas, best, tol / 2 if dimension > 1 else 0.0, budget)
 
 
-def _finalists(atlas: Atlas, best: Candidate) -> Iterator[tuple[int, Array]]:
-    """Cells' centres only approach a minimum, and never reach a wall. These points may lie on either."""
+def _polished(atlas: Atlas, best: Candidate) -> tuple[int, Array]:
+    """Cells' centres only approach a minimum, and never reach a wall. This point may lie on either."""
     places = [(best.band, best.point)]
     if atlas.chart.is_curved:
         ends = (0, -1.0), (len(atlas.chart.maps) - 1, 1.0)
         places = [(band, np.append(best.point[:-1], x)) for band, x in ends] + places
-    for band, point in places:
-        found = descend(atlas, band, point).point
-        yield band, np.append(np.where(np.abs(found - found.round()) < 2.0**-44, found.round(), found)[:-1], found[-1])
-        yield band, found
-    yield best.band, best.point
+    found = min((descend(atlas, *place) for place in places), key=lambda candidate: candidate.loss)
+    return found.band, found.point

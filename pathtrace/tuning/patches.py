@@ -128,7 +128,7 @@ class _Sheet:
 
 def _subset(patches: Patches, kept: Array) -> Patches:
     rows = np.repeat(kept, patches.counts)
-    return Patches(*(field[kept] for field in patches[:-2]), patches.slacks[rows], patches.errors[rows])
+    return Patches._make([*(field[kept] for field in patches[:-2]), patches.slacks[rows], patches.errors[rows]])
 
 
 def _nodes(found: Path | Cells, chart: Chart) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ from pathtrace.tuning.estimates import estimate, holders, tighten
 from pathtrace.tuning.patches import Atlas, Patches
 
 _DAMPING, _ROUNDS, _MOST_STEPS, _BEYOND = 1e-6, 6, 40, 1e-6
-_BATCH = 128
+_BATCH, _TIE = 128, 1e-14
 
 
 def minimise_regions(atlas: Atlas, owner: int) -> Candidate:
@@ -50,16 +50,23 @@ def _raise_floors(patches: Patches, items: Array, touches: Array) -> None:
 
 def descend(atlas: Atlas, band: int, point: Array) -> Candidate:
     """Move v downhill from a point: to the minimum of its polytope, and on into the next while that gains."""
-    patches, chart = atlas.patches, atlas.chart
-    items, best = np.flatnonzero(patches.bands == band), Candidate(np.inf, band, point)
-    for _ in range(_MOST_STEPS if len(point) > 1 else 0):
-        active = holders(patches, items, np.tile(point, (len(items), 1)), patches.owners[items])[0]
-        found = _minimum(patches, active, point)
-        if found is None or not found[0] < best.loss:
+    items = np.flatnonzero(atlas.patches.bands == band)
+
+    def visit(point: Array) -> tuple[Array, Candidate]:
+        active, there = holders(atlas.patches, items, np.tile(point, (len(items), 1)), atlas.patches.owners[items])
+        return active, Candidate(np.mean(there.values + there.noise), band, point)
+
+    active, best = visit(point)
+    for step in range(_MOST_STEPS if len(point) > 1 else 0):
+        if (found := _minimum(atlas.patches, active, point)) is None:
             break
-        best = Candidate(found[0], band, found[1])
-        stride = np.append(found[2], 0) + (best.point - point)
-        point = np.clip(best.point + _BEYOND * stride, chart.low, chart.high)
+        reached = visit(found[1])[1]
+        # The first minimum is kept on a tie, as it is nearer to the true one than the loss can tell.
+        if not reached.loss < best.loss * (1 + (_TIE if step == 0 else -_TIE)):
+            break
+        best, stride = reached, np.append(found[2], 0) + (reached.point - point)
+        point = np.clip(best.point + _BEYOND * stride, atlas.chart.low, atlas.chart.high)
+        active = visit(point)[0]
     return best
 
 
@@ -89,7 +96,7 @@ def _minimum(patches: Patches, items: Array, start: Array) -> tuple[float, Array
         v = v + whiten @ (downhill + correction)
         if np.linalg.norm(downhill + correction) <= 1e-13:
             break
-    v = np.clip(v, 0, 1)
+    v = np.where(v < _TIE * scales, 0, np.where(v > 1 - _TIE, 1, v))
     return float(np.append(1, v) @ form @ np.append(1, v)), np.append(v, x), whiten @ downhill
 
 

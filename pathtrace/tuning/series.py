@@ -78,7 +78,7 @@ class Laws:
             if place >= len(law.z) and (size := max(map(abs, [0, *above[0].coeffs(), *above[-1].coeffs()]))):
                 above = [column * (below[0] / size) for column in above]
             rows.append([_quotient(column, below, self.chart.terms + self._on_curve) for column in above])
-        table = np.array(rows)
+        table: Array = np.array(rows)
         return table[..., :-1], table[..., -1]
 
 

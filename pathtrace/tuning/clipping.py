@@ -1,0 +1,60 @@
+"""Overlaying planes of convex polygons, by clipping in integers. Halves of the list are overlaid first."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pathtrace.arithmetic.rationals import Array
+from pathtrace.engines.polytopes import Polytopes
+from pathtrace.engines.results import Run
+from pathtrace.partition.flat_shapes import Line, _clipped, _corners
+from pathtrace.partition.tiles import Tiles
+
+
+class _Cell(NamedTuple):
+    regions: tuple[int, ...]
+    edges: list[Line]
+    corners: list[Line]
+
+
+def clip_cells(planes: Sequence[Tiles], run: Run) -> Array:
+    """The tuples of regions that have interior in common, in lexicographic order."""
+    return np.array([cell.regions for cell in _cells(planes, run)])
+
+
+def _cells(planes: Sequence[Tiles], run: Run) -> list[_Cell]:
+    if len(planes) == 1:
+        shapes, patterns = Polytopes(planes[0].family), planes[0].cells.patterns
+        square = _Cell((), shapes.walls, _corners(shapes.walls))
+        cut = (_cut(square, (region,), shapes.inequalities(pattern) or {}) for region, pattern in enumerate(patterns))
+        cells = [cell for cell in cut if cell]
+        run.found(len(cells), 0)
+        return cells
+    left, right = _cells(planes[: len(planes) // 2], run), _cells(planes[len(planes) // 2 :], run)
+    lows, highs = np.moveaxis(np.array([_extent(cell) for cell in right]), 1, 0)
+    cells = []
+    for cell in left:
+        low, high = _extent(cell)  # rounding keeps order, so no overlap is missed
+        near = np.flatnonzero(((lows <= high) & (low <= highs)).all(axis=1))
+        cells += filter(None, (_cut(cell, right[k].regions, right[k].edges) for k in near))
+        run.found(len(cells), 0)
+    return cells
+
+
+def _extent(cell: _Cell) -> tuple[Array, Array]:
+    points = np.array([(x / w, y / w) for w, x, y in cell.corners])
+    return points.min(axis=0), points.max(axis=0)
+
+
+def _cut(cell: _Cell, regions: tuple[int, ...], lines: Iterable[Line]) -> _Cell | None:
+    """The part of a cell above some lines, if it has interior."""
+    _, edges, corners = cell
+    for line in lines:
+        heights = [line[0] * w + line[1] * x + line[2] * y for w, x, y in corners]
+        if max(heights) <= 0:
+            return None
+        if min(heights) < 0:
+            edges = _clipped(edges, heights, line)
+            corners = _corners(edges)
+    return _Cell(cell.regions + regions, edges, corners)

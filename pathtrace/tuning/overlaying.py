@@ -1,0 +1,106 @@
+"""The common refinement of partitions of one domain. On each of its cells, the mean loss has one formula."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pathtrace import limits
+from pathtrace.arithmetic.rationals import Array
+from pathtrace.engines.results import Run
+from pathtrace.errors import BudgetError, InputError
+from pathtrace.partition.result import Partition
+from pathtrace.tuning.clipping import clip_cells
+from pathtrace.tuning.instances import listed, require_alike, shared_domain
+from pathtrace.tuning.refinement import merge_knots, sweep_cells
+
+
+class Overlay:
+    """The cells in which no partition changes its region. `pathtrace.overlay` makes these.
+
+    Like a region, a cell has interior and may have several parts. `len` is their number.
+
+    Attributes
+    ----------
+    parts : tuple of Partition
+    cells : (len, N) array
+        The region of each partition in each cell: along a segment by first appearance, and otherwise sorted.
+    domain, dimension
+    """
+
+    def __init__(self, parts: tuple[Partition, ...], cells: Array, knots: Array | None) -> None:
+        self.parts, self.cells, self._knots = parts, cells.astype(np.int32), knots
+        self.domain, self.dimension = parts[0].domain, parts[0].dimension
+        self.cells.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __repr__(self) -> str:
+        return f"<Overlay of {len(self.parts):,} partitions over {self.domain!r}: {len(self):,} cells>"
+
+    @property
+    def knots(self) -> Array:
+        """Along a segment, the distinct values of t at which any partition has a knot."""
+        if self._knots is None:
+            raise InputError(f"knots belong to one dimension, and this domain has {self.dimension}")
+        return self._knots.copy()
+
+    @cached_property
+    def _indices(self) -> dict[tuple[int, ...], int]:
+        return {tuple(cell): index for index, cell in enumerate(self.cells.tolist())}
+
+    def locate(self, alpha: Any = None, *, t: Any = None) -> Any:
+        """The index of the cell that holds each alpha. On a boundary, either side."""
+        regions = np.array([part.locate(alpha, t=t) for part in self.parts])
+        indices = [self._indices[tuple(cell)] for cell in regions.reshape(len(self.parts), -1).T.tolist()]
+        return indices[0] if regions.ndim == 1 else np.array(indices, dtype=int)
+
+    def loss(self, alpha: Any = None, *, t: Any = None) -> Any:
+        """The mean validation loss."""
+        return np.mean([part.loss(alpha, t=t) for part in self.parts], axis=0)
+
+    def plot(self, ax: Any = None, color: str | None = "instance", *, scale: Any = "auto") -> Any:
+        """Draw every partition's boundaries or knots. Returns a display with `.ax` and the artists.
+
+        `color` is "instance", "loss" for the mean loss, or None for line art.
+        """
+        from pathtrace.tuning.display import draw_overlay
+
+        return draw_overlay(self, ax, color, scale)
+
+
+def overlay(parts: Any, *, max_cells: int = limits.MAX_REGIONS) -> Overlay:
+    """Lay partitions of one line or plane over each other. The cells are found exactly, as regions are.
+
+    Parameters
+    ----------
+    parts : iterable of Partition
+        Of one kind of problem, over one domain.
+    max_cells : int
+        Raise `BudgetError` past so many cells. In a plane their number grows as the square of that of the partitions.
+
+    Examples
+    --------
+    >>> from pathtrace import FusedLasso, Segment, trace
+    >>> overlay(trace(FusedLasso(None, [0, top]), Segment(0, 4)) for top in (2, 4, 4)).knots
+    array([0.25, 0.5 ])
+    """
+    parts = tuple(listed(parts, "partition"))
+    for part in parts:
+        if not isinstance(part, Partition):
+            raise InputError(f"overlay takes the exact partitions that trace returns, not a {type(part).__name__}")
+    require_alike([part.problem for part in parts])
+    shared_domain(parts)
+    if (dimension := parts[0].dimension) > 2:
+        raise InputError(f"overlay works in one or two dimensions, not {dimension}: trace a Slice or a Segment")
+    layouts: list[Any] = [part._layout for part in parts]
+    try:
+        if dimension == 2:
+            find = sweep_cells if layouts[0].family.is_curved else clip_cells
+            return Overlay(parts, find(layouts, Run(max_regions=max_cells)), None)
+        knots, pieces = merge_knots(layouts, Run(max_regions=max_cells))
+    except BudgetError as error:
+        message = f"there are at least {error.count:,} cells, more than max_cells = {max_cells:,}: overlay fewer"
+        raise BudgetError(f"{message} partitions, or raise max_cells", error.count) from None
+    return Overlay(parts, pieces[np.sort(np.unique(pieces, axis=0, return_index=True)[1])], knots)

@@ -1,0 +1,133 @@
+"""Which tuples of regions, one from each partition, have interior in common.
+
+On a line, that is a merge of the knots. In the elastic net's plane, the tuples are the regions of the problem that
+solves all the instances side by side. Its slacks are all of theirs, and the sweep finds its regions.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cmp_to_key, lru_cache
+from typing import Any
+
+import numpy as np
+from flint import fmpz_poly
+
+from pathtrace.arithmetic.rationals import Array, fractions, integers
+from pathtrace.engines import sweep_kernels
+from pathtrace.engines.arcs import Arcs, Pair
+from pathtrace.engines.exact_laws import CurvedLaw, CurvedLaws
+from pathtrace.engines.points import patterns_at
+from pathtrace.engines.results import Run
+from pathtrace.engines.table import Table
+from pathtrace.engines.verdicts import YES
+from pathtrace.engines.walk import Crossing, walk
+from pathtrace.errors import InputError
+from pathtrace.partition.pieces import Pieces
+from pathtrace.partition.tiles import Tiles
+from pathtrace.tuning.chart import Chart
+from pathtrace.tuning.series import Laws, Polynomials
+
+# The walk numbers slacks in 16 bits.
+_MOST_ENTRIES = 2**15
+
+
+def merge_knots(lines: Sequence[Pieces], run: Run) -> tuple[Array, Array]:
+    """The distinct knots, and the regions of each piece between them."""
+
+    def compare(one: tuple[int, int, Any], other: tuple[int, int, Any]) -> int:
+        if one[0] == other[0]:
+            return one[1] - other[1]
+        if one[2][1] < other[2][0] or other[2][1] < one[2][0]:
+            return -1 if one[2] < other[2] else 1
+        left, right = (lines[line].exact_knot(knot) for line, knot, _ in (one, other))
+        return 0 if left == right else -1 if left < right else 1
+
+    events = [(i, knot, line._bracket(knot)) for i, line in enumerate(lines) for knot in range(line.boundary_count)]
+    events.sort(key=cmp_to_key(compare))
+    fresh = np.array([place == 0 or compare(events[place - 1], event) != 0 for place, event in enumerate(events)], bool)
+    run.found(int(fresh.sum()) + 1, 1.0)
+    passed = np.zeros((fresh.sum() + 1, len(lines)), dtype=np.int32)
+    passed[np.cumsum(fresh), np.array([event[0] for event in events], dtype=int)] = 1
+    regions = [line.regions[np.cumsum(column)] for line, column in zip(lines, passed.T, strict=True)]
+    knots = np.array([lines[line].knots[knot] for line, knot, _ in events])[fresh]
+    return np.maximum.accumulate(knots), np.column_stack(regions)
+
+
+def sweep_cells(planes: Sequence[Tiles], run: Run) -> Array:
+    """The tuples, in lexicographic order."""
+    engine = _SideBySide(planes)
+    cells = Table(engine.size)
+
+    def count(nodes: Array) -> int:
+        cells.add(nodes[:, :-1])
+        return len(cells)
+
+    walk(engine, engine.seeds(), run, count)
+    columns = [layer.regions(cells.rows[:, span]) for layer, span in zip(engine.layers, engine.spans, strict=True)]
+    return np.unique(np.column_stack(columns), axis=0)
+
+
+class _SideBySide:
+    """The walk's engine. A node is the instances' patterns end to end, and then the number of a band."""
+
+    def __init__(self, planes: Sequence[Tiles]) -> None:
+        family, self.chart = planes[0].family, Chart([plane.family for plane in planes])
+        self.layers = [_Layer(plane, self.chart) for plane in planes]
+        ends = np.cumsum([0, *(plane.family.form.size for plane in planes)]).tolist()
+        self.size, self.spans = ends[-1], list(map(slice, ends, ends[1:]))
+        if self.size > _MOST_ENTRIES:
+            raise InputError(
+                f"{self.size:,} coefficients in all are too many to overlay: the most is {_MOST_ENTRIES:,}"
+            )
+        self.batch = max(1, 2**15 // self.size)
+        self.bands = self.chart.bands
+        self.arcs = Arcs(replace(family, lo=fractions([0, self.bands[0][0]]), hi=fractions([1, self.bands[-1][1]])))
+        self.arcs.laws = self._law  # type: ignore[assignment]
+
+    def _law(self, pattern: Array) -> CurvedLaw:
+        blocks = (layer.exact(pattern[span].tobytes()) for layer, span in zip(self.layers, self.spans, strict=True))
+        return CurvedLaw([], [], [pair for block in blocks for pair in block], fmpz_poly([1]))
+
+    def seeds(self) -> Array:
+        point = np.append(self.chart.high[:-1], 0)
+        starts = np.array([self.chart.coordinates(band, point) for band in range(len(self.bands))])
+        bands = np.arange(len(starts), dtype=np.uint8).view(np.int8)
+        return np.column_stack([*(patterns_at(layer.family, starts) for layer in self.layers), bands])
+
+    def judge(self, nodes: Array) -> tuple[Array, Array]:
+        bands = nodes[:, -1].view(np.uint8).astype(int)
+        blocks = (layer.rounded(nodes[:, span], bands) for layer, span in zip(self.layers, self.spans, strict=True))
+        terms, errors = (np.concatenate(parts, axis=1) for parts in zip(*blocks, strict=True))
+        verdicts, room = np.empty(errors.shape[:2], np.int8), sweep_kernels.room_for(2 * self.size, terms.shape[-1])
+        sweep_kernels.judge(room, terms, errors, 0.0, 1.0, verdicts, np.empty(verdicts.shape))
+        return verdicts, np.full(len(nodes), YES, dtype=np.int8)
+
+    def settle(self, node: Array, slacks: Array) -> list[Crossing]:
+        return self.arcs.crossings(node[:-1], slacks, self.bands[node[-1:].view(np.uint8)[0]])
+
+
+class _Layer:
+    """One instance's slacks, each worked out once. The chart's v stands for the weight."""
+
+    def __init__(self, plane: Tiles, chart: Chart) -> None:
+        self.family, self.chart, self.regions = plane.family, chart, plane._table.find
+        self._laws, self.exact = Laws(plane.family, chart), lru_cache(maxsize=256)(self._exact)
+        self._slots = np.full((plane.region_count, len(chart.maps)), -1)
+        shape = 0, 2 * plane.family.form.size, 2
+        self._known = Polynomials(np.empty((*shape, chart.terms)), np.empty(shape))
+
+    def rounded(self, patterns: Array, bands: Array) -> Polynomials:
+        where = self.regions(patterns), bands
+        new = np.flatnonzero(self._slots[where] < 0)
+        if len(new):
+            new = new[np.unique(where[0][new] * len(self.chart.maps) + bands[new], return_index=True)[1]]
+            self._slots[where[0][new], bands[new]] = len(self._known.terms) + np.arange(len(new))
+            with np.errstate(all="ignore"):
+                slacks = self._laws.rounded(patterns[new], bands[new])[1]
+            self._known = Polynomials(*map(np.concatenate, zip(self._known, slacks, strict=True)))
+        return Polynomials(*(field[self._slots[where]] for field in self._known))
+
+    def _exact(self, key: bytes) -> list[Pair]:
+        pattern = np.frombuffer(key, dtype=np.int8)
+        (start, rise), unit = integers(self.chart.maps[0, :2, 1])
+        return [(p * unit + r * start, r * rise) for p, r in CurvedLaws(self.family)(pattern).slacks]

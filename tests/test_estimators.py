@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_diabetes
+from sklearn.linear_model import ElasticNet, ElasticNetCV
+from sklearn.model_selection import GroupKFold, KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import pathtrace as pt
+from pathtrace.estimators import ExactElasticNetCV
+
+X, y = load_diabetes(return_X_y=True)
+RATIOS = [0.1, 0.5, 0.7, 0.9, 0.95, 0.99, 1]
+
+
+def reference(model):
+    settings = {"alpha": model.alpha_, "l1_ratio": model.l1_ratio_, "fit_intercept": model.fit_intercept}
+    return ElasticNet(**settings, tol=1e-13, max_iter=10**6)
+
+
+@parametrize_with_checks([ExactElasticNetCV(cv=3, eps=0.05)])
+def test_conventions(estimator, check):
+    check(estimator)
+
+
+def test_no_worse_than_the_grid_on_diabetes():
+    model = ExactElasticNetCV(cv=5).fit(X, y)
+    errors = ElasticNetCV(l1_ratio=RATIOS, cv=5, tol=1e-10, max_iter=10**5).fit(X, y).mse_path_.mean(axis=-1)
+    assert model.mse_ * (1 - 1e-6) <= model.mse_lower_bound_ <= errors.min()
+    assert model.l1_ratio_ == 1
+
+
+@pytest.mark.parametrize(("l1_ratio", "intercept"), [(None, True), (0.5, True), ([0.3, 1], False)])
+def test_weighted_fits_and_errors_are_those_of_scikit_learn(l1_ratio, intercept):
+    A, b, w = X[:60, :4] + 0.1, y[:60], np.random.default_rng(0).uniform(0, 2, 60)
+    model = ExactElasticNetCV(l1_ratio=l1_ratio, cv=3, fit_intercept=intercept).fit(A, b, sample_weight=w)
+    errors = []
+    for train, test in KFold(3).split(A):
+        fitted = reference(model).fit(A[train], b[train], sample_weight=w[train])
+        errors.append(np.average((fitted.predict(A[test]) - b[test]) ** 2, weights=w[test]))
+    whole = reference(model).fit(A, b, sample_weight=w)
+    assert model.mse_ == pytest.approx(np.mean(errors), rel=1e-8)
+    assert model.coef_ == pytest.approx(whole.coef_, rel=1e-6)
+    assert model.intercept_ == pytest.approx(whole.intercept_, rel=1e-6)
+    assert l1_ratio is None or np.isclose(model.l1_ratio_, l1_ratio).any()
+
+
+def test_l1_weights_are_a_rescaling_of_the_lasso():
+    factors = np.array([1, 4, 0.5, 2])
+    weighted = ExactElasticNetCV(l1_ratio=1, l1_weights=factors).fit(X[:, :4], y)
+    rescaled = ExactElasticNetCV(l1_ratio=1).fit(X[:, :4] / factors, y)
+    assert weighted.coef_ == pytest.approx(rescaled.coef_ / factors, rel=1e-8)
+
+
+def test_pipelines_frames_and_groups():
+    frame, target = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    pipeline = make_pipeline(StandardScaler().set_output(transform="pandas"), ExactElasticNetCV(cv=GroupKFold(3)))
+    pipeline.fit(frame, target, exactelasticnetcv__groups=np.arange(len(frame)) % 7)
+    assert list(pipeline[-1].feature_names_in_) == list(frame)
+    assert pipeline.score(frame, target) > 0.5
+
+
+def test_dependent_columns_keep_the_ridge_positive():
+    model = ExactElasticNetCV(cv=3).fit(X[:, [2, 2, 8]], y)
+    assert model.tuning_.domain.lo[1] > 0
+    assert model.coef_[0] == pytest.approx(model.coef_[1])
+
+
+@pytest.mark.parametrize("option", [{"eps": 1}, {"l1_ratio": 0}, {"l1_ratio": []}, {"tol": -1}, {"l1_weights": [1]}])
+def test_bad_options(option):
+    with pytest.raises(pt.InputError, match=next(iter(option))):
+        ExactElasticNetCV(**option).fit(X, y)
