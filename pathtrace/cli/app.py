@@ -6,19 +6,16 @@ import logging
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
-from pathtrace.cli import output
+from pathtrace.cli import bound, output, plot, search, survey, trace, tune, verify
 from pathtrace.errors import PathtraceError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for name in ("trace", "tune", "verify", "plot", "bound", "survey", "search"):
-    if find_spec(f"pathtrace.cli.{name}"):
-        app.command(name)(import_module(f"pathtrace.cli.{name}").command)
+for module in (trace, tune, verify, plot, bound, survey, search):
+    app.command(module.__name__.rpartition(".")[2])(module.command)
 
 
 @app.callback(invoke_without_command=True)
