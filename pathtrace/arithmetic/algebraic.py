@@ -50,7 +50,7 @@ class Root:
         return Root(moved // moved.content(), self.lo - shift, self.hi - shift)
 
     def is_root_of(self, other: fmpz_poly) -> bool:
-        return other.gcd(self.polynomial).degree() > 0
+        return other(self.lo) == 0 if self.lo == self.hi else other.gcd(self.polynomial).degree() > 0
 
     def sign_of(self, other: fmpz_poly) -> int:
         """The sign of a polynomial at this number."""

@@ -23,6 +23,8 @@ _LARGEST_EXACT_INTEGER = 2**53
 def exact_array(values: Any, name: str, ndim: int | None = None) -> Array:
     """Copy a list, array, DataFrame or sparse matrix into a read-only exact array, or say what is wrong with it."""
     array = _as_array(values, name)
+    if array.dtype == object and array.size and isinstance(array.flat[0], list | tuple | np.ndarray):
+        raise InputError(f"the rows of {name} differ in length")
     if ndim is not None and array.ndim != ndim:
         wanted = ("a number", "a vector", "a matrix")[ndim]
         raise InputError(f"{name} must be {wanted}, but has shape {array.shape}")
@@ -57,8 +59,6 @@ def _as_array(values: Any, name: str) -> Array:
 def _read_entries(array: Array, name: str) -> Array:
     entries = array.ravel().tolist() if array.dtype.kind in "iuO" else list(array.ravel())
     for position, entry in enumerate(entries):
-        if isinstance(entry, list | tuple | np.ndarray):
-            raise InputError(f"the rows of {name} differ in length")
         try:
             entries[position] = _float_if_exact(entry)
         except (TypeError, ValueError, OverflowError):

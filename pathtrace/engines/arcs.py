@@ -5,6 +5,7 @@ A slack P(ρ) + wR(ρ) vanishes on the graph w = −P/R, and on a level line at 
 
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 from flint import fmpz_poly
@@ -66,7 +67,8 @@ class Arcs:
         # Where slacks are tied, the patterns on the two sides change only at their own level lines.
         constant, slope = graph_of(*self.laws(pattern).slacks[slack])
         seen: set[bytes] = set()
-        pending, beyond = [pattern], {}
+        beyond: dict[bytes, Array] = {}
+        pending = [pattern]
         while pending:
             for other in pending:
                 seen.add(other.tobytes())
@@ -112,15 +114,15 @@ class Arcs:
         """March along the far side of the line, from one region to the next."""
         limits, other = self.limits(pattern, line, side), pattern
         while limits is not None and _is_below(*limits, line):
-            weight = limits[0]
-            other = optimal_pattern(
-                other, lambda p, w=weight: np.array([sign_near(s, w, 1, line, -side) for s in self.laws(p).slacks])
-            )
+            other = optimal_pattern(other, partial(self._signs_beside, limits[0], line, -side))
             if not np.array_equal(other, pattern):
                 yield other
             reached = self.limits(other, line, -side)
             assert reached is not None
             limits = reached[1], limits[1]
+
+    def _signs_beside(self, weight: Pair, line: Root, side: int, pattern: Array) -> Array:
+        return np.array([sign_near(slack, weight, 1, line, side) for slack in self.laws(pattern).slacks])
 
 
 def _is_below(left: Pair, right: Pair, line: Root) -> bool:

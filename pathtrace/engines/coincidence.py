@@ -5,10 +5,12 @@ so contacts whose intervals for that number are disjoint are distinct. The rest 
 """
 
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 from flint import fmpz_poly
 
+from pathtrace.arithmetic.algebraic import Root
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.arithmetic.rounding import UNIT
 from pathtrace.engines.exact_laws import AffineLaws, CurvedLaws
@@ -44,7 +46,7 @@ class Equations:
         self.family, self.cells = family, cells
         self._laws: AffineLaws | CurvedLaws | None = None
 
-    def __getitem__(self, contact: int) -> Hashable:
+    def __getitem__(self, contact: int) -> Root | tuple[Any, ...]:
         """A `Root` for a line ρ = const, the coefficients of (P, R) for a graph, and those of a hyperplane."""
         if contact in self.cells.lines:
             return self.cells.lines[contact]

@@ -133,5 +133,9 @@ def zero_of(row: Array) -> Fraction:
     return Fraction(-row[0], row[1])
 
 
+def _compare_zeros(left: Array, right: Array) -> int:
+    return right[0] * left[1] - left[0] * right[1]
+
+
 # Orders affine functions whose slopes have one sign by where they vanish, without reducing any fraction.
-by_zero = cmp_to_key(lambda left, right: right[0] * left[1] - left[0] * right[1])
+by_zero = cmp_to_key(_compare_zeros)

@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from pathtrace.arithmetic.rationals import Array, floats, integers, nearest_float
+from pathtrace.arithmetic.algebraic import rational
+from pathtrace.arithmetic.rationals import Array, floats, fraction, integers, nearest_float
 from pathtrace.arithmetic.rounding import UNIT, guarded
 from pathtrace.engines import merging_kernels as kernels
 from pathtrace.engines.family import Family
@@ -48,7 +49,7 @@ def trace_signal(family: Family, run: Run) -> Path:
     knots = (times - nearest_float(low)) / nearest_float(slope)
     radii = (radii + 8 * UNIT * times) / nearest_float(slope)
     for knot in np.flatnonzero(~np.isfinite(knots + radii)):
-        knots[knot] = nearest_float((tree.exact_time(cuts[starts[knot]]) - low) / slope)
+        knots[knot] = nearest_float((fraction(tree.exact_time(cuts[starts[knot]])) - low) / slope)
         radii[knot] = UNIT * knots[knot]
     path = Path(first, np.append(starts, len(cuts)), entries[cuts], -signs[cuts], anchor, knots, radii)
     return path.mirrored() if falls else path
@@ -88,7 +89,8 @@ class _Tree:
             self._build_exactly()
 
     def _records(self, sums: Any, kind: type) -> Array:
-        cuts, order = np.zeros((len(self.starts), 6), dtype=kind), np.arange(len(self.starts))
+        cuts: Array = np.zeros((len(self.starts), 6), dtype=kind)
+        order = np.arange(len(cuts))
         cuts[:, START], cuts[:, SIGN], cuts[:-1, SUM] = self.starts, self.signs, sums
         cuts[:, LEFT], cuts[:, RIGHT] = order - 1, order + 1
         return cuts
@@ -155,20 +157,20 @@ class _Tree:
         self.times = guarded(self._exact_times)
         self.radii = 4 * UNIT * self.times + (np.nan if self.run.exact else 0)
 
-    def exact_time(self, cut: int) -> Fraction:
+    def exact_time(self, cut: int) -> fmpq:
         if hasattr(self, "_exact_times"):
-            return Fraction(int(self._exact_times[cut].p), int(self._exact_times[cut].q))
+            return self._exact_times[cut]
         (prefix, denominator), around = self._prefix, [self.left[cut], cut + 1, self.right[cut]]
         gap, rate = kernels.meeting(
             *np.diff(prefix[around]), *np.diff(self.starts[around]).tolist(), *self.signs[around].tolist()
         )
-        return Fraction(gap, rate * denominator)
+        return fmpq(gap, rate * denominator)
 
     def closes_after(self, weight: Fraction, *, or_at: bool = False) -> Array:
-        level = guarded(weight)
+        level, exact = guarded(weight), rational(weight)
         after = self.times > level
-        for cut in np.flatnonzero(~(np.abs(self.times - level) > self.radii + 2 * UNIT * level)):
-            after[cut] = (time := self.exact_time(cut)) > weight or (or_at and time == weight)
+        for cut in np.flatnonzero(~(np.abs(self.times - level) > self.radii + 2 * UNIT * level)).tolist():
+            after[cut] = (time := self.exact_time(cut)) > exact or (or_at and time == exact)
         return after
 
     def in_order(self, cuts: Array) -> tuple[Array, Array]:

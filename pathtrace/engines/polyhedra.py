@@ -99,7 +99,7 @@ class _BoxEngine(_SliceEngine):
         def above(entry: int, sign: int, level: int) -> Array:
             return sign * duals[entry] - level * exact.profile[entry] * one[0]
 
-        rows = [*one, *(above(j, int(node[j]), lo[j]) for j in support)]
+        rows = [*one, *(above(j, int(node[j]), lo[j]) for j in support.tolist())]
         rows += [above(j, -sign, -hi[j]) for j in range(self.size) for sign in ([int(node[j])] if node[j] else [1, -1])]
         if interior_point(np.array(rows)) is None:
             return None

@@ -13,6 +13,7 @@ import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root, between, rational, short_between
 from pathtrace.arithmetic.rationals import Array, floats, fraction, nearest_float
+from pathtrace.arithmetic.rounding import guarded
 from pathtrace.engines.family import Family
 from pathtrace.engines.results import Cells
 from pathtrace.engines.sweep import Sweep
@@ -82,7 +83,7 @@ class CurvedShapes:
 
     def _candidates(self, region: int) -> Iterator[Fraction]:
         """Values of ρ at which to look: the middle of the largest part, and then all that the exact step offers."""
-        if parts := self._parts(region):
+        if np.isfinite(guarded([self.family.lo, self.family.hi])).all() and (parts := self._parts(region)):
             part = max(parts, key=lambda part: part.shape[1])
             mass = np.cumsum((1 - part[LOWER] / part[UPPER])[1:] * (1 - part[RHO, :-1] / part[RHO, 1:]))
             if len(mass) and part[RHO, (k := np.searchsorted(mass, mass[-1] / 2))] < part[RHO, k + 1]:
@@ -106,7 +107,7 @@ class CurvedShapes:
                 lo, hi = self.cells.spans[region]
                 bands = bands[~((self._edges[:, 1] <= lo) | (self._edges[:, 0] >= hi))]
             series = self.sweep.series(np.tile(pattern, (len(bands), 1)), bands)
-            slabs = zip(bands, series.slacks, *self.sweep.examine(series), strict=True)
+            slabs = zip(bands.tolist(), series.slacks, *self.sweep.examine(series), strict=True)
             sections = np.hstack([self._slab(pattern, *slab) for slab in slabs])
             self._outlines[region] = _runs(sections, sections[BELOW] != _EMPTY)
         return self._outlines[region]

@@ -34,7 +34,7 @@ class Formula:
         point = fractions(np.array(t, dtype=object).reshape(-1))
 
         def value(terms: Polynomial) -> Fraction:
-            return sum((c * math.prod(point**exponents) for exponents, c in terms.items()), Fraction(0))
+            return Fraction(sum(c * math.prod(point**exponents) for exponents, c in terms.items()))
 
         return [value(numerator) / value(self.denominator) for numerator in self.numerators]
 

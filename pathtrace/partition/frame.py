@@ -1,18 +1,20 @@
 """A domain bound to a problem: the map between its coordinates t and the problem's alphas."""
 
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pathtrace.arithmetic.rationals import Array, exact_array, floats, fractions
+from pathtrace.arithmetic.rounding import guarded
 from pathtrace.domains import Box, Domain, Segment, Slice, broadcast
 from pathtrace.engines.family import Family
 from pathtrace.errors import InputError
 from pathtrace.problems.base import Problem
 
 # How far outside the domain an alpha may be, relative to the domain's own size in that coordinate.
-_ROUNDING = 2.0**-44
+_ROUNDING = Fraction(1, 2**44)
 
 
 class Frame:
@@ -73,11 +75,18 @@ class Frame:
         return floats(self.alphas[1:])
 
     @cached_property
+    def _extent(self) -> Array:
+        """How large each coordinate gets."""
+        return np.maximum(abs(self.lo), abs(self.hi))
+
+    @cached_property
     def _reach(self) -> Array:
         """How large the terms of each weight get."""
-        return np.abs(floats(self.alphas[0])) + floats(np.maximum(abs(self.lo), abs(self.hi))) @ np.abs(
-            self._directions
-        )
+        return abs(self.alphas[0]) + self._extent @ abs(self.alphas[1:])
+
+    @cached_property
+    def _fits_floats(self) -> bool:
+        return bool(np.isfinite(guarded(np.append(self._reach, self._extent))).all())
 
     def points(self, alpha: Any, t: Any, origin: Any = 0) -> tuple[Array, bool]:
         """Rows of t − origin within the domain, and whether a single point was asked for.
@@ -86,20 +95,19 @@ class Frame:
         """
         if (alpha is None) == (t is None):
             raise InputError("give either alpha or t")
-        lo, hi = self.lo - origin, self.hi - origin
         if alpha is None:
             rows, single = self._rows(exact_array(t, "t"), self.dimension, "t", scalars=self.dimension == 1)
-            wanted = rows - (origin if rows.dtype == object else float(origin))
-            points = _clipped(wanted, lo, hi)
-            missed = np.abs(floats(wanted - points)) > _ROUNDING * floats(np.maximum(abs(self.lo), abs(self.hi)))
         else:
             rows, single = self._alpha_rows(exact_array(alpha, "alpha"))
-            exact = rows.dtype == object
-            start, directions = self._alpha(origin), self.alphas[1:] if exact else self._directions
-            wanted = rows - (start if exact else floats(start))
-            points = _clipped(wanted if self.is_box else self._solve(wanted), lo, hi)
-            reached = points if self.is_box else (points if exact else floats(points)) @ directions
-            missed = np.abs(floats(wanted - reached)) > _ROUNDING * self._reach
+        exact = rows.dtype == object or not self._fits_floats
+        cast, lo, hi = fractions if exact else floats, self.lo - origin, self.hi - origin
+        wanted = cast(rows) - cast(origin if alpha is None else self._alpha(origin))
+        if alpha is None or self.is_box:
+            reached = points = _clipped(wanted, lo, hi)
+        else:
+            points = _clipped(self._solve(wanted), lo, hi)
+            reached = cast(points) @ cast(self.alphas[1:])
+        missed = abs(wanted - cast(reached)) > cast(_ROUNDING * (self._extent if alpha is None else self._reach))
         if missed.any():
             outside = floats(rows[missed.any(axis=1).argmax()])
             raise InputError(f"{'t' if alpha is None else 'alpha'} = {outside} is outside the traced domain")
@@ -107,14 +115,10 @@ class Frame:
 
     def _alpha_rows(self, alpha: Array) -> tuple[Array, bool]:
         common = self.alphas.shape[1] == 1
-        if alpha.ndim == 0 or alpha.shape[1:] == (1,) or (common and alpha.ndim == 1 and not self._is_one(alpha)):
+        if alpha.ndim == 0 or alpha.shape[1:] == (1,) or (common and alpha.ndim == 1 and len(alpha) != self.size):
             self._problem._penalties(np.zeros((1, 1)))  # which refuses a common weight if the problem has none
             return np.broadcast_to(alpha.reshape(-1, 1), (alpha.size, self.alphas.shape[1])), alpha.ndim == 0
         return self._rows(alpha, self.size, "alpha", scalars=False)
-
-    def _is_one(self, alpha: Array) -> bool:
-        """Whether a vector is one alpha of equal weights, and not a list of common weights."""
-        return len(alpha) == self.size and bool((alpha == alpha[0]).all())
 
     @staticmethod
     def _rows(values: Array, width: int, name: str, *, scalars: bool) -> tuple[Array, bool]:
@@ -126,7 +130,7 @@ class Frame:
 
     def _solve(self, offsets: Array) -> Array:
         """The coordinates of offsets from the origin, by elimination on the weights that tell them best."""
-        reach = fractions(np.where(np.isfinite(self._reach) & (self._reach > 0), self._reach, 1.0))
+        reach = np.where(self._reach > 0, self._reach, 1)
         rows, inverse, chosen = self.alphas[1:].copy(), fractions(np.eye(self.dimension)), []
         for k in range(self.dimension):
             chosen.append(j := int(np.argmax(abs(rows[k]) / reach)))

@@ -158,7 +158,8 @@ class Partition:
         """
         from pathtrace.partition.display import draw
 
-        return draw(self, ax, color, labels, **({"names": self.names} | options))
+        options.setdefault("names", self.names)
+        return draw(self, ax, color, labels, **options)
 
     def verify(self) -> bool:
         """Prove the regions and the counts in exact arithmetic, from the data alone, or raise `VerificationError`."""

@@ -66,7 +66,7 @@ class ElasticNet(Problem):
         if standardize:
             self._constant = self._gram.diagonal == 0
             variances = self._gram.diagonal / (self._gram.denominator * self._scale)
-            self._deviations = np.where(self._constant, 1, [nearest_root(variance) for variance in variances])
+            self._deviations = np.where(self._constant, 1, np.array([nearest_root(variance) for variance in variances]))
             self._factors = np.where(self._constant, 1, self._factors)
         rank = min(size, rows - self._sample.intercept + int(self._constant.sum()))
         self._form = Form(self._build_exact, self._build_rounded, self._factors != 0, rank)

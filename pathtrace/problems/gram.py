@@ -49,7 +49,8 @@ class ExactGram:
             result[np.arange(len(indices)), indices] += fill[indices]
             return result
 
-        return ExactForm(rows, self.diagonal * scale + fill, self.c * scale, *(weights * (unit // weight_unit)), unit)
+        ridge, profile = weights * (unit // weight_unit)
+        return ExactForm(rows, self.diagonal * scale + fill, self.c * scale, ridge, profile, unit)
 
 
 def rounded_form(sample: Sample, basis: Basis, ridge: Array, profile: Array) -> RoundedForm | None:

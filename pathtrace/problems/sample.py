@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from functools import cached_property
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -26,8 +27,11 @@ class Sample:
     ) -> None:
         self.A, self.b = _pair(A, b, "A", "b")
         self.size = len(self.b) if self.A is None else self.A.shape[1]
-        self.A_val, self.b_val = (None, None) if b_val is None else _pair(A_val, b_val, "A_val", "b_val")
-        if b_val is None and A_val is not None:
+        self.A_val: Array | None = None
+        self.b_val: Array | None = None
+        if b_val is not None:
+            self.A_val, self.b_val = _pair(A_val, b_val, "A_val", "b_val")
+        elif A_val is not None:
             raise InputError("A_val was given without b_val")
         if self.b_val is not None and self.A_val is None and len(self.b_val) != self.size:
             raise InputError(f"A_val=None is the identity, so b_val needs {self.size} entries, not {len(self.b_val)}")
@@ -106,8 +110,8 @@ def weights(values: Any, name: str, count: int) -> Array:
 
 def matrix(values: Any, name: str) -> Array:
     """A matrix that is not empty. Its width is checked before it is copied."""
-    if len(shape := getattr(values, "shape", ())) == 2:
-        require_columns(shape[1], name)
+    if getattr(values, "ndim", None) == 2:
+        require_columns(values.shape[1], name)
     array = exact_array(values, name, ndim=2)
     if array.size == 0:
         raise InputError(f"{name} is empty: its shape is {array.shape}")
@@ -124,8 +128,8 @@ def require_columns(count: int, name: str) -> None:
 
 
 def _pair(A: Any, b: Any, A_name: str, b_name: str) -> tuple[Array | None, Array]:
-    if A is None and hasattr(b, "__len__") and getattr(b, "ndim", 1) and len(b) > MAX_SIGNAL_POINTS:
-        raise InputError(f"{b_name} has {len(b):,} points, more than the limit of {MAX_SIGNAL_POINTS:,}")
+    if A is None and (points := length_hint(b)) > MAX_SIGNAL_POINTS:
+        raise InputError(f"{b_name} has {points:,} points, more than the limit of {MAX_SIGNAL_POINTS:,}")
     design, target = None if A is None else matrix(A, A_name), exact_array(b, b_name)
     if target.shape[1:] == (1,):
         target = target[:, 0]

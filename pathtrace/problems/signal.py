@@ -26,7 +26,7 @@ class SignalForm(ExactForm):
         return np.cumsum(theta[::-1], axis=0)[::-1][self._starts]
 
     def respond(self, support: Array, right: Array, rho: Fraction) -> tuple[Array, Array, int]:
-        sizes = np.diff(np.roll(self._starts[support], 1), append=len(self.c))
+        sizes: Array = np.diff(np.roll(self._starts[support], 1), append=len(self.c))
         common = math.lcm(*set(sizes.tolist()))
         levels = (
             -np.diff(np.roll(right, 1, axis=0), axis=0, append=0 * right[:1])
