@@ -1,0 +1,31 @@
+"""Time pathtrace beside its peers, checking the counts in the same run, and print a Markdown table.
+
+    pip install ".[benchmark]"
+    python scripts/benchmark.py [SECTION ...]
+
+The sections are the modules of scripts/benchmarks that define `rows`. Keep the machine quiet while it runs.
+"""
+
+import argparse
+import os
+from importlib import import_module
+
+SECTIONS = ("boxes", "planes", "paths", "proofs", "tuning", "startup")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}")
+    sections = parser.parse_args().sections or SECTIONS
+    if unknown := set(sections) - set(SECTIONS):
+        parser.error(f"there is no section {', '.join(unknown)}")
+    # One thread for every library, which each reads when it is first imported.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    print("| workload | measured | target |\n|---|---|---|")
+    for section in sections:
+        for row in import_module(f"benchmarks.{section}").rows():
+            print("|", " | ".join(row), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
