@@ -10,7 +10,7 @@ import argparse
 import os
 from importlib import import_module
 
-SECTIONS = ("boxes", "planes", "paths", "proofs", "tuning", "startup")
+SECTIONS = ("boxes", "planes", "paths", "proofs", "tuning", "startup", "scaling")
 
 
 def main() -> None:

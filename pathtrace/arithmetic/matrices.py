@@ -31,16 +31,21 @@ def solve(matrix: Array, right: Array) -> tuple[Array, int]:
     return from_flint(numerators), int(denominator)
 
 
-def null_space(matrix: Array) -> Array:
-    """A basis of the null space of a matrix of integers, one vector a row."""
-    whole = to_flint(matrix)
-    if nmod_mat(whole, _PRIME).rank() == matrix.shape[1]:  # full rank modulo a prime proves full rank
-        return np.zeros((0, matrix.shape[1]), dtype=object)
-    basis, count = whole.nullspace()
-    return from_flint(basis).T[:count]
-
-
 def dependent_columns(matrix: Array) -> list[int]:
-    """A minimal set of linearly dependent columns of an exact array; empty where there is none."""
-    basis = null_space(integers(matrix)[0])
-    return np.flatnonzero(basis[0]).tolist() if len(basis) else []
+    """A minimal set of linearly dependent columns of an exact array; empty where there is none.
+
+    Columns that are independent modulo a prime are independent. So the slow work in integers is needed only for
+    the few columns that the prime accuses, unless the accusation turns out false.
+    """
+    numerators = integers(matrix)[0]
+    suspects = _first_null_vector(nmod_mat(to_flint(numerators), _PRIME))
+    if not suspects:
+        return []
+    proved = [suspects[place] for place in _first_null_vector(to_flint(numerators[:, suspects]))]
+    return proved or _first_null_vector(to_flint(numerators))
+
+
+def _first_null_vector(matrix: fmpz_mat | nmod_mat) -> list[int]:
+    """Its support, which is minimal because the basis comes from an echelon form."""
+    basis, count = matrix.nullspace()
+    return [row for row in range(basis.nrows()) if count and basis[row, 0] != 0]

@@ -175,5 +175,4 @@ class Form:
     def dependent(self, indices: Array) -> list[int]:
         """A minimal set among `indices` whose columns of Q are dependent; empty where there is none."""
         indices = indices[: self.rank + 1]
-        basis = matrices.null_space(self.exact.rows(indices)[:, indices])
-        return indices[np.flatnonzero(basis[0])].tolist() if len(basis) else []
+        return indices[matrices.dependent_columns(self.exact.rows(indices)[:, indices])].tolist()

@@ -1,20 +1,24 @@
 """The diabetes command in a new process, from an empty cache of kernels and from a full one."""
 
+import compileall
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from sklearn.datasets import load_diabetes
 
+import pathtrace
 from benchmarks.timing import Row, duration, race
 
 COMMAND = (
     "trace elastic-net diabetes.csv --target target --standardize --alpha1 0.01:50 --alpha2 1e-4:10 --plot map.png"
 )
+IMPORTS = [sys.executable, "-c", "import flint, matplotlib.figure, numba, pandas, scipy.linalg, typer"]
 
 
 def rows() -> Iterator[Row]:
@@ -28,8 +32,12 @@ def rows() -> Iterator[Row]:
             )
             return subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True, check=True).stderr
 
-        (first, said), *later = (race(run, budget=1e-9)[0] for _ in range(8))
+        compileall.compile_dir(pathtrace.__path__[0], quiet=1)  # as an installation does
+        ((first, said),) = race(run, budget=1e-9)
+        turns = [race(run, partial(subprocess.run, IMPORTS, check=True), budget=1e-9) for _ in range(7)]
+    cached, floor = (statistics.median(seconds for seconds, _ in runs) for runs in zip(*turns, strict=True))
     if "Compiling" not in said:
         raise AssertionError("the first run did not say that it was compiling")
     yield "diabetes command, first run", f"**{duration(first)}**, and says that it is compiling", "45 s"
-    yield "diabetes command, cached", f"**{duration(statistics.median(t for t, _ in later))}**, the median of 7", "3 s"
+    measured = f"**{duration(cached)}**; importing its libraries alone takes {duration(floor)} (medians of 7)"
+    yield "diabetes command, cached", measured, "3 s"

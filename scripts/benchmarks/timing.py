@@ -1,12 +1,11 @@
 """Clocks, memory and the check on the counts, for all the sections."""
 
 import math
-import resource
-import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 from typing import Any
 
 import pathtrace as pt
@@ -46,8 +45,9 @@ def alone(job: Callable[..., Callable[[], pt.Partition]], small: Any, large: Any
 def _measure(job: Callable[..., Callable[[], pt.Partition]], small: Any, large: Any) -> tuple[float, float, str]:
     job(small)()
     ((seconds, part),) = race(job(large), budget=1e-9)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), fell_back(part)
+    # Unlike getrusage's peak, Linux's high-water mark does not inherit the parent's.
+    peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+    return seconds, int(peak) / 2**10, fell_back(part)
 
 
 def fell_back(part: pt.Partition) -> str:

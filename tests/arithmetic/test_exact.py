@@ -8,6 +8,7 @@ from flint import fmpq, fmpz_poly
 from scipy.optimize import linprog
 
 from pathtrace.arithmetic.algebraic import Root, between, roots
+from pathtrace.arithmetic.matrices import dependent_columns
 from pathtrace.arithmetic.rationals import exact_array
 from pathtrace.arithmetic.simplex import interior_point
 from pathtrace.problems.gram import nearest_root
@@ -17,6 +18,11 @@ def test_no_number_is_rounded_on_the_way_in():
     assert exact_array([0.5, 2**60 + 1, Decimal("0.1")], "b").tolist() == [0.5, 2**60 + 1, Fraction(1, 10)]
     assert exact_array(np.array([2**53 + 1]), "b").tolist() == [2**53 + 1]
     assert exact_array([Fraction(1, 4), True, np.float32(0.1)], "b").dtype == float
+
+
+def test_columns_that_are_dependent_only_modulo_the_prime():
+    assert dependent_columns(np.array([[1, 1], [1, 2**61]], dtype=object)) == []
+    assert dependent_columns(np.array([[1, 1, 2], [1, 2**61, 2]], dtype=object)) == [0, 2]
 
 
 def test_roots_are_distinct_and_in_order():
