@@ -31,6 +31,13 @@ def solve(matrix: Array, right: Array) -> tuple[Array, int]:
     return from_flint(numerators), int(denominator)
 
 
+def null_space(matrix: Array, prime: int | None = None) -> Array:
+    """A basis of the null space of a matrix of integers, or modulo a prime. Each row has a minimal support."""
+    basis, count = (nmod_mat(to_flint(matrix), prime) if prime else to_flint(matrix)).nullspace()
+    vectors = [[int(basis[j, k]) for j in range(matrix.shape[1])] for k in range(count)]
+    return np.array(vectors, dtype=object).reshape(count, matrix.shape[1])
+
+
 def dependent_columns(matrix: Array) -> list[int]:
     """A minimal set of linearly dependent columns of an exact array; empty where there is none.
 
@@ -38,14 +45,7 @@ def dependent_columns(matrix: Array) -> list[int]:
     the few columns that the prime accuses, unless the accusation turns out false.
     """
     numerators = integers(matrix)[0]
-    suspects = _first_null_vector(nmod_mat(to_flint(numerators), _PRIME))
-    if not suspects:
+    if not len(suspects := np.flatnonzero(null_space(numerators, _PRIME)[:1])):
         return []
-    proved = [suspects[place] for place in _first_null_vector(to_flint(numerators[:, suspects]))]
-    return proved or _first_null_vector(to_flint(numerators))
-
-
-def _first_null_vector(matrix: fmpz_mat | nmod_mat) -> list[int]:
-    """Its support, which is minimal because the basis comes from an echelon form."""
-    basis, count = matrix.nullspace()
-    return [row for row in range(basis.nrows()) if count and basis[row, 0] != 0]
+    proved = suspects[np.flatnonzero(null_space(numerators[:, suspects])[:1])].tolist()
+    return proved or np.flatnonzero(null_space(numerators)[:1]).tolist()
