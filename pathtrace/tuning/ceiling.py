@@ -14,7 +14,7 @@ from pathtrace.domains import Box
 from pathtrace.problems.gram import column_norms
 from pathtrace.tuning.instances import Instance, mean_loss
 
-_HEIGHTS, _LOWEST, _LIGHTEST = 32, 1e-6, 1e-3
+_HEIGHTS, _LOWEST, _LIGHTEST = 128, 1e-6, 1e-3
 
 
 def below_ceiling(instances: Sequence[Instance]) -> Sequence[Instance]:

@@ -17,14 +17,17 @@ from pathtrace.engines.polytopes import cube_points
 
 
 class Chart:
-    """(1, t) = (1, v, x) @ maps[band], in `Fraction`s."""
+    """(1, t) = (1, v, x) @ maps[band], in `Fraction`s.
 
-    def __init__(self, families: Sequence[Family]) -> None:
+    A `wide` band is two of the sweep's slabs. That costs the series a few digits, and saves many factorisations.
+    """
+
+    def __init__(self, families: Sequence[Family], *, wide: bool = False) -> None:
         first = families[0]
-        self.is_curved, self.terms = first.is_curved, slabs.TERMS if first.is_curved else 1
+        self.is_curved, self.terms = first.is_curved, slabs.TERMS + 2 * wide if first.is_curved else 1
         cube = fractions(cube_points(first))
         if self.is_curved:
-            self.bands = _bands(families)
+            self.bands = _bands(families, wide)
             self.maps = np.array([cube] * len(self.bands))
             self.maps[:, 0, -1] = [(lo + hi) / 2 for lo, hi in self.bands]
             self.maps[:, -1, -1] = [(hi - lo) / 2 for lo, hi in self.bands]
@@ -50,10 +53,11 @@ class Chart:
         return (np.append(1, fractions(point)) @ self.maps[band])[1:]
 
 
-def _bands(families: Sequence[Family]) -> list[tuple[Fraction, Fraction]]:
+def _bands(families: Sequence[Family], wide: bool) -> list[tuple[Fraction, Fraction]]:
     """Intervals of the last coordinate that are narrow enough for every family's series."""
     first = families[0]
     start, slope = first.rho[0], first.rho[-1]
     lo, hi = sorted(start + slope * end[-1] for end in (first.lo, first.hi))
     finest = max((slabs.cut(family, lo, hi, exact=False) for family in families), key=len)
-    return list(pairwise(sorted({(rho - start) / slope for slab in finest for rho in slab})))
+    edges = {lo, hi, *(top for _, top in finest[:: 1 + wide])}
+    return list(pairwise(sorted((rho - start) / slope for rho in edges)))

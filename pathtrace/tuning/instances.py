@@ -9,7 +9,6 @@ import numpy as np
 from pathtrace.arithmetic.rationals import Array, floats, fractions
 from pathtrace.arithmetic.rounding import gamma
 from pathtrace.domains import Box, Domain
-from pathtrace.engines.homotopy import pattern_at_end
 from pathtrace.engines.points import solutions_at
 from pathtrace.errors import InputError
 from pathtrace.partition.frame import Frame
@@ -20,7 +19,7 @@ from pathtrace.problems.gram import column_norms
 from pathtrace.problems.sample import Sample
 from pathtrace.tracing import trace
 
-_FEW_POINTS = 16
+_LARGEST = 1e120
 
 
 class Instance:
@@ -35,6 +34,8 @@ class Instance:
             self._part = None
         self.family = self.frame.family
         table, errors = _centred(problem._sample)
+        if (size := np.abs(table[:, -1]).max()) and not 1 / _LARGEST < size < _LARGEST:
+            raise InputError(f"b_val is of size {size:g}, so floats cannot hold its loss: rescale b and b_val")
         shares = np.ones(len(table)) if weights is None else floats(weights)
         roots = np.sqrt(shares / (2 * shares.sum() if isinstance(problem, ElasticNet) else 2))
         self._table = table * roots[:, None]
@@ -63,13 +64,7 @@ class Instance:
 
     def loss(self, t: Array) -> Array:
         """The loss at each row of coordinates. A plane is not traced for this."""
-        if not self.is_plane:
-            theta = self.part.theta(t=t)
-        elif len(t) > _FEW_POINTS:
-            theta = solutions_at(self.family, t)[0]
-        else:  # on wide data, a homotopy finds the pattern far sooner than pivots do
-            guesses = [pattern_at_end(self.problem._family_at(alpha), exact=False) for alpha in t]
-            theta = solutions_at(self.family, t, np.array(guesses))[0]
+        theta = solutions_at(self.family, t)[0] if self.is_plane else self.part.theta(t=t)
         return ((theta @ self._table[:, :-1].T - self._table[:, -1]) ** 2).sum(axis=-1)
 
     @cached_property

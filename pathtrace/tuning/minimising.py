@@ -92,8 +92,6 @@ def _search(atlas: Atlas, dimension: int, tol: float, budget: float) -> Outcome:
     best = Candidate(np.inf, 0, atlas.chart.low)
     if not atlas.chart.is_curved and dimension > 1 and atlas.count == 1:
         best, floors = minimise_regions(atlas, 0), atlas.patches.floors
-        if floors.min() < best.loss * (1 - tol):  # a programme was too ill-conditioned to solve
-            return search(atlas, best, tol / 2, budget)
         return Outcome(best, floors.min(), np.arange(len(floors)), floors)
     if dimension > 2:
         starts = [minimise_regions(atlas, owner).point for owner in range(atlas.count)]

@@ -57,7 +57,8 @@ class Atlas:
     """The patches of all instances, which `sharpen` can redo from the exact laws."""
 
     def __init__(self, instances: Sequence[Instance]) -> None:
-        self.count, self.chart = len(instances), Chart([instance.family for instance in instances])
+        self.count = len(instances)
+        self.chart = Chart([instance.family for instance in instances], wide=instances[0].is_plane)
         self._sheets = [_Sheet(owner, instance, self.chart) for owner, instance in enumerate(instances)]
         self.patches = self._gathered()
 

@@ -12,7 +12,9 @@ from pathtrace.tuning.branching import Candidate
 from pathtrace.tuning.estimates import estimate, holders, tighten
 from pathtrace.tuning.patches import Atlas, Patches
 
-_DAMPING, _ROUNDS, _MOST_STEPS, _BEYOND = 1e-6, 6, 40, 1e-6
+# Light damping reaches the minimum of an ill-conditioned loss, and heavier damping then meets the facets accurately.
+_DAMPINGS = 1e-6, 1e-6, 1e-9, 1e-12, 1e-12, 1e-9, 1e-6
+_MOST_STEPS, _BEYOND = 40, 1e-6
 _BATCH, _TIE = 128, 1e-14
 
 
@@ -82,22 +84,23 @@ def _minimum(patches: Patches, items: Array, start: Array) -> tuple[float, Array
     # A slack that is tight all over a region would be noise alone.
     real = (np.abs(slacks) > patches.errors[places])[:, 1:].any(axis=1)
     rows = np.vstack([slacks[real], np.c_[0 * v, eye], np.c_[1 + 0 * v, -eye]])
-    level = form[0, 0] or np.abs(form).max() or 1.0
+    level = abs(form[0, 0]) or np.abs(form).max() or 1.0
     scales = 1 / np.sqrt(np.maximum(np.diagonal(form)[1:] / level, 1))
-    damped = form[1:, 1:] * np.outer(scales, scales) / level + _DAMPING * eye
-    whiten = scales[:, None] * np.linalg.inv(np.linalg.cholesky(damped)).T
-    normals = rows[:, 1:] @ whiten
-    lengths = np.linalg.norm(normals, axis=1)
-    for _ in range(_ROUNDS):
-        downhill = -(form[1:] @ np.append(1, v)) @ whiten / level
-        heights = (rows @ np.append(1, v) + normals @ downhill) / lengths
-        if (correction := _shortest(normals / lengths[:, None], heights)) is None:
-            return None
-        v = v + whiten @ (downhill + correction)
-        if np.linalg.norm(downhill + correction) <= 1e-13:
-            break
+    curvatures, axes = np.linalg.eigh(form[1:, 1:] * np.outer(scales, scales) / level)
+    stride = None
+    for damping in _DAMPINGS:
+        whiten = scales[:, None] * axes / np.sqrt(np.abs(curvatures) + damping)
+        normals, downhill = rows[:, 1:] @ whiten, -(form[1:] @ np.append(1, v)) @ whiten / level
+        lengths = np.linalg.norm(normals, axis=1)
+        correction = _shortest(normals / lengths[:, None], (rows @ np.append(1, v) + normals @ downhill) / lengths)
+        if correction is not None:
+            v, stride = v + whiten @ (downhill + correction), whiten @ downhill
+            if np.linalg.norm(downhill + correction) <= _TIE:
+                break
+    if stride is None:
+        return None
     v = np.where(v < _TIE * scales, 0, np.where(v > 1 - _TIE, 1, v))
-    return float(np.append(1, v) @ form @ np.append(1, v)), np.append(v, x), whiten @ downhill
+    return float(np.append(1, v) @ form @ np.append(1, v)), np.append(v, x), stride
 
 
 def _shortest(normals: Array, heights: Array) -> Array | None:

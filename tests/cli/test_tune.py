@@ -16,8 +16,8 @@ X, y, WEIGHTS = FRAME.to_numpy()[:, :3], FRAME.to_numpy()[:, 3], np.arange(90) %
 def _files(pathtrace):
     FRAME.to_csv("all.csv", index=False)
     FRAME.assign(w=WEIGHTS).to_csv("weighted.csv", index=False)
-    FRAME[:60].to_csv("train.csv", index=False)
-    FRAME[60:].to_csv("held.csv", index=False)
+    FRAME[60:].to_csv("train.csv", index=False)
+    FRAME[:60].to_csv("held.csv", index=False)
 
 
 def test_weighted_folds_agree_with_scikit_learn(pathtrace):
@@ -41,10 +41,10 @@ def test_a_validation_file_and_coefficients_in_the_units_of_the_data(pathtrace):
     line = (
         "tune elastic-net train.csv --target target --validation held.csv --standardize --l1-weights bmi=2 --alpha2 0"
     )
-    result, scales = pathtrace(f"{line} --json").json, X[:60].std(axis=0) * [1, 2, 1]
-    model = Lasso(result["alpha"][0] or 1e-12, tol=1e-13).fit(X[:60] / scales, y[:60])
+    result, scales = pathtrace(f"{line} --json").json, X[60:].std(axis=0) * [1, 2, 1]
+    model = Lasso(result["alpha"][0], tol=1e-13).fit(X[60:] / scales, y[60:])
     assert result["coefficients"] == pytest.approx(model.coef_ / scales)
-    assert result["loss"] == pytest.approx(np.mean((model.predict(X[60:] / scales) - y[60:]) ** 2) / 2)
+    assert result["loss"] == pytest.approx(np.mean((model.predict(X[:60] / scales) - y[:60]) ** 2) / 2)
     rows = [row.split() for row in pathtrace(f"{line} --plot loss.svg").out.splitlines()]
     assert ["s5", f"{result['coefficients'][2]:.6g}"] in rows
     assert ["(intercept)", f"{result['intercept']:.6g}"] in rows

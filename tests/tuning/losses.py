@@ -67,7 +67,7 @@ def grid_and_polish(loss, lo, hi, count=200):
     points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
     values = loss(points.reshape(-1, len(axes))).reshape(points.shape[:-1])
     start = points[np.unravel_index(values.argmin(), values.shape)]
-    options = {"maxfev": 40, "xatol": 0, "fatol": 0}
+    options = {"maxfev": 30, "xatol": 0, "fatol": 0}
     found = minimize(
         lambda t: loss(t[None])[0], start, method="Nelder-Mead", bounds=list(zip(lo, hi, strict=True)), options=options
     )

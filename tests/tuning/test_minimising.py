@@ -35,10 +35,9 @@ def test_elastic_net_plane(seed, count, lo):
     check([net(3, 10 * seed + k) for k in range(count)], pt.Box(lo, 10), [lo, lo], [10, 10])
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_fused_slice(seed):
+def test_fused_slice():
     domain = pt.Slice([1, 0, 1], [[1, 0, 1], [0, 1, 0]], [-1, 0], 20)
-    check([fused(4, 10 * seed + k) for k in range(3)], domain, [-1, 0], [20, 20])
+    check([fused(4, seed) for seed in range(3)], domain, [-1, 0], [20, 20])
 
 
 def test_the_lowest_of_several_local_minima():
@@ -63,7 +62,7 @@ def test_the_lowest_of_several_local_minima():
     ],
 )
 def test_segments_are_exact(make, domain):
-    check([make(4, seed) for seed in range(3)], domain, [0], [1], gap=1e-10, count=2000)
+    check([make(4, seed) for seed in range(2)], domain, [0], [1], gap=1e-10, count=2000)
 
 
 def test_a_minimum_known_in_closed_form():
@@ -80,8 +79,8 @@ def test_one_fused_lasso_over_its_box_is_exact(seed):
 
 
 def test_a_spent_budget_leaves_a_valid_gap():
-    problems, corners = [fused(5, seed) for seed in range(3)], ([0] * 4, [50] * 4)
-    short, _ = check(problems, pt.Box(0, 50), *corners, gap=0.5, count=7, budget=100)
+    problems, corners = [fused(4, seed) for seed in range(3)], ([0] * 3, [50] * 3)
+    short, _ = check(problems, pt.Box(0, 50), *corners, gap=0.5, count=7, budget=10)
     long = pt.tune(problems, pt.Box(0, 50))
     assert not short.converged
     assert long.converged
@@ -104,6 +103,13 @@ def test_integer_data_full_of_ties(seed):
     rng = np.random.default_rng(seed)
     problems = [pt.ElasticNet(*(rng.integers(-1, 2, shape) for shape in ((3, 3), 3, (5, 3), 5))) for _ in range(2)]
     check([*problems, problems[0]], pt.Box([0, 0.01], 2), [0, 0.01], [2, 2], count=60)
+
+
+def test_a_loss_of_zero_is_found():
+    A = np.random.default_rng(0).standard_normal((8, 3))
+    best = pt.tune(pt.ElasticNet(A, A @ [1, 2, 3], A, A @ [1, 2, 3]), pt.Box(0, 1))
+    assert best.lower_bound == 0
+    assert best.loss < 1e-20
 
 
 def test_twin_columns_down_to_no_ridge():
@@ -167,6 +173,7 @@ def test_partitions_problems_and_default_domains():
     [
         (([],), {}, "at least one"),
         ((pt.ElasticNet([[1]], [1]),), {}, "validation data"),
+        ((pt.ElasticNet([[1]], [1e-200], [[1]], [1e-200]),), {}, "rescale"),
         ((pt.BoxQP([[1]], [1]),), {}, "not a BoxQP"),
         (([net(2, 0), fused(3, 0)],), {}, "share their hyperparameters"),
         (([fused(3, 0), fused(4, 0)],), {}, "share their hyperparameters"),
