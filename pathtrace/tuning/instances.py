@@ -36,8 +36,7 @@ class Instance:
         table, errors = _centred(problem._sample)
         if (size := np.abs(table[:, -1]).max()) and not 1 / _LARGEST < size < _LARGEST:
             raise InputError(f"b_val is of size {size:g}, so floats cannot hold its loss: rescale b and b_val")
-        shares = np.ones(len(table)) if weights is None else floats(weights)
-        roots = np.sqrt(shares / (2 * shares.sum() if isinstance(problem, ElasticNet) else 2))
+        roots = np.sqrt(self._shares(np.ones(len(table)) if weights is None else floats(weights)))
         self._table = table * roots[:, None]
         self._errors = errors * np.linalg.norm(roots) + gamma(len(table) + 8) * column_norms(self._table)
 
@@ -68,6 +67,19 @@ class Instance:
         return ((theta @ self._table[:, :-1].T - self._table[:, -1]) ** 2).sum(axis=-1)
 
     @cached_property
+    def exact_table(self) -> tuple[Array, Array]:
+        """[A_val b_val], centred as the intercept asks, and each row's share of the loss, in `Fraction`s."""
+        sample = self.problem._sample
+        table, (A, b, weight) = fractions(_validation(sample)), sample.training
+        if sample.intercept:
+            counts = fractions(np.ones(len(b)) if weight is None else weight)
+            table = table - counts @ fractions(_joined(A, b)) / counts.sum()
+        return table, self._shares(fractions(np.ones(len(table)) if self._weights is None else self._weights))
+
+    def _shares(self, weights: Array) -> Array:
+        return weights / (2 * weights.sum() if isinstance(self.problem, ElasticNet) else 2)
+
+    @cached_property
     def design(self) -> tuple[Array, Array]:
         """[X y] with few rows, and errors such that ‖[X y] s‖ is within errors @ |s| of the truth for every s."""
         X, errors = self.problem._basis.rounded_design(self._table[:, :-1], self._errors[:-1])
@@ -82,7 +94,7 @@ class Instance:
 
 def _centred(sample: Sample) -> tuple[Array, Array]:
     """[A_val b_val] less the training means if there is an intercept, and each column's error beyond rounding."""
-    table = _joined(np.eye(sample.size) if sample.A_val is None else sample.A_val, sample.validation_target)
+    table = _validation(sample)
     if not sample.intercept:
         return floats(table), np.zeros(table.shape[1])
     A, b, weight = sample.training
@@ -93,6 +105,10 @@ def _centred(sample: Sample) -> tuple[Array, Array]:
     table, training = floats(table - training[0]), floats(training - training[0])
     means = np.average(training, axis=0, weights=None if weight is None else floats(weight))
     return table - means, gamma(2 * len(b) + 8) * np.abs(training).max(axis=0)
+
+
+def _validation(sample: Sample) -> Array:
+    return _joined(np.eye(sample.size) if sample.A_val is None else sample.A_val, sample.validation_target)
 
 
 def _joined(A: Array, b: Array) -> Array:

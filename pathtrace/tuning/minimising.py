@@ -12,6 +12,7 @@ from pathtrace.domains import Domain
 from pathtrace.errors import InputError
 from pathtrace.tuning.branching import Candidate, Outcome, search
 from pathtrace.tuning.ceiling import below_ceiling
+from pathtrace.tuning.exact_minimum import exact_minimum
 from pathtrace.tuning.instances import Instance, gather, mean_loss
 from pathtrace.tuning.patches import Atlas
 from pathtrace.tuning.quadratics import descend, minimise_regions
@@ -22,6 +23,8 @@ _BUDGET, _BUDGET_A_PATCH = 1_000_000, 200
 _MOST_STARTS = 16
 # Exact laws are so cheap at this size that they are used to bring an exact case's gap down to rounding.
 _MOST_CHEAP_ENTRIES, _ROUNDING = 32, 1e-11
+# Past this gap, one instance's regions are solved in rationals. The bound then leaves room for a loss's own rounding.
+_LOOSE, _EVALUATION = 1e-9, 2.0**-40
 
 
 def tune(problems: Any, domain: Domain | None = None, *, tol: float = TOL, budget: int | None = None) -> Tuning:
@@ -81,16 +84,36 @@ def minimise(instances: Sequence[Instance], tol: float, budget: float | None = N
             loss = float(mean_loss(instances, t[None])[0])
         if not math.isfinite(loss):
             raise InputError("the validation loss is past the range of floats: rescale b and b_val")
-        blurred = outcome.blurred[outcome.levels < loss * (1 - sharp)]
-        if not atlas.sharpen(blurred):
-            alpha, bound = floats(frame.exact_alpha(t)), float(min(max(outcome.bound, 0), loss))
-            alpha.flags.writeable = False
-            return Tuning(alpha, loss, bound, bound >= loss * (1 - tol), first.domain, instances, t)
+        if not atlas.sharpen(outcome.blurred[outcome.levels < loss * (1 - sharp)]):
+            break
+    bound = outcome.bound
+    if _is_one_polyhedral(atlas, frame.dimension) and bound < loss * (1 - min(tol, _LOOSE)):
+        loss, t, bound = _settled(atlas, first, loss, t, loss * (1 - min(tol, _LOOSE)))
+    alpha, bound = floats(frame.exact_alpha(t)), float(min(max(bound, 0), loss))
+    alpha.flags.writeable = False
+    return Tuning(alpha, loss, bound, bound >= loss * (1 - tol), first.domain, instances, t)
+
+
+def _is_one_polyhedral(atlas: Atlas, dimension: int) -> bool:
+    return not atlas.chart.is_curved and dimension > 1 and atlas.count == 1
+
+
+def _settled(atlas: Atlas, instance: Instance, loss: float, t: Array, level: float) -> tuple[float, Array, float]:
+    """Solve exactly the regions whose floors are below a level. Returns the best loss, its point, and a bound."""
+    floors = atlas.patches.floors.copy()
+    for patch in np.argsort(floors)[: np.count_nonzero(floors < level)]:
+        if floors[patch] >= loss:
+            break
+        least, point = exact_minimum(instance, atlas.pattern(patch))
+        floors[patch] = float(least) * (1 - _EVALUATION)
+        if least < loss:
+            loss, t = float(least), point
+    return loss, t, floors.min()
 
 
 def _search(atlas: Atlas, dimension: int, tol: float, budget: float) -> Outcome:
     best = Candidate(np.inf, 0, atlas.chart.low)
-    if not atlas.chart.is_curved and dimension > 1 and atlas.count == 1:
+    if _is_one_polyhedral(atlas, dimension):
         best, floors = minimise_regions(atlas, 0), atlas.patches.floors
         return Outcome(best, floors.min(), np.arange(len(floors)), floors)
     if dimension > 2:

@@ -70,6 +70,9 @@ class Atlas:
             self.patches = self._gathered()
         return any(changes)
 
+    def pattern(self, patch: int) -> Array:
+        return self._sheets[self.patches.owners[patch]].patterns[self.patches.nodes[patch]]
+
     def _gathered(self) -> Patches:
         batches = [batch for sheet in self._sheets for batch in sheet.batches]
         joined = Patches(*map(np.concatenate, zip(*batches, strict=True)))

@@ -9,6 +9,7 @@ from scipy.ndimage import label, minimum_filter
 
 import pathtrace as pt
 from pathtrace.tuning import ceiling
+from pathtrace.tuning.exact_minimum import exact_minimum
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.series import Laws
 from tests.tuning.losses import Brute, axis, grid_and_polish
@@ -76,6 +77,22 @@ def test_a_minimum_known_in_closed_form():
 @pytest.mark.parametrize("seed", range(4))
 def test_one_fused_lasso_over_its_box_is_exact(seed):
     check([fused(4, seed)], pt.Box(0.01, 40), [0.01] * 3, [40] * 3, gap=1e-10, count=25)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_badly_scaled_columns_are_settled_in_rationals(seed):
+    draw = np.random.default_rng(seed).standard_normal
+    problem = pt.FusedLasso(draw((6, 4)) * [1e-2, 1, 1e-2, 9], draw(6), draw((3, 4)) * 100, draw(3), intercept=True)
+    check([problem], pt.Box(0, 20), [0] * 3, [20] * 3, gap=1e-9, count=12)
+
+
+@pytest.mark.parametrize("problem", [fused(4, 0), pt.FusedLasso(None, [0, 0, 3, 3], b_val=[1, 2, 2, 1])])
+def test_rationals_and_floats_agree_on_the_minimum(problem):
+    instance = Instance(problem, pt.Box(0, 20))
+    least, t = min((exact_minimum(instance, row) for row in instance.part._found.patterns), key=lambda pair: pair[0])
+    best = pt.tune(instance.part)
+    assert best.lower_bound <= least <= best.lower_bound * (1 + 1e-10)
+    assert problem.loss(t) == pytest.approx(float(least), rel=1e-12)
 
 
 def test_a_spent_budget_leaves_a_valid_gap():
