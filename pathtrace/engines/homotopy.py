@@ -153,16 +153,21 @@ class _FloatSteps:
         room = size if line.rho[0] else min(size, line.form.rank + 1)
         self.saturation = -1 if line.rho[0] or any(line.weights[0]) else line.form.rank
         self.state = kernels.State(
-            *(form.c, shift, np.sqrt(form.diagonal + shift), weights, line.free, pattern),
-            *(np.empty(room, dtype=np.int64), np.empty((room, room)), np.empty(room)),
-            *(
-                np.empty((2, room)),
-                np.empty((2, size)),
-                np.empty((4, 2 * size)),
-                np.empty(room),
-                np.empty((2, 2)),
-                np.zeros(4, np.int64),
-            ),
+            c=form.c,
+            shift=shift,
+            norms=np.sqrt(form.diagonal + shift),
+            weights=weights,
+            free=line.free,
+            pattern=pattern,
+            support=np.empty(room, dtype=int),
+            factor=np.empty((room, room)),
+            inverse_diagonal=np.empty(room),
+            z=np.empty((2, room)),
+            u=np.empty((2, size)),
+            slacks=np.empty((4, 2 * size)),
+            work=np.empty(room),
+            residuals=np.empty((2, 3)),
+            tally=np.zeros(4, dtype=int),
         )
         self.log = np.empty((1024, 4))
         self.factorised = b""

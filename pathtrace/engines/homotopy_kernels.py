@@ -36,7 +36,7 @@ class State(NamedTuple):
     u: Array
     slacks: Array  # a, b, and the error in each
     work: Array
-    residuals: Array  # for each column, the bound on r and the rounding in one dual
+    residuals: Array  # for each column, bounds on r's entries, on its norm, and on the rounding in one dual
     tally: Array  # COUNT, REMOVALS, LOGGED, WANTED
 
 
@@ -177,21 +177,17 @@ def _measure(state: State, error: float) -> float:
         trace += state.inverse_diagonal[i]
     rounding = 2 * error + (count + 16) * UNIT
     for column in range(2):
-        w, u, z, values, errors = (
-            state.weights[column],
-            state.u[column],
-            state.z[column],
-            slacks[column],
-            slacks[2 + column],
-        )
+        w, u, z = state.weights[column], state.u[column], state.z[column]
+        values, errors = slacks[column], slacks[2 + column]
         largest, mass, heaviest = 0.0, 1.0 - column, 0.0
         for i in range(count):
             j = state.support[i]
             largest = max(largest, abs(u[j] - state.shift[j] * z[i] - state.pattern[j] * w[j]) / norms[j])
             mass += abs(z[i]) * norms[j]
             heaviest = max(heaviest, abs(w[j]) / norms[j])
-        state.residuals[column, 0], state.residuals[column, 1] = largest + rounding * (mass + heaviest), rounding * mass
-        energy = 1.5 * spread * state.residuals[column, 0]
+        residual, kept = largest + rounding * (mass + heaviest), state.residuals[column]
+        energy = 1.5 * spread * residual
+        kept[0], kept[1], kept[2] = residual, energy, rounding * mass
         for j in range(len(w)):
             values[2 * j], values[2 * j + 1] = w[j] - u[j], w[j] + u[j]
             errors[2 * j] = errors[2 * j + 1] = (energy + rounding * mass) * norms[j] + rounding * abs(w[j])
@@ -205,21 +201,24 @@ def _measure(state: State, error: float) -> float:
 
 @step
 def _sharpen(state: State, rows: Array, slots: Array, slack: int, drift: float) -> None:
-    """Bound one slack's error through its own row of the inverse. The old bound covers that row's drift."""
+    """Bound one slack's error through its own row of the inverse. The energy bound covers that row's drift."""
     entry, count, work = slack // 2, state.tally[COUNT], state.work
     idle = state.pattern[entry] == 0
     for i in range(count):
         work[i] = rows[slots[state.support[i]], entry] if idle else 1.0 * (state.support[i] == entry)
     _forward(state.factor, work, count)
     _backward(state.factor, work, count)
-    reach = 0.0
+    reach, length = 0.0, state.norms[entry]
     for i in range(count):
         reach += abs(work[i]) * state.norms[state.support[i]]
+        if state.support[i] == entry:
+            length = np.sqrt(work[i])
     for column in range(2):
-        crude = state.slacks[2 + column, slack]
-        direct = state.residuals[column, 1] * state.norms[entry] + 16 * UNIT * abs(state.weights[column, entry])
-        sharp = 1.01 * reach * state.residuals[column, 0] + 4 * drift * crude + (direct if idle else 0.0)
-        if sharp < crude:
+        kept = state.residuals[column]
+        residual, energy, rounding = kept[0], kept[1], kept[2]
+        direct = rounding * state.norms[entry] + 16 * UNIT * abs(state.weights[column, entry]) if idle else 0.0
+        sharp = 1.01 * reach * residual + 4 * drift * energy * length + direct
+        if sharp < state.slacks[2 + column, slack]:
             state.slacks[2 + column, slack] = sharp
 
 

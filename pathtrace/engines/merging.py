@@ -80,6 +80,7 @@ class _Tree:
 
     def __post_init__(self) -> None:
         b = self.signal
+        self._exact_times: Array | None = None
         inner = np.flatnonzero(b[1:] != b[:-1]) + 1
         self.starts = np.concatenate([[0], inner, [len(b)]]).astype(np.int32)
         self.signs = np.concatenate([[0], np.where(b[inner] > b[inner - 1], 1, -1), [0]]).astype(np.int8)
@@ -158,7 +159,7 @@ class _Tree:
         self.radii = 4 * UNIT * self.times + (np.nan if self.run.exact else 0)
 
     def exact_time(self, cut: int) -> fmpq:
-        if hasattr(self, "_exact_times"):
+        if self._exact_times is not None:
             return self._exact_times[cut]
         (prefix, denominator), around = self._prefix, [self.left[cut], cut + 1, self.right[cut]]
         gap, rate = kernels.meeting(
@@ -182,5 +183,5 @@ class _Tree:
             cluster = sorted((self.exact_time(cut), cut) for cut in cuts[start : stop + 1])
             cuts[start : stop + 1] = [cut for _, cut in cluster]
             fresh[start + 1 : stop + 1] = [a != b for (a, _), (b, _) in pairwise(cluster)]
-            self.run.fallbacks += 0 if hasattr(self, "_exact_times") else len(cluster)
+            self.run.fallbacks += len(cluster) if self._exact_times is None else 0
         return cuts, fresh
