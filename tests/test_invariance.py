@@ -19,7 +19,9 @@ def rescaled(case, weights, ridge):
     ((kind, limits),) = case["domain"].items()
     if kind == "slice":
         return {kind: limits | {"lo": exactly(limits["lo"]) * weights, "hi": exactly(limits["hi"]) * weights}}
-    return {kind: [exactly(end) * ([weights, ridge] if case["problem"] == "elastic_net" else weights) for end in limits]}
+    return {
+        kind: [exactly(end) * ([weights, ridge] if case["problem"] == "elastic_net" else weights) for end in limits]
+    }
 
 
 def exactly(values):
@@ -37,7 +39,9 @@ def assert_same_counts(case, **changes):
 def test_units(case, s):
     A, b = arrays(case)
     assert patterns(assert_same_counts(case, b=b * float(s), domain=rescaled(case, s, 1))) == sorted(case["patterns"])
-    assert patterns(assert_same_counts(case, A=A * float(s), domain=rescaled(case, s, s * s))) == sorted(case["patterns"])
+    assert patterns(assert_same_counts(case, A=A * float(s), domain=rescaled(case, s, s * s))) == sorted(
+        case["patterns"]
+    )
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
@@ -52,7 +56,14 @@ def test_order_and_sign(case):
 @pytest.mark.parametrize("s", [Fraction(10**400), Fraction(1, 3**900), Fraction(1, 3)], ids=["huge", "tiny", "third"])
 @pytest.mark.parametrize(
     "name",
-    ["signal", "signal-staircase-one-weight", "fused-two-weights", "lasso-gaussian", "enet-two-blocks", "enet-ray-ordinary"],
+    [
+        "signal",
+        "signal-staircase-one-weight",
+        "fused-two-weights",
+        "lasso-gaussian",
+        "enet-two-blocks",
+        "enet-ray-ordinary",
+    ],
 )
 def test_numbers_that_are_not_floats(name, s):
     case = named(name)

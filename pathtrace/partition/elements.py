@@ -107,6 +107,7 @@ class Boundary:
             return f"{names[-1]} = {number(fraction(level.lo), digits)}"
         constant = terms.pop((0,) * len(names), 0)
         scale = terms[max(terms, key=lambda powers: powers if self._layout.family.is_curved else abs(terms[powers]))]
+        scale = abs(scale) if terms[max(terms)] > 0 else -abs(scale)
         return f"{latex(terms, names, digits, scale)} = {number(Fraction(-constant, scale), digits)}"
 
     def points(self) -> list[Array]:

@@ -4,12 +4,12 @@ from fractions import Fraction
 
 import numpy as np
 
+from pathtrace.arithmetic.polygons import Line, clip, corners
 from pathtrace.arithmetic.rationals import Array, floats
 from pathtrace.engines.family import Family
 from pathtrace.engines.polytopes import Polytopes
 from pathtrace.engines.results import Cells
 
-Line = tuple[int, ...]
 _BITS = 256
 
 
@@ -32,8 +32,8 @@ class FlatShapes:
         return [self._outline(region)[0].copy()]
 
     def polylines(self, contact: int) -> list[Array]:
-        corners, slacks = self._outline(int(self.cells.pairs[contact, 0]))
-        return [corners[[edge - 1, edge]] for edge, found in enumerate(slacks) if self.cells.slacks[contact] in found]
+        points, slacks = self._outline(int(self.cells.pairs[contact, 0]))
+        return [points[[edge - 1, edge]] for edge, found in enumerate(slacks) if self.cells.slacks[contact] in found]
 
     def _coordinates(self, in_cube: Array) -> Array:
         return self.family.lo + in_cube * (self.family.hi - self.family.lo)
@@ -43,14 +43,9 @@ class FlatShapes:
         if region not in self._outlines:
             exact = self.polytopes.inequalities(self.cells.patterns[region]) or {}
             inequalities = {_shortened(line): slacks for line, slacks in exact.items()}
-            edges = self.polytopes.walls
-            corners = _corners(edges)
-            for line in inequalities:
-                heights = [sum(a * b for a, b in zip(line, corner, strict=True)) for corner in corners]
-                if min(heights) < 0:
-                    edges = _clipped(edges, heights, line)
-                    corners = _corners(edges)
-            points = np.array([[Fraction(x, w), Fraction(y, w)] for w, x, y in corners])
+            # Only shortening can leave nothing, of a region far too thin to draw.
+            edges = clip(self.polytopes.walls, inequalities) or clip(self.polytopes.walls, inequalities := exact)
+            points = np.array([[Fraction(x, w), Fraction(y, w)] for w, x, y in corners(edges)])
             self._outlines[region] = floats(self._coordinates(points)), [inequalities.get(edge, []) for edge in edges]
         return self._outlines[region]
 
@@ -59,18 +54,3 @@ def _shortened(line: Line) -> Line:
     """The line to far more digits than the floats that are drawn. Its thousands of further bits only cost time."""
     excess = max(0, min(abs(term).bit_length() for term in line if term) - _BITS)
     return tuple(term >> excess for term in line)
-
-
-def _corners(edges: list[Line]) -> list[Line]:
-    """Where each edge meets the next, in homogeneous integers (w, x, y) with w > 0."""
-    pairs = zip(edges, [*edges[1:], edges[0]], strict=True)
-    return [(a * e - b * d, b * f - c * e, c * d - a * f) for (c, a, b), (f, d, e) in pairs]
-
-
-def _clipped(edges: list[Line], heights: list[int], line: Line) -> list[Line]:
-    """Keep the edges with an end above the line, and put the line where the outline sinks to it."""
-    kept = []
-    for index, edge in enumerate(edges):
-        if max(heights[index - 1], heights[index]) > 0:
-            kept += [edge, line] if heights[index] <= 0 else [edge]
-    return kept

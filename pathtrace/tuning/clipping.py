@@ -5,17 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtrace.arithmetic.polygons import Line, clip, corners
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.engines.polytopes import Polytopes
 from pathtrace.engines.results import Run
-from pathtrace.partition.flat_shapes import Line, _clipped, _corners
 from pathtrace.partition.tiles import Tiles
 
 
 class _Cell(NamedTuple):
     regions: tuple[int, ...]
     edges: list[Line]
-    corners: list[Line]
 
 
 def clip_cells(planes: Sequence[Tiles], run: Run) -> Array:
@@ -26,7 +25,7 @@ def clip_cells(planes: Sequence[Tiles], run: Run) -> Array:
 def _cells(planes: Sequence[Tiles], run: Run) -> list[_Cell]:
     if len(planes) == 1:
         shapes, patterns = Polytopes(planes[0].family), planes[0].cells.patterns
-        square = _Cell((), shapes.walls, _corners(shapes.walls))
+        square = _Cell((), shapes.walls)
         cut = (_cut(square, (region,), shapes.inequalities(pattern) or {}) for region, pattern in enumerate(patterns))
         cells = [cell for cell in cut if cell]
         run.found(len(cells), 0)
@@ -43,18 +42,10 @@ def _cells(planes: Sequence[Tiles], run: Run) -> list[_Cell]:
 
 
 def _extent(cell: _Cell) -> tuple[Array, Array]:
-    points = np.array([(x / w, y / w) for w, x, y in cell.corners])
+    points = np.array([(x / w, y / w) for w, x, y in corners(cell.edges)])
     return points.min(axis=0), points.max(axis=0)
 
 
 def _cut(cell: _Cell, regions: tuple[int, ...], lines: Iterable[Line]) -> _Cell | None:
     """The part of a cell above some lines, if it has interior."""
-    _, edges, corners = cell
-    for line in lines:
-        heights = [line[0] * w + line[1] * x + line[2] * y for w, x, y in corners]
-        if max(heights) <= 0:
-            return None
-        if min(heights) < 0:
-            edges = _clipped(edges, heights, line)
-            corners = _corners(edges)
-    return _Cell(cell.regions + regions, edges, corners)
+    return _Cell(cell.regions + regions, edges) if (edges := clip(cell.edges, lines)) else None
