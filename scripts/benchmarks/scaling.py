@@ -37,7 +37,7 @@ def rows() -> Iterator[Row]:
                 points[-1],
                 (0, 5),
                 textcoords="offset points",
-                ha="center",
+                ha="right",
                 color=line.get_color(),
             )
         ax.margins(0.1)

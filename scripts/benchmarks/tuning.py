@@ -41,8 +41,3 @@ def _seconds(model: Any, X: np.ndarray, y: np.ndarray) -> float:
     start = time.process_time()
     model.fit(X, y)
     return time.process_time() - start
-
-
-if __name__ == "__main__":
-    for row in rows():
-        print(*row, sep=" | ")
