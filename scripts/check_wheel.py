@@ -55,7 +55,7 @@ def run_main_job(command: Path, scratch: Path) -> None:
     require(done.returncode == 0, done.stderr)
     counts = json.loads(done.stdout)
     require((counts["T_path"], counts["M_path"]) == (168, 516), f"wrong counts in {counts}")
-    require("Compiling" in done.stderr, "a run that compiles does not say so")
+    require("Compiling" not in done.stderr, "a small problem waited for the compiler")
     require(figure.read_bytes().startswith(b"\x89PNG"), "the figure is no PNG file")
     require(not any(work.iterdir()), "the command wrote into its working folder")
 

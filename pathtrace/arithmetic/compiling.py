@@ -1,76 +1,140 @@
-"""The one way in which kernels are compiled.
+"""Kernels: loops that are interpreted while that is cheaper than compiling them.
+
+Compiling a kernel takes seconds, and a small problem needs it for milliseconds. So a kernel that is not in numba's
+cache runs as plain Python, until the time that it has spent there would have paid for its compilation. That costs at
+most about twice the better of the two choices. The error bounds hold either way, so the partitions are the same.
+
+A kernel must therefore mean the same to Python and to numba. NumPy's small integers wrap where numba's would widen, so
+convert them with `int` first. Write a square as a product, since Python would call `pow`, which may round otherwise.
 
 Kernels never allocate. That lets them skip reference counting, which would outweigh the work on small arrays.
 """
 
-import hashlib
-import logging
-import sys
-from collections.abc import Callable
-from functools import cache
-from pathlib import Path
-from typing import Any, TypeVar
+import math
+import time
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import cached_property, update_wrapper
+from typing import Any, TypeVar, cast
 
-import numba
-from numba.core import event
-from numba.extending import register_jitable
+import numpy as np
+
+from pathtrace.arithmetic.dependencies import Dependencies
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# These only choose when to compile. The first is the time of one pass of an interpreted inner loop, and the second
+# the time to compile one byte of a kernel's bytecode. Both are in seconds.
+_INNER_LOOP, _COMPILING_A_BYTE = 5e-7, 7e-4
 
-class _Notice(event.Listener):
-    """Says once that a wait is compilation. The event fires only when the cache misses."""
-
-    said = False
-
-    def on_start(self, happening: event.Event) -> None:
-        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("pathtrace"):
-            self.said = True
-            is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-            message = "Compiling the kernels. This happens once, and takes under a minute."
-            # With no handler set up, Python shows warnings alone.
-            logging.getLogger("pathtrace").log(logging.WARNING if is_watched else logging.INFO, message)
-
-    def on_end(self, happening: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _Notice())
-
-
-@cache
-def _package_stamp() -> bytes:
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).digest()
-
-
-def _compile(function: Function, **options: Any) -> Function:
-    options |= {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        compiled = numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # numba found no folder in which it may write
-        return numba.njit(**options)(function)
-    # By itself numba looks at the kernel's own file alone, and so misses a change in a callee or a constant.
-    if not numba.config.DISABLE_JIT:
-        compiled._cache._cache_file._source_stamp = _package_stamp()
-    return compiled
-
-
-def kernel(function: Function) -> Function:
-    """Compile on first use, with strict IEEE arithmetic, and cache the result where that is possible."""
-    return _compile(function, fastmath=False)
+# For each step, the rearrangements that the compiler may make in it.
+_FREEDOMS: dict[Callable[..., Any], set[str]] = {}
 
 
 def step(function: Function) -> Function:
-    """A part of a kernel, which only compiled code can call."""
-    return _compile(function, fastmath=False, forceinline=True, no_cpython_wrapper=True)
-
-
-def formula(function: Function) -> Function:
-    """Arithmetic that Python and kernels both call. In a kernel it is strict IEEE arithmetic."""
-    return register_jitable(_nrt=False, fastmath=False, forceinline=True, error_model="numpy")(function)
+    """A function that kernels call, in strict IEEE arithmetic. Python may call it too."""
+    _FREEDOMS[function] = set()
+    return function
 
 
 def summation(function: Function) -> Function:
     """A step that only adds up products, in any order. The error bounds allow that, and no other rearrangement."""
-    return _compile(function, fastmath={"reassoc", "contract"}, forceinline=True, no_cpython_wrapper=True)
+    _FREEDOMS[function] = {"reassoc", "contract"}
+    return function
+
+
+def kernel(work: Callable[..., float], batch: Sequence[str] = ()) -> Callable[[Function], Function]:
+    """A function that Python calls, in strict IEEE arithmetic.
+
+    `work` takes the same arguments, and says about how many passes the inner loops will make. A call that would take
+    too long to interpret is then never begun. Where the data can make it far longer than that, `batch` names the
+    arguments that have a row for each of some independent items. Those are interpreted one item at a time.
+    """
+
+    def decorate(function: Function) -> Function:
+        return cast(Function, Kernel(function, work, batch))
+
+    return decorate
+
+
+def fused_multiply_add(a: float, b: float, c: float) -> float:
+    """ab + c, rounded once. A kernel uses the processor's instruction."""
+    if not (math.isfinite(a) and math.isfinite(b)):
+        return np.float64(a) * b + c
+    if not math.isfinite(c):
+        return np.float64(c)
+    exact = Fraction(a) * Fraction(b) + Fraction(c)
+    try:
+        return np.float64(exact)
+    except OverflowError:
+        return np.float64(math.inf if exact > 0 else -math.inf)
+
+
+class Kernel:
+    """A function that is run from numba's cache if it is there, and is otherwise interpreted or compiled."""
+
+    patience = 1.0
+    """How long a kernel is interpreted, as a share of the time that compiling it would take."""
+
+    def __init__(self, function: Callable[..., Any], work: Callable[..., float], batch: Sequence[str]) -> None:
+        update_wrapper(self, function)
+        self.function, self._work = function, work
+        self._batch = [function.__code__.co_varnames.index(name) for name in batch]
+        self._seconds_interpreted = 0.0
+        self._is_missing = False
+        self._may_compile = False
+
+    def __call__(self, *arguments: Any) -> Any:
+        if not self._is_missing:
+            try:
+                return self._compiled(*arguments)
+            except _NotCachedError:
+                self._is_missing = True
+        while self._is_cheaper_to_interpret(arguments):
+            if not self._batch or len(arguments[self._batch[0]]) <= 1:
+                return self.interpret(*arguments)
+            self.interpret(*self._items(arguments, slice(1)))
+            arguments = self._items(arguments, slice(1, None))
+        self._may_compile = True
+        self._is_missing = False
+        return self._compiled(*arguments)
+
+    def _is_cheaper_to_interpret(self, arguments: Sequence[Any]) -> bool:
+        seconds = self._seconds_interpreted + _INNER_LOOP * self._work(*arguments)
+        return seconds < self.patience * self._seconds_to_compile
+
+    def _items(self, arguments: Sequence[Any], chosen: slice) -> tuple[Any, ...]:
+        return tuple(one[chosen] if place in self._batch else one for place, one in enumerate(arguments))
+
+    def interpret(self, *arguments: Any) -> Any:
+        """Run as Python. NumPy's floats overflow and divide by zero as compiled ones do, where Python's would raise."""
+        start = time.thread_time()
+        with np.errstate(all="ignore"):
+            result = self.function(*(np.float64(one) if isinstance(one, float) else one for one in arguments))
+        self._seconds_interpreted += time.thread_time() - start
+        return result
+
+    @cached_property
+    def _dependencies(self) -> Dependencies:
+        return Dependencies(self.function)
+
+    @cached_property
+    def _seconds_to_compile(self) -> float:
+        return _COMPILING_A_BYTE * sum(len(one.__code__.co_code) for one in self._dependencies.functions)
+
+    @cached_property
+    def _compiled(self) -> Callable[..., Any]:
+        from pathtrace.arithmetic import jit  # which imports numba, and so is left until a kernel is needed
+
+        steps = {one: _FREEDOMS[one] for one in self._dependencies.functions if one in _FREEDOMS}
+        jit.register_fused(fused_multiply_add)
+        compiled = jit.compile_on_call(self.function, steps, self._dependencies.digest, self._before_compiling)
+        return compiled or self.interpret
+
+    def _before_compiling(self) -> None:
+        if not self._may_compile:
+            raise _NotCachedError
+
+
+class _NotCachedError(Exception):
+    """Stops a call that numba could only answer by compiling."""

@@ -5,26 +5,26 @@ Row i, as it is evaluated, is within errors[i] + growth[i] · Σx of the truth.
 
 import numpy as np
 
-from pathtrace.arithmetic.compiling import formula
+from pathtrace.arithmetic.compiling import step
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.certify.model import UNDERFLOW, gamma, upward
 
 
-@formula
+@step
 def coefficient_error(data: float, width: int) -> float:
     """Lemma 5.1. The error or the growth of a row in so many variables, given the error of its entries."""
     arithmetic = gamma(width + 10)
     return upward(data + arithmetic)
 
 
-@formula
+@step
 def row_error(error: float, growth: float, total: float) -> float:
     """Lemma 5.1. The error of a row at a point whose coordinates add up to `total`."""
     slopes = growth * total
     return upward(error + slopes)
 
 
-@formula
+@step
 def refutation_error(multiplier: float, error: float, limit: float, count: int) -> float:
     """Lemma 5.2. What one row adds to the error of a combination's constant, or with a limit of 0, of its slopes."""
     size = abs(multiplier)

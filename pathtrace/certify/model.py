@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtrace.arithmetic.compiling import formula
+from pathtrace.arithmetic.compiling import step
 from pathtrace.arithmetic.rationals import Array, floats
 
 # A little above 2^-53, so that n · UNIT also holds the terms of higher order.
@@ -21,13 +21,13 @@ _LEAST_FLOAT = 2.0**-1074
 _MODERATE = 2.0**300
 
 
-@formula
+@step
 def gamma(count: Any) -> Any:
     """Lemma 1.1. The relative error of `count` roundings in a row."""
     return count * UNIT
 
 
-@formula
+@step
 def upward(bound: Any) -> Any:
     """Lemma 1.2. A bound that was itself computed in floats, from terms that are not negative, made safe."""
     allowance = bound / 128
@@ -48,7 +48,7 @@ def guarded(values: Any) -> Array:
     return np.where(is_moderate(rounded) | (values == 0), rounded, np.nan)
 
 
-@formula
+@step
 def rounding_error(value: Any, count: int) -> Any:
     """Lemma 1.4. How far a float is from the number that `count` roundings led to it, if the last may underflow."""
     relative, underflow = gamma(count) * np.abs(value), _LEAST_FLOAT

@@ -5,34 +5,34 @@ The *size* of a polynomial is Σ|tₚ|, and its *bend* Σ p(p − 1)|tₚ|. They
 
 import numpy as np
 
-from pathtrace.arithmetic.compiling import formula
+from pathtrace.arithmetic.compiling import step
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.certify.model import UNDERFLOW, gamma, upward
 
 
-@formula
+@step
 def range_radius(error: float, slope: float, size: float, bend: float, half: float, count: int) -> float:
     """Lemma 6.1. How far the function can be, within ± half of a point, from the value that Horner's rule gives."""
-    linear, curved = abs(slope) * half, 0.5 * bend * half**2
+    linear, curved = abs(slope) * half, 0.5 * bend * (half * half)
     arithmetic, underflow = gamma(2 * count + 1) * (2 * size + bend), UNDERFLOW
     return upward(error + linear + curved + arithmetic + underflow)
 
 
-@formula
+@step
 def chord_error(error: float, size: float, leading: float, count: int) -> float:
     """Lemma 6.1. The error of the first two terms alone, whose sizes add up to `leading`."""
     rest, arithmetic, underflow = max(size - leading, 0.0), gamma(count + 6) * size, UNDERFLOW
     return upward(error + rest + arithmetic + underflow)
 
 
-@formula
+@step
 def sum_error(a_error: float, b_error: float, weight: float, size: float) -> float:
     """Lemma 6.2. The error of a + weight · b, where the sizes of the two summands add up to `size`."""
     weighted, arithmetic = abs(weight) * b_error, gamma(2) * size
     return upward(a_error + weighted + arithmetic)
 
 
-@formula
+@step
 def convolution_error(left: float, left_error: float, right: float, right_error: float, count: int) -> float:
     """Lemma 6.2. The error of a product of two polynomials of so many terms, from their sizes and errors."""
     first, second, both = left_error * right, left * right_error, left_error * right_error
@@ -48,13 +48,13 @@ def segment_error(terms: Array, errors: Array, weight: float, rise: float) -> Ar
     return upward(series + arithmetic + underflow)
 
 
-@formula
+@step
 def slope_error(error: float, count: int) -> float:
     """Lemma 6.3. The error of such a slack's derivative, where the slack has so many terms."""
     return upward((count + 1) * error)
 
 
-@formula
+@step
 def fall_rate(room: float, slope: float, bend: float) -> float:
     """Lemma 6.4. A rate r such that room + slope · h − bend · h² / 2 is positive as long as hr ≤ 1."""
     root = np.hypot(slope, np.sqrt(2 * bend) * np.sqrt(room))

@@ -4,28 +4,28 @@ Row and column j are measured in units of nⱼ, the root of the diagonal. The *m
 equations hold the load c.
 """
 
-from pathtrace.arithmetic.compiling import formula
+from pathtrace.arithmetic.compiling import step
 from pathtrace.certify.model import gamma, upward
 
 # More than all underflows can lose, even after division by the least nⱼ. Times a gain, it does not underflow itself.
 _FLOOR = 2.0**-600
 
 
-@formula
+@step
 def term_error(error: float, penalty_error: float, count: int) -> float:
     """Lemma 3.1. The relative error of each term in a residual or a dual, for a support of so many entries."""
     data, penalties, arithmetic = error, 3 * penalty_error, gamma(count + 12)
     return upward(data + penalties + arithmetic)
 
 
-@formula
+@step
 def residual_error(computed: float, relative: float, mass: float) -> float:
     """Lemma 3.1. A bound on the true residual's entries, from the largest computed one."""
     terms, underflow = relative * mass, _FLOOR
     return upward(computed + terms + underflow)
 
 
-@formula
+@step
 def dual_error(moved: float, relative: float, mass: float, norm: float, weight: float) -> float:
     """Lemma 3.1. The error of a slack w ± u, given how far the error in z has moved u."""
     terms, own = relative * mass * norm, relative * abs(weight)

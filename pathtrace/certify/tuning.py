@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtrace.arithmetic.compiling import formula
+from pathtrace.arithmetic.compiling import step
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.certify.model import gamma, upward
 
@@ -91,7 +91,7 @@ def evaluation_error(terms: Array, errors: Array) -> Array:
     return upward(inherited + rounding + underflow)
 
 
-@formula
+@step
 def half_width(low: Any, centre: Any, high: Any) -> Any:
     """Lemma 10.6. centre ± this covers [low, high]."""
     width = np.maximum(high - centre, centre - low)
@@ -99,7 +99,7 @@ def half_width(low: Any, centre: Any, high: Any) -> Any:
     return width + rounding
 
 
-@formula
+@step
 def tangent_error(errors: Array, touch: Array, high: Array) -> float:
     """Lemma 10.6. How far the true loss can lie below the computed tangent at `touch`, for 0 ≤ v ≤ high."""
     total = 0.0
@@ -111,7 +111,7 @@ def tangent_error(errors: Array, touch: Array, high: Array) -> float:
     return 3 * total
 
 
-@formula
+@step
 def tilt_error(tilted: float, size: int) -> float:
     """Lemma 10.6. The rounding in taking off a tilt, for tilted = Σ |tilt| (half + |centre − pivot|)."""
     rounding = gamma(2 * size + 6) * tilted
@@ -131,7 +131,7 @@ def hull(most: Array) -> tuple[Array, Array]:
     return lows, highs
 
 
-@formula
+@step
 def lagrangian_error(magnitude: float, columns: int) -> float:
     """Lemma 10.7. The error of a Lagrangian's least value over the box, given the sum of its terms' magnitudes."""
     rounding = gamma(2 * columns + 4) * magnitude

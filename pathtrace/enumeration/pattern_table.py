@@ -41,7 +41,7 @@ def _number(store: _Slots, key: Array, insert: bool) -> int:
     return fresh
 
 
-@kernel
+@kernel(work=lambda store, keys, *_: 10 * keys.size)
 def _look_up(store: _Slots, keys: Array, numbers: IntArray, insert: bool) -> None:
     for item in range(len(keys)):
         numbers[item] = _number(store, keys[item], insert)
@@ -53,7 +53,7 @@ def _mark(store: _Slots, number: int) -> None:
     store.marks[number] = True
 
 
-@kernel
+@kernel(work=lambda store, first, verdicts, *_: 10 * verdicts.size)
 def _spread(
     store: _Slots, first: int, verdicts: IntArray, exists: IntArray, key: Array, pairs: IntArray, slacks: IntArray
 ) -> int:

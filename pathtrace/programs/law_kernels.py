@@ -6,7 +6,7 @@ K inverts the support's block at ρ₀. At fixed ρ, h = 0 and one term is all o
 The errors are bounded afterwards, from residuals, so they hold however inaccurate K is.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -239,7 +239,14 @@ def _bound_gains(
             gains[j] = bounds.dual_gain(response, relative, total, block.norms[j])
 
 
-@kernel
+def _expansion_work(*arguments: Any) -> int:
+    """Each pattern's block is inverted, and each term of each slack is a sum over the support."""
+    _, patterns, *_, block, series = arguments
+    widest = len(block.matrix)
+    return len(patterns) * widest**3 + series.slacks.size * (widest + 2)
+
+
+@kernel(work=_expansion_work)
 def expand(
     data: KernelForm,
     patterns: IntArray,
@@ -260,7 +267,7 @@ def expand(
         condition, stiffness = 0.0, 0.0
         for i in range(count):
             condition = max(condition, block.spreads[i])
-            stiffness = max(stiffness, data.ridge[support[i]] * scales[i] ** 2 * block.spreads[i])
+            stiffness = max(stiffness, data.ridge[support[i]] * (scales[i] * scales[i]) * block.spreads[i])
         series.conditions[item] = condition + 0 * defect
         contraction = 0.0 if half == 0 else bounds.contraction(half, rho, stiffness)
         _bound_gains(data, block, count, defect, contraction, relative)

@@ -8,7 +8,7 @@ is never used. The unused slacks are positive constants.
 
 from typing import TypeVar
 
-from pathtrace.arithmetic.compiling import formula
+from pathtrace.arithmetic.compiling import step
 from pathtrace.arithmetic.rationals import IntArray
 
 Index = TypeVar("Index", int, IntArray)
@@ -17,23 +17,23 @@ Index = TypeVar("Index", int, IntArray)
 FIRST = slice(None, None, 2)
 
 
-@formula
+@step
 def slacks_of(entry: Index) -> tuple[Index, Index]:
     return 2 * entry, 2 * entry + 1
 
 
-@formula
+@step
 def entry_of(slack: Index) -> Index:
     return slack >> 1
 
 
-@formula
+@step
 def side_of(slack: Index) -> Index:
     """The sign with which an entry joins the support when this slack vanishes."""
     return 1 - 2 * (slack & 1)
 
 
-@formula
+@step
 def sign_beyond(sign: Index, slack: Index) -> Index:
     """What becomes of an entry's sign beyond one of its slacks."""
     return side_of(slack) * (sign == 0)

@@ -141,7 +141,7 @@ def room_for(size: int, terms: int, slacks: int) -> tuple[Array, ...]:
     return rows, np.empty((size, terms)), *vectors, np.empty(size + 1, np.int64), np.empty((size, size))
 
 
-@kernel
+@kernel(work=lambda patches, items, lows, *_: 1000 * lows.size)
 def bound(
     patches: tuple[Array, ...],
     items: Array,
@@ -187,7 +187,7 @@ def bound(
         bounds[item] = _programme(cost, rows, count, basis, edges, work)
 
 
-@kernel
+@kernel(work=lambda terms, errors, items, *_: 5 * len(items) * terms[:1].size)
 def linearise(
     terms: Array, errors: Array, items: Array, centres: Array, halves: Array, out: Array, work: Array
 ) -> None:

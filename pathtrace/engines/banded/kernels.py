@@ -4,61 +4,40 @@ The matrix of a trend filter has a condition near n^(2·order), which leaves no 
 and the solution here are only suggestions. What is proved rests on `subtract` alone (Lemma 11.2).
 """
 
-from fractions import Fraction
-from typing import Any
-
-from numba import float64
-from numba.extending import intrinsic, overload
-
-from pathtrace.arithmetic.compiling import formula, kernel
+from pathtrace.arithmetic.compiling import fused_multiply_add, kernel, step
 from pathtrace.arithmetic.rationals import FloatArray, IntArray
 
 Pair = tuple[float, float]
 HIGH, LOW, SIZE = range(3)
 
 
-def _fused(a: float, b: float, c: float) -> float:
-    """ab + c, rounded once."""
-    return float(Fraction(a) * Fraction(b) + Fraction(c))
-
-
-@intrinsic
-def _fma(context: Any, a: Any, b: Any, c: Any) -> Any:
-    return float64(float64, float64, float64), lambda context, builder, signature, values: builder.fma(*values)
-
-
-@overload(_fused, jit_options={"_nrt": False, "forceinline": True})
-def _fused_compiled(a, b, c):  # type: ignore[no-untyped-def]
-    return lambda a, b, c: _fma(a, b, c)
-
-
-@formula
+@step
 def _two_sum(a: float, b: float) -> Pair:
     total = a + b
     added = total - a
     return total, (a - (total - added)) + (b - added)
 
 
-@formula
+@step
 def _less_product(x: Pair, a: Pair, b: Pair) -> Pair:
     """x − ab. The low part gathers what the high part lost, and may grow beyond its last digit."""
     product = a[0] * b[0]
     high, lost = _two_sum(x[0], -product)
-    return high, x[1] + (lost - (_fused(a[0], b[0], -product) + (a[0] * b[1] + a[1] * b[0])))
+    return high, x[1] + (lost - (fused_multiply_add(a[0], b[0], -product) + (a[0] * b[1] + a[1] * b[0])))
 
 
-@formula
+@step
 def _product(a: Pair, b: Pair) -> Pair:
     high = a[0] * b[0]
-    return high, _fused(a[0], b[0], -high) + (a[0] * b[1] + a[1] * b[0])
+    return high, fused_multiply_add(a[0], b[0], -high) + (a[0] * b[1] + a[1] * b[0])
 
 
-@formula
+@step
 def _pair(values: FloatArray, index: int) -> Pair:
     return values[HIGH, index], values[LOW, index]
 
 
-@kernel
+@kernel(work=lambda band, *_: 50 * band.size)
 def subtract(band: FloatArray, load: FloatArray, x: FloatArray, out: FloatArray) -> None:
     """out = (load, 0) − band · x for both columns of x, which has a margin of zeros, and the SIZE of the terms."""
     for column in range(2):
@@ -75,7 +54,7 @@ def subtract(band: FloatArray, load: FloatArray, x: FloatArray, out: FloatArray)
             high[i], low[i] = _two_sum(high[i], low[i])
 
 
-@kernel
+@kernel(work=lambda band, *_: 20 * band.size)
 def factorise(band: FloatArray, states: IntArray, first: int, lower: FloatArray, work: FloatArray) -> None:
     """L diag(d) Lᵀ of the idle places, from the first on. Other places get zeros, which takes them out.
 
@@ -97,10 +76,10 @@ def factorise(band: FloatArray, states: IntArray, first: int, lower: FloatArray,
             pivot = _less_product(pivot, entry, factor)
         row[HIGH, reach + 1], row[LOW, reach + 1] = pivot = _two_sum(pivot[0], pivot[1])
         row[HIGH, 0] = inverse = 1.0 / pivot[0]
-        row[LOW, 0] = (_fused(-inverse, pivot[0], 1.0) - inverse * pivot[1]) * inverse
+        row[LOW, 0] = (fused_multiply_add(-inverse, pivot[0], 1.0) - inverse * pivot[1]) * inverse
 
 
-@kernel
+@kernel(work=lambda lower, *_: 40 * lower.size)
 def solve(lower: FloatArray, states: IntArray, right: FloatArray, x: FloatArray) -> None:
     """Put the solution for both columns into the idle places of x. The other places stay as they are."""
     reach = lower.shape[2] - 2

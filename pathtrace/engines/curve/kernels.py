@@ -18,8 +18,8 @@ def _positive_for(room: float, slope: float, bend: float) -> float:
     return 1.0 / fall_rate(room, slope, bend) if room > 0 else 0.0
 
 
-@kernel
-def positive_on(
+@step
+def _positive_on(
     slacks: FloatArray, errors: FloatArray, bends: FloatArray, start: float, stop: float, excepted: int
 ) -> bool:
     """Whether all slacks but one are positive on [start, stop]."""
@@ -30,7 +30,10 @@ def positive_on(
     return True
 
 
-@kernel
+positive_on = kernel(work=lambda slacks, *_: slacks.size)(_positive_on)
+
+
+@kernel(work=lambda slacks, *_: 20 * slacks.size)
 def march(slacks: FloatArray, errors: FloatArray, bends: FloatArray, x: float) -> tuple[int, float, float]:
     """From an x at which no slack is negative, find the first to change sign before x = 1.
 
@@ -54,7 +57,7 @@ def march(slacks: FloatArray, errors: FloatArray, bends: FloatArray, x: float) -
             stop, error = x - 8 * errors[nearest] / slope, errors[nearest]
             falls = upward(slope_error(error, count) + bends[nearest] * (stop - x)) < -slope
             crosses = value > error and horner(slacks[nearest], stop)[0] < -error
-            alone = stop < 1 and positive_on(slacks, errors, bends, x, stop, nearest)
+            alone = stop < 1 and _positive_on(slacks, errors, bends, x, stop, nearest)
             return (nearest if falls and crosses and alone else DOUBT), x, stop
         if not stride > 0:
             break

@@ -47,6 +47,11 @@ class HomotopyState(NamedTuple):
     history: FloatArray  # of the factor: APPENDS, ROTATIONS, and the TRACE of all that was added to inverse_diagonal
 
 
+@step
+def _square(x: float) -> float:
+    return x * x
+
+
 @summation
 def _dot(left: FloatArray, right: FloatArray, count: int) -> float:
     total = 0.0
@@ -111,9 +116,9 @@ def _append(state: HomotopyState, row: FloatArray, entry: int) -> float:
     factor[count, count] = np.sqrt(pivot)
     _backward(factor, work, count)
     reciprocal = 1.0 / factor[count, count]  # NaN if the pivot is negative
-    state.inverse_diagonal[count] = trace = (state.norms[entry] * reciprocal) ** 2
+    state.inverse_diagonal[count] = trace = _square(state.norms[entry] * reciprocal)
     for i in range(count):
-        added = (work[i] * state.norms[state.support[i]] * reciprocal) ** 2
+        added = _square(work[i] * state.norms[state.support[i]] * reciprocal)
         state.inverse_diagonal[i] += added
         trace += added
     state.history[APPENDS] += 1
@@ -139,7 +144,7 @@ def _remove(state: HomotopyState, entry: int) -> None:
         for j in range(place, i):
             row[j] = cosines[j] * carried + sines[j] * below[j + 1]
             carried = cosines[j] * below[j + 1] - sines[j] * carried
-        row[i] = np.sqrt(carried**2 + below[i + 1] ** 2)
+        row[i] = np.sqrt(_square(carried) + _square(below[i + 1]))
         cosines[i], sines[i] = carried / row[i], below[i + 1] / row[i]
     state.tally[COUNT] = count
     state.history[ROTATIONS] += count - place
@@ -157,7 +162,7 @@ def _solve(state: HomotopyState) -> None:
         _backward(state.factor, z, count)
 
 
-@kernel
+@kernel(work=lambda state, *_: int(np.count_nonzero(state.pattern | state.free)) ** 3)
 def restart(state: HomotopyState, rows: FloatArray, slots: IntArray) -> None:
     """Factorise the pattern's block afresh."""
     state.tally[COUNT] = state.history[APPENDS] = state.history[ROTATIONS] = state.history[TRACE] = 0
@@ -275,7 +280,12 @@ def _objection(slacks: FloatArray, chosen: int) -> int:
     return -1
 
 
-@kernel
+def _step_work(state: HomotopyState) -> int:
+    """At most this much goes into one step, which is a pass over the support's rows of Q."""
+    return (len(state.factor) + 20) * len(state.c)
+
+
+@kernel(work=lambda state, *_: _step_work(state))
 def holds_at(state: HomotopyState, rows: FloatArray, slots: IntArray, tau: float) -> bool:
     """Whether every slack is certainly positive at τ > 0."""
     _duals(rows, slots, state.support, state.z, state.c, state.u, state.tally[COUNT])
@@ -287,7 +297,7 @@ def holds_at(state: HomotopyState, rows: FloatArray, slots: IntArray, tau: float
     return unclear == 0
 
 
-@kernel
+@kernel(work=lambda state, *_: len(state.factor) * _step_work(state))
 def advance(state: HomotopyState, rows: FloatArray, slots: IntArray, saturation: int, log: FloatArray) -> int:
     """Take steps, logging (τ, radius, entry, change) for each knot, and return the reason for stopping.
 

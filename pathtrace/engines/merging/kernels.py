@@ -5,7 +5,7 @@ A sum or a time is a row of *digits*, the most significant first: one float, or 
 Every integer digit but the first lies in [0, 2³²), so rows compare as words do.
 """
 
-from pathtrace.arithmetic.compiling import formula, kernel, step
+from pathtrace.arithmetic.compiling import kernel, step
 from pathtrace.arithmetic.rationals import Array
 
 # A cut's record: where its group starts, the sign of the step there, the open cuts beside it, the time at which it
@@ -14,7 +14,7 @@ START, SIGN, LEFT, RIGHT, TIME = range(5)
 DIGIT_BITS = 32
 
 
-@formula
+@step
 def meeting(left_sum: Array, right_sum: Array, left_size: Array, right_size: Array, signs: tuple) -> tuple:
     """(gap, rate): two neighbouring groups meet at λ = gap / rate, and the rate is never negative."""
     before, sign, after = signs
@@ -109,7 +109,7 @@ def _reschedule(cuts: Array, cut: int, now: Array, never: float) -> None:
         _copy(time, now, digits)
 
 
-@kernel
+@kernel(work=lambda cuts, never: 10 * cuts.size)
 def schedule(cuts: Array, never: float) -> None:
     """Give every inner cut its time. The last cut's time stays 0."""
     digits = _digits(cuts)
@@ -119,7 +119,7 @@ def schedule(cuts: Array, never: float) -> None:
             _reschedule(cuts, cut, cuts[-1, TIME:], never)
 
 
-@kernel
+@kernel(work=lambda cuts, *_: 50 * cuts.size)
 def merge(cuts: Array, due: Array, heap: Array, length: int, times: Array, closed: Array) -> tuple[int, int]:
     """Queue the cuts that are due, and close cuts in order of time while there is room to list them.
 

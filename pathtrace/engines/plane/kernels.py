@@ -230,7 +230,7 @@ def _bisect(
     return DOUBT, 0.0
 
 
-@kernel
+@kernel(work=lambda room, series, *_: 10 * series.size, batch=("series", "bounds", "verdicts", "witnesses"))
 def judge(
     room: SlabRoom,
     series: FloatArray,

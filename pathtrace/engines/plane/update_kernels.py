@@ -112,7 +112,7 @@ def _move(data: SlabData, state: Inverses, slab: int, pattern: IntArray) -> int:
     return count
 
 
-@kernel
+@kernel(work=lambda data, state, patterns, slabs, y: y.size * len(data.c))
 def propose(data: SlabData, state: Inverses, patterns: IntArray, slabs: IntArray, y: FloatArray) -> None:
     """Fill y[pattern, column, power, entry] on each support."""
     a, b, Ka, Kb = state.work[0], state.work[1], state.work[2], state.work[3]
@@ -130,7 +130,7 @@ def propose(data: SlabData, state: Inverses, patterns: IntArray, slabs: IntArray
                 a[i], b[i] = -data.halves[slab] * data.ridge[j] * Ka[i], -data.halves[slab] * data.ridge[j] * Kb[i]
 
 
-@kernel
+@kernel(work=lambda data, patterns, slabs, y, *_: 5 * y.size)
 def assemble(
     data: SlabData,
     patterns: IntArray,

@@ -47,7 +47,7 @@ def _eliminate(done: Eliminations, level: int, pattern: IntArray) -> None:
     done.scales[level + 1] = done.scales[level] * pivots[entry] % prime
 
 
-@kernel
+@kernel(work=lambda done, patterns, owners, *_: len(owners) * done.tables[0].size)
 def _screen(
     done: Eliminations, patterns: IntArray, owners: IntArray, entries: IntArray, lone: BoolArray, carriers: IntArray
 ) -> None:

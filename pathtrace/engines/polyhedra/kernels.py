@@ -239,7 +239,7 @@ def _read_point(
     return leaver
 
 
-@kernel
+@kernel(work=lambda lp, box, nodes, verdicts, exists: 2 * verdicts.size * lp.matrix.size)
 def judge_box(lp: Inequalities, box: RoundedBox, nodes: IntArray, verdicts: IntArray, exists: IntArray) -> None:
     """Judge patterns over a box of weights, where x is |z| on the support and r is the dual u.
 
@@ -250,7 +250,7 @@ def judge_box(lp: Inequalities, box: RoundedBox, nodes: IntArray, verdicts: IntA
     size = len(box.c)
     for item in range(len(nodes)):
         node, verdict, earlier = nodes[item], verdicts[item], 0
-        joined = node[size] & 255 if len(node) > size else 0
+        joined = int(node[size]) & 255 if len(node) > size else 0
         for i in range(joined):
             earlier += node[i] != 0
         for s in range(2 * size):
@@ -283,7 +283,7 @@ def judge_box(lp: Inequalities, box: RoundedBox, nodes: IntArray, verdicts: IntA
                 break
 
 
-@kernel
+@kernel(work=lambda lp, slacks, errors, verdicts, exists: 10 * verdicts.size * lp.matrix.size)
 def judge_slice(lp: Inequalities, slacks: FloatArray, errors: FloatArray, verdicts: IntArray, exists: IntArray) -> None:
     """Judge regions of the unit cube, where x is the position and r the slacks.
 

@@ -4,6 +4,7 @@ import ast
 import inspect
 import re
 from collections import Counter
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -13,15 +14,20 @@ import pytest
 import pathtrace as pt
 from pathtrace import estimators, experiments
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PACKAGE = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path.read_text(encoding="utf-8")
     for path in (ROOT / "pathtrace").rglob("*.py")
 }
 
 
+@cache
+def all_nodes(source):
+    return list(ast.walk(ast.parse(source)))
+
+
 def nodes(source, kind):
-    return [node for node in ast.walk(ast.parse(source)) if isinstance(node, kind)]
+    return [node for node in all_nodes(source) if isinstance(node, kind)]
 
 
 def imports(sources):
@@ -96,6 +102,14 @@ def test_the_package_keeps_the_rule(rule):
 )
 def test_a_breach_is_noticed(rule, first, second):
     assert rule({"pathtrace.io.first": first, "pathtrace.io.second": second, "pathtrace.cli.app": ""})
+
+
+def test_the_tests_mirror_the_package():
+    """The exceptions are tests of the whole product, of the project's files, and of the tests' own oracle."""
+    for path in (ROOT / "tests").rglob("test_*.py"):
+        folders = path.relative_to(ROOT / "tests").parts[:-1]
+        home = ".".join(["pathtrace", *(folders or [path.stem.removeprefix("test_")])])
+        assert home in PACKAGE or folders in (("whole",), ("project",), ("oracle",)), path
 
 
 def test_no_public_signature_says_any():

@@ -9,7 +9,7 @@ from sklearn.datasets import load_diabetes
 
 import pathtrace as pt
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
+DATA = Path(__file__).parents[3] / "shared" / "data"
 
 
 def table(name):

@@ -20,7 +20,7 @@ from sklearn.datasets import load_diabetes
 from pathtrace.cli import main
 from pathtrace.cli.app import app
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PUBLIC_DATA = ROOT.parent / "shared" / "data"
 PUBLIC_TABLES = {"nile.csv", "prostate.csv"}

@@ -22,7 +22,7 @@ esac
 @pytest.fixture
 def clone(tmp_path):
     folder = tmp_path / "a clone"
-    shutil.copytree(Path(__file__).parents[1] / "scripts", folder / "scripts")
+    shutil.copytree(Path(__file__).parents[2] / "scripts", folder / "scripts")
     (folder / "pyproject.toml").write_text("one\n")
     (tmp_path / "python").write_text(STAND_IN)
     (tmp_path / "python").chmod(0o755)

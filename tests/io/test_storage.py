@@ -21,7 +21,7 @@ from pathtrace.results.json_export import export
 from tests.oracle import Instance, brute_force
 from tests.oracle.comparison import assert_same, domain_of, problem_of
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parents[1] / "saved"
 DATA = {"A": [[2, 1, 0], [1, 3, -1], [0, 1, 2], [1, 0, 1], [1, 1, 0.3]], "b": [5, -1, 2, 4, 0]}
 OPTIONS = {"standardize": True, "sample_weight": [1, 2, 0, 0.5, 1], "l1_weights": [1, 0.5, 0]}
 

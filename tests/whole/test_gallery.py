@@ -10,7 +10,7 @@ import pytest
 
 import pathtrace as pt
 
-GALLERY = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "figure_parts" / "gallery.py"))
+GALLERY = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "figure_parts" / "gallery.py"))
 
 
 def in_cvxpy(entry):

@@ -6,7 +6,7 @@ import pandas as pd
 
 from pathtrace import bounds
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 SCRIPT = ROOT / "scripts" / "figures.py"
 
 

@@ -1,0 +1,40 @@
+"""What goes into a kernel's machine code: the functions that it calls, their constants, and its records' fields."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Iterator
+from types import FunctionType, ModuleType
+from typing import Any
+
+
+class Dependencies:
+    """The package's `functions` that one of them reaches, itself first, and a `digest` that changes when they do."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.functions = [function]
+        facts: list[object] = []
+        for reached in self.functions:  # which grows on the way
+            code = reached.__code__
+            facts += [code.co_code, code.co_names, code.co_consts, reached.__defaults__]
+            facts += [getattr(annotation, "_fields", None) for annotation in reached.__annotations__.values()]
+            for value in _named_by(reached):
+                if isinstance(value, int | float | tuple):
+                    facts.append(value)
+                elif isinstance(value, FunctionType) and _is_ours(value) and value not in self.functions:
+                    self.functions.append(value)
+        self.digest = hashlib.sha256(repr(facts).encode()).digest()
+
+
+def _named_by(function: Callable[..., Any]) -> Iterator[object]:
+    """The values of the global names in a function, and of the names that it may take from one of our modules."""
+    names = function.__code__.co_names
+    for name in names:
+        value = function.__globals__.get(name)
+        yield value
+        if isinstance(value, ModuleType) and _is_ours(value):
+            yield from (getattr(value, member, None) for member in names)
+
+
+def _is_ours(value: ModuleType | FunctionType) -> bool:
+    module = inspect.getmodule(value)
+    return module is not None and module.__name__.startswith("pathtrace.")

@@ -1,0 +1,85 @@
+"""All that is asked of numba. `compiling.py` decides when."""
+
+import hashlib
+import logging
+import sys
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+
+import numba
+from numba.core import event
+from numba.extending import intrinsic, overload, register_jitable
+
+Routine = Callable[..., Any]
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def compile_on_call(
+    function: Routine, steps: Mapping[Routine, set[str]], digest: bytes, before_compiling: Callable[[], None]
+) -> Routine | None:
+    """The function as numba runs it, or None if the user has switched numba off.
+
+    A call loads its machine code from the cache, if that was made under the same digest and options. Otherwise it calls
+    `before_compiling`, which may raise, and then compiles. `steps` has the rearrangements that each callee allows.
+    """
+    if numba.config.DISABLE_JIT:
+        return None
+    for callee, freedoms in steps.items():
+        _register(callee, frozenset(freedoms))
+    options = _OPTIONS | {"nogil": True, "fastmath": False, "no_cfunc_wrapper": True}
+    _GATE.checks[function] = before_compiling
+    try:
+        dispatcher = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # numba found no folder in which it may write
+        return numba.njit(**options)(function)
+    # By itself numba looks at the kernel's own file alone, and so misses a change in a callee or a constant. It has no
+    # public way to be told more. tests/arithmetic/test_compiling.py fails if this one stops working.
+    settings = repr([options, *map(sorted, steps.values())]).encode()
+    dispatcher._cache._cache_file._source_stamp = hashlib.sha256(digest + settings).digest()
+    return dispatcher
+
+
+@cache
+def _register(step: Routine, freedoms: frozenset[str]) -> None:
+    register_jitable(fastmath=set(freedoms) or False, forceinline=True, **_OPTIONS)(step)
+
+
+@intrinsic
+def _fma(context: Any, a: Any, b: Any, c: Any) -> Any:
+    signature = numba.float64(numba.float64, numba.float64, numba.float64)
+    return signature, lambda context, builder, signature, values: builder.fma(*values)
+
+
+@cache
+def register_fused(function: Routine) -> None:
+    """Compile calls of this function as the instruction for ab + c."""
+    overload(function, jit_options=_OPTIONS | {"forceinline": True})(lambda a, b, c: lambda a, b, c: _fma(a, b, c))
+
+
+class _Gate(event.Listener):
+    """Hears each miss of numba's cache. It runs the kernel's check, and says once that a wait is compilation."""
+
+    def __init__(self) -> None:
+        self.checks: dict[Routine, Callable[[], None]] = {}
+        self._has_spoken = False
+
+    def on_start(self, happening: event.Event) -> None:
+        check = self.checks.get(happening.data["dispatcher"].py_func)
+        if check is None:
+            return
+        check()
+        if not self._has_spoken:
+            self._has_spoken = True
+            is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+            message = "Compiling the kernels that this problem needs. This happens once, and takes under a minute."
+            # With no handler set up, Python shows warnings alone.
+            logging.getLogger("pathtrace").log(logging.WARNING if is_watched else logging.INFO, message)
+
+    def on_end(self, happening: event.Event) -> None:
+        pass
+
+
+_GATE = _Gate()
+event.register("numba:compile", _GATE)
