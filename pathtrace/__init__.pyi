@@ -18,7 +18,7 @@ from .problems.group_lasso import GroupLasso as GroupLasso
 from .problems.modelling import from_cvxpy as from_cvxpy
 from .problems.qp import QP as QP
 from .results.partition import Partition as Partition, load as load
-from .segmentation import change_points as change_points
+from .segmentation.changes import change_points as change_points
 from .tracing import trace as trace
 from .tuning.minimising import tune as tune
 from .tuning.overlaying import overlay as overlay

@@ -11,18 +11,26 @@ from pathtrace.errors import InputError
 
 @dataclass(frozen=True, eq=False, init=False)
 class Box:
-    """Every hyperparameter free between `lo` and `hi`, with lo < hi. A scalar holds for all of them."""
+    """Every hyperparameter between `lo` and `hi`. A scalar holds for all of them.
+
+    A hyperparameter with lo = hi is held at that value. The others are the box's coordinates.
+    """
 
     lo: Array
     hi: Array
 
     def __init__(self, lo: Data, hi: Data) -> None:
         _set_pair(self, lo=lo, hi=hi)
-        _require_interior(self.lo, self.hi, "box")
+        if np.any(self.lo > self.hi) or not np.any(self.lo < self.hi):
+            raise InputError(
+                f"the box is empty: lo = {_show(self.lo)} must be below hi = {_show(self.hi)} in some coordinate, "
+                "and above it in none"
+            )
 
     def at(self, t: Data) -> Array:
-        """The α at coordinates `t`. A box's coordinates are α itself."""
-        return np.array(floats(exact_array(t, "t")))
+        """The α at coordinates `t`. Unless some hyperparameter is held, those are α itself."""
+        free = without_held(self)
+        return np.array(floats(exact_array(t, "t"))) if free is self else free.at(t)
 
     def __repr__(self) -> str:
         return f"Box({_show(self.lo)}, {_show(self.hi)})"
@@ -67,7 +75,7 @@ class Slice:
         object.__setattr__(self, "directions", directions)
         for name, given, size in (("origin", origin, width), ("lo", lo, count), ("hi", hi, count)):
             object.__setattr__(self, name, broadcast(exact_array(given, name), size, name))
-        _require_interior(self.lo, self.hi, "slice")
+        _require_interior(self.lo, self.hi)
         _require_independent(directions)
 
     def at(self, t: Data) -> Array:
@@ -86,6 +94,14 @@ class Slice:
 Domain = Box | Segment | Slice
 
 
+def without_held(domain: Domain) -> Domain:
+    """A box that holds some hyperparameters, as the slice in which the others vary. Any other domain as it is."""
+    if not isinstance(domain, Box) or np.all(is_free := domain.lo < domain.hi):
+        return domain
+    directions = (np.arange(len(is_free)) == np.flatnonzero(is_free)[:, None]).astype(float)
+    return Slice(np.where(is_free, 0, domain.lo), directions, domain.lo[is_free], domain.hi[is_free])
+
+
 def affine_map(domain: Domain, size: int) -> tuple[Array, Array, Array]:
     """`alphas`, `lo` and `hi` in `Fraction`s, such that α = (1, t) @ alphas for lo ≤ t ≤ hi, and α has `size` entries.
 
@@ -93,6 +109,8 @@ def affine_map(domain: Domain, size: int) -> tuple[Array, Array, Array]:
     """
     if isinstance(domain, Box):
         lo, hi = (fractions(broadcast(end, size, "each corner of the box")) for end in (domain.lo, domain.hi))
+        if (free := without_held(domain)) is not domain:
+            return affine_map(free, size)
         return np.eye(size + 1, size, -1, dtype=object), lo, hi
     if isinstance(domain, Segment):
         ends = [end[None] if end.ndim == 0 else broadcast(end, size, "each end") for end in (domain.start, domain.end)]
@@ -106,6 +124,7 @@ def affine_map(domain: Domain, size: int) -> tuple[Array, Array, Array]:
 
 def dimension_of(domain: Domain, weights: int) -> int:
     """How many coordinates a domain of so many weights has."""
+    domain = without_held(domain)
     if isinstance(domain, Box):
         return weights
     return len(domain.directions) if isinstance(domain, Slice) else 1
@@ -144,9 +163,9 @@ def _set_pair(domain: Box | Segment, **given: Data) -> None:
         object.__setattr__(domain, name, end if scalars else broadcast(end, size, name))
 
 
-def _require_interior(lo: Array, hi: Array, kind: str) -> None:
+def _require_interior(lo: Array, hi: Array) -> None:
     if lo.size == 0 or not np.all(lo < hi):
-        raise InputError(f"the {kind} is empty: lo = {_show(lo)} must be below hi = {_show(hi)} in every coordinate")
+        raise InputError(f"the slice is empty: lo = {_show(lo)} must be below hi = {_show(hi)} in every coordinate")
 
 
 def _require_independent(directions: Array) -> None:

@@ -100,6 +100,7 @@ class VerificationError(PathtraceError):
 
 
 MIN_NORM = Option("min_norm=True", "--min-norm")
+LEAST_SQUARES = Option('method="least-squares"', "--method least-squares")
 RAY = Option("problem.ray()", "--uniform")
 SLICE = Option("a Slice", "--slice")
 

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import BaseCrossValidator, check_cv
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pathtrace.arithmetic.rationals import Array, Data, exact_array, floats, fraction, require_dense_size
@@ -85,6 +86,7 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
     (0.00392, 1.0, 2991.8)
     """
 
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": False}  # it is for `cv` to ask for them
     _formats: ClassVar[dict[str, Any]] = {"accept_sparse": ["csr", "csc", "coo"], "dtype": np.float64}
 
     def __init__(
@@ -112,16 +114,20 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
         self.rule = rule
         self.tol = tol
 
-    def fit(self, X: Data, y: Data, sample_weight: Data | None = None, groups: Data | None = None) -> Self:
-        """Tune, and fit to all the data. `sample_weight` weighs the validation errors too; `groups` goes to `cv`."""
+    def fit(
+        self, X: Data, y: Data, sample_weight: Data | None = None, groups: Data | None = None, **routed: object
+    ) -> Self:
+        """Tune, and fit to all the data. Rows are matched by position, as in all of scikit-learn.
+
+        `sample_weight` weighs the validation errors too. `groups` goes to `cv`, as does whatever else `cv` requests
+        under metadata routing.
+        """
         check_options(self.tol, None, self.rule)
         if self.standardize and not self.fit_intercept:
             raise InputError("standardize centres the columns, and so needs fit_intercept=True")
         require_dense_size(X, "X")
-        rows, columns = labels.rows(X, "X"), labels.columns(X, "X")
-        y, groups = _in_order(y, "y", rows), _in_order(groups, "groups", rows)
-        sample_weight = _in_order(sample_weight, "sample_weight", rows)
-        factors = _in_order(self.l1_weights, "l1_weights", columns)
+        factors = _in_order(self.l1_weights, "l1_weights", labels.columns(X, "X"))
+        for_splitter = {"groups": groups} | (process_routing(self, "fit", **routed).splitter.split if routed else {})
         X, y = validate_data(self, X, y, y_numeric=True, **self._formats)
         if sample_weight is not None and exact_array(sample_weight, "sample_weight").ndim == 0:
             sample_weight = np.full(np.size(np.asarray(y)), sample_weight)
@@ -129,8 +135,9 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
         options = {"intercept": self.fit_intercept, "sample_weight": sample_weight, "l1_weights": factors, **switches}
         whole = ElasticNet(X, y, **options)
         whole.names = tuple(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
-        folds = folds_of(whole, check_cv(self.cv).split(X, y, groups))
-        results = [minimise(instances_of(folds, domain), self.tol) for domain in self._domains(whole, folds)]
+        folds = folds_of(whole, check_cv(self.cv).split(X, y, **for_splitter))
+        ratios, domains = zip(*self._domains(whole, folds), strict=True)
+        results = [minimise(instances_of(folds, domain), self.tol) for domain in domains]
         best, self._curves = min(results, key=lambda result: result.loss), ErrorCurves(results)
         if self.rule == "1se":
             require_rule(best.instances)
@@ -143,7 +150,8 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
             remedy = "lower eps" if outside.sides[0] < 0 else "give pathtrace.tune a domain that reaches there"
             warnings.warn(f"{outside}: standardise the columns, or {remedy}", ConvergenceWarning, stacklevel=2)
         self.alpha_ = float(chosen.alpha[0] + 2 * chosen.alpha[1])
-        self.l1_ratio_ = float(chosen.alpha[0]) / self.alpha_
+        ratio = ratios[results.index(best)]
+        self.l1_ratio_ = float(chosen.alpha[0]) / self.alpha_ if ratio is None else ratio
         self.coef_ = whole.solve(chosen.alpha)
         self.intercept_ = float(whole.intercept_at(self.coef_))
         return self
@@ -163,12 +171,19 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         return validate_data(self, X, reset=False, **self._formats) @ self.coef_ + self.intercept_
 
+    def get_metadata_routing(self) -> MetadataRouter:
+        """What `fit` takes for itself, and what it passes on to `cv`."""
+        mapping = MethodMapping().add(caller="fit", callee="split")
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(splitter=check_cv(self.cv), method_mapping=mapping)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
 
-    def _domains(self, whole: ElasticNet, folds: Sequence[Fold]) -> list[Domain]:
+    def _domains(self, whole: ElasticNet, folds: Sequence[Fold]) -> list[tuple[float | None, Domain]]:
+        """Each path that is searched, after its l1_ratio. The plane has none."""
         if not 0 < (eps := fraction(exact_array(self.eps, "eps", ndim=0).item())) < 1:
             raise InputError(f"eps must be between 0 and 1, not {self.eps!r}")
         bottom = float(eps) * (whole.alpha_max or 1.0)
@@ -177,12 +192,13 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
             ratios = floats(exact_array(self.l1_ratio, "l1_ratio")).ravel()
             if not (len(ratios) and ((ratios >= 0) & (ratios <= 1)).all()):
                 raise InputError(f"l1_ratio must be None, or one or more numbers in [0, 1], not {self.l1_ratio!r}")
-            return [_path(ratio, top, bottom) if ratio else _ridge_path(whole, float(eps)) for ratio in ratios]
+            paths = [_path(ratio, top, bottom) if ratio else _ridge_path(whole, float(eps)) for ratio in ratios]
+            return list(zip(ratios.tolist(), paths, strict=True))
         usual = whole.default_domain()
         # With dependent columns, the lasso at α₂ = 0 may have many solutions.
         definite = all(problem.form.is_clearly_definite() for problem in (whole, *(fold.problem for fold in folds)))
         highest = max(usual.hi[1], top * (1 - _LEAST_RATIO) / (2 * _LEAST_RATIO))
-        return [Box([bottom, 0 if definite else usual.lo[1]], [top, highest])]
+        return [(None, Box([bottom, 0 if definite else usual.lo[1]], [top, highest]))]
 
 
 def _path(ratio: float, top: float, bottom: float) -> Segment:
@@ -201,7 +217,7 @@ def _squeezed(curves: Array) -> Array:
 
 
 def _in_order(values: Any, name: str, wanted: labels.Labels) -> Any:
-    """A Series in the order of the labels that it shares with X. A wrong length is left for the usual checks."""
+    """A Series in the order of the columns that it names. A wrong length is left for the usual checks."""
     given = labels.rows(values, name)
     if given.names is None or wanted.names is None or len(given.names) != len(wanted.names):
         return values

@@ -20,3 +20,6 @@ MAX_BOX_WEIGHTS = 200
 MAX_EXPORTED_NUMBERS = 10**7
 # A CVXPY problem is reduced in dense tables of exact numbers.
 MAX_MODEL_VARIABLES = 5_000
+# Least-squares change points: the segments that are compared exactly besides the best, and the stops that are stored.
+MAX_TIED_SEGMENTS = 3 * 10**6
+MAX_STORED_STOPS = 3 * 10**7

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from pathtrace.arithmetic.rationals import Data, exact_array, fractions
 from pathtrace.errors import InputError
-from pathtrace.limits import MAX_COLUMNS
+from pathtrace.limits import MAX_COLUMNS, MAX_DENSE_ENTRIES
 
 __all__ = ["differences", "divided_differences", "graph", "grid"]
 
@@ -31,6 +31,7 @@ def differences(d: int, order: int = 1) -> csr_array:
         raise InputError(f"differences of order {order} need at least {order + 1} points, but d is {d}")
     if order > _HIGHEST_ORDER:
         raise InputError(f"order must be at most {_HIGHEST_ORDER}, not {order}")
+    _require_entries((d - order) * (order + 1), f"differences of {d:,} points")
     stencil = [(-1.0) ** (order - k) * math.comb(order, k) for k in range(order + 1)]
     return _rows(np.add.outer(np.arange(d - order), np.arange(order + 1)), stencil, d)
 
@@ -71,6 +72,7 @@ def grid(shape: int | Sequence[int]) -> csr_array:
     (480, 256)
     """
     sizes = [_whole(size, "each entry of shape", 1) for size in (shape if isinstance(shape, Iterable) else [shape])]
+    _require_entries(2 * len(sizes) * math.prod(sizes), f"a grid of shape {tuple(sizes)}")
     points = np.arange(math.prod(sizes)).reshape(sizes)
     if points.size < 2:
         raise InputError(f"a grid of shape {tuple(sizes)} has no neighbours")
@@ -105,6 +107,11 @@ def graph(edges: Iterable[Sequence[int]], d: int) -> csr_array:
 def _rows(columns: np.ndarray, stencil: list[float], d: int) -> csr_array:
     rows = np.repeat(np.arange(len(columns)), len(stencil))
     return csr_array((np.tile(stencil, len(columns)), (rows, columns.ravel())), shape=(len(columns), d))
+
+
+def _require_entries(count: int, subject: str) -> None:
+    if count > MAX_DENSE_ENTRIES:
+        raise InputError(f"{subject} would take about {count:,} entries, past the limit of {MAX_DENSE_ENTRIES:,}")
 
 
 def _whole(value: object, name: str, least: int) -> int:

@@ -11,7 +11,19 @@ import argparse
 import os
 from importlib import import_module
 
-SECTIONS = ("boxes", "counts", "planes", "paths", "structured", "general", "proofs", "tuning", "startup", "scaling")
+SECTIONS = (
+    "boxes",
+    "counts",
+    "planes",
+    "paths",
+    "structured",
+    "general",
+    "changes",
+    "proofs",
+    "tuning",
+    "startup",
+    "scaling",
+)
 LONG = ("largest",)
 
 
@@ -23,6 +35,7 @@ def main() -> None:
         parser.error(f"there is no section {', '.join(unknown)}")
     # One thread for every library, which each reads when it is first imported.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    import_module("warm").warm()
     print("| workload | measured | target |\n|---|---|---|")
     for section in sections:
         for row in import_module(f"benchmarks.{section}").rows():

@@ -9,10 +9,12 @@ import tempfile
 import venv
 import zipfile
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
 MAIN_JOB = "trace fused-lasso --synthetic 7 --seed 6 --alpha 0.01:1000 --json"
+LARGE_JOB = "--signal y --method least-squares --count 1 --json"
 
 
 def require(condition: bool, complaint: str) -> None:
@@ -45,17 +47,21 @@ def run_main_job(command: Path, scratch: Path) -> None:
     work, home, figure = scratch / "work", scratch / "home", scratch / "map.png"
     work.mkdir(mode=0o555)
     home.touch()
-    done = subprocess.run(
-        [command, *MAIN_JOB.split(), "--plot", figure],
-        cwd=work,
-        env={"PATH": os.defpath, "HOME": str(home)},
-        capture_output=True,
-        text=True,
-    )
-    require(done.returncode == 0, done.stderr)
-    counts = json.loads(done.stdout)
+    signal = scratch / "signal.csv"
+    signal.write_text("y\n" + "\n".join(str(k % 7 + 50 * (k >= 20_000)) for k in range(50_000)))
+
+    def run(*words: str | Path) -> tuple[Any, str]:
+        environment = {"PATH": os.defpath, "HOME": str(home)}
+        done = subprocess.run([command, *words], cwd=work, env=environment, capture_output=True, text=True)
+        require(done.returncode == 0, done.stderr)
+        return json.loads(done.stdout), done.stderr
+
+    counts, said = run(*MAIN_JOB.split(), "--plot", figure)
     require((counts["T_path"], counts["M_path"]) == (168, 516), f"wrong counts in {counts}")
-    require("Compiling" not in done.stderr, "a small problem waited for the compiler")
+    require("Compiling" not in said, "a small problem waited for the compiler")
+    changes, said = run("changes", signal, *LARGE_JOB.split())
+    require(changes["after"] == [20_000], f"wrong change points in {changes}")
+    require("Compiling" in said, "a run that compiles does not say so")
     require(figure.read_bytes().startswith(b"\x89PNG"), "the figure is no PNG file")
     require(not any(work.iterdir()), "the command wrote into its working folder")
 

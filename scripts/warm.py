@@ -33,6 +33,7 @@ def warm() -> None:
         for D in (None, pt.penalties.differences(len(signal), 2)):
             problem = pt.FusedLasso(None, signal, D=D)
             pt.trace(problem, problem.ray())
+    pt.change_points(noise, method="least-squares", count=2)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import pathtrace as pt
 
@@ -15,6 +16,12 @@ CASES = [
 ]
 GENERAL_CASES = json.loads((Path(__file__).parent / "cases" / "general.json").read_text())
 COUNTS = "M_path", "T_path", "Delta_path", "adjacent_pairs"
+
+
+def tiered(cases):
+    """As parameters of a test that works in exact arithmetic, in which the two largest planes take many seconds."""
+    large = ("enet-gaussian-d10", "enet-gaussian-d12")
+    return [pytest.param(one, id=one["name"], marks=[pytest.mark.slow] * (one["name"] in large)) for one in cases]
 
 
 def build(case):

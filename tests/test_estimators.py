@@ -3,12 +3,13 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, ElasticNetCV, Ridge
-from sklearn.model_selection import GroupKFold, KFold
+from sklearn.model_selection import GroupKFold, KFold, permutation_test_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -86,12 +87,35 @@ def test_a_minimum_beyond_the_search_is_reported(l1_ratio):
         assert ExactElasticNetCV(l1_ratio=l1_ratio, eps=1e-9).fit(A, b).mse_ == pytest.approx(0.0106, abs=1e-4)
 
 
-def test_series_are_matched_by_label():
-    frame = pd.DataFrame(X[:30, 1:3], columns=["a", "b"], index=[f"r{k}" for k in range(30)])
+def test_rows_are_matched_by_position_and_columns_by_name():
+    frame = pd.DataFrame(X[:30, [3, 8]], columns=["a", "b"], index=[f"r{k}" for k in range(30)])
     target, weights = (pd.Series(values, frame.index) for values in (y[:30], np.arange(30) % 4))
-    named = ExactElasticNetCV(l1_ratio=1, l1_weights=pd.Series({"b": 1, "a": 9}))
-    plain = ExactElasticNetCV(l1_ratio=1, l1_weights=[9, 1]).fit(frame.to_numpy(), y[:30], weights.to_numpy())
-    assert named.fit(frame, target[::-1], weights[::-1]).coef_.tolist() == plain.coef_.tolist()
+    named = ExactElasticNetCV(l1_ratio=1, l1_weights=pd.Series({"b": 1, "a": 1.5}))
+    plain = ExactElasticNetCV(l1_ratio=1, l1_weights=[1.5, 1]).fit(frame.to_numpy(), y[:30], weights.to_numpy())
+    relabelled = (series.set_axis(frame.index[::-1]) for series in (target, weights))
+    assert named.fit(frame, *relabelled).coef_.tolist() == plain.coef_.tolist() != [0, 0]
+
+
+def test_a_permutation_test_takes_a_frame_and_a_series():
+    options, model = {"n_permutations": 2, "cv": 2, "random_state": 0}, ExactElasticNetCV(l1_ratio=1, cv=2)
+    labelled = permutation_test_score(model, pd.DataFrame(X[:40, 1:4]), pd.Series(y[:40]), **options)
+    assert labelled[1] == pytest.approx(permutation_test_score(model, X[:40, 1:4], y[:40], **options)[1])
+
+
+@pytest.mark.parametrize("given", [0.7, [0.7, 0.35], 0.1])
+def test_the_ratio_that_was_given_is_reported(given):
+    assert ExactElasticNetCV(l1_ratio=given, cv=2).fit(X[:40, 1:4], y[:40]).l1_ratio_ in np.ravel(given)
+
+
+def test_groups_reach_the_splitter_under_metadata_routing():
+    data, groups = (X[:40, 1:4], y[:40]), np.arange(40) % 4
+    expected = ExactElasticNetCV(l1_ratio=1, cv=GroupKFold(2)).fit(*data, groups=groups).alpha_
+    with sklearn.config_context(enable_metadata_routing=True):
+        model, aliased = (ExactElasticNetCV(l1_ratio=1, cv=GroupKFold(2)) for _ in range(2))
+        aliased.cv.set_split_request(groups="sites")
+        assert make_pipeline(model).fit(*data, groups=groups)[-1].alpha_ == expected
+        assert make_pipeline(model.set_fit_request(groups=True)).fit(*data, groups=groups)[-1].alpha_ == expected
+        assert make_pipeline(aliased).fit(*data, sites=groups)[-1].alpha_ == expected
 
 
 def test_a_huge_sparse_matrix_is_refused():

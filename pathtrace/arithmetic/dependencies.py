@@ -16,7 +16,7 @@ class Dependencies:
         for reached in self.functions:  # which grows on the way
             code = reached.__code__
             facts += [code.co_code, code.co_names, code.co_consts, reached.__defaults__]
-            facts += [getattr(annotation, "_fields", None) for annotation in reached.__annotations__.values()]
+            facts += [(kind, kind._fields) for kind in reached.__annotations__.values() if hasattr(kind, "_fields")]
             for value in _named_by(reached):
                 if isinstance(value, int | float | tuple):
                     facts.append(value)

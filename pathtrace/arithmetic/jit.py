@@ -5,6 +5,7 @@ import logging
 import sys
 from collections.abc import Callable, Mapping
 from functools import cache
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -29,16 +30,16 @@ def compile_on_call(
     for callee, freedoms in steps.items():
         _register(callee, frozenset(freedoms))
     options = _OPTIONS | {"nogil": True, "fastmath": False, "no_cfunc_wrapper": True}
-    _GATE.checks[function] = before_compiling
-    try:
-        dispatcher = numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # numba found no folder in which it may write
-        return numba.njit(**options)(function)
-    # By itself numba looks at the kernel's own file alone, and so misses a change in a callee or a constant. It has no
-    # public way to be told more. tests/arithmetic/test_compiling.py fails if this one stops working.
+    # By itself numba looks at the kernel's own file alone, and so misses a change in a callee or a constant. But it
+    # names its files after the function, so a copy whose name holds the digest has a cache of its own.
     settings = repr([options, *map(sorted, steps.values())]).encode()
-    dispatcher._cache._cache_file._source_stamp = hashlib.sha256(digest + settings).digest()
-    return dispatcher
+    copy = FunctionType(function.__code__, function.__globals__, function.__name__, function.__defaults__)
+    copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(digest + settings).hexdigest()[:16]}"
+    _GATE.checks[copy] = before_compiling
+    try:
+        return numba.njit(cache=True, **options)(copy)
+    except RuntimeError:  # numba found no folder in which it may write
+        return numba.njit(**options)(copy)
 
 
 @cache

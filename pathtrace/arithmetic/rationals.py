@@ -6,7 +6,7 @@ and otherwise as `Fraction`s in an array of objects.
 
 import math
 from collections.abc import Sequence
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 from numbers import Rational
 from typing import Any, Protocol
@@ -51,6 +51,13 @@ def exact_array(values: Any, name: str, ndim: int | None = None) -> Array:
         array = _read_entries(array, name)
     array.flags.writeable = False
     return array
+
+
+def is_infinite(values: Any, name: str) -> BoolArray:
+    """Which entries of a list, array or Series are +∞."""
+    array = _as_array(values, name)
+    flags = [isinstance(entry, float | np.floating | Decimal) and entry == math.inf for entry in array.flat]
+    return np.array(flags, dtype=bool).reshape(array.shape)
 
 
 def require_dense_size(values: Any, name: str) -> None:
@@ -173,3 +180,8 @@ def ratios(numerators: Array, denominator: int, exponents: Any = 0) -> Array:
     shifts = np.broadcast_to(exponents, numerators.shape).ravel().tolist()
     values = [ratio(top, denominator, shift) for top, shift in zip(numerators.ravel().tolist(), shifts, strict=True)]
     return np.array(values, dtype=float).reshape(numerators.shape)
+
+
+def shortened(value: Fraction) -> str:
+    """A number of any size to one digit, for a message."""
+    return f"{Context(prec=1).divide(value.numerator, value.denominator):g}"

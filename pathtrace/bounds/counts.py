@@ -58,3 +58,15 @@ def ceilings(problem: str, d: int) -> Ceilings:
 
 def _sharp(n: int, degree: int) -> Counts:
     return Counts(n * 3 ** (n - 1), (3**n + 1) // 2, degree)
+
+
+class KnownCeilings(NamedTuple):
+    """The ceilings that hold for one problem over one domain, by the names of the counts. Any may be missing."""
+
+    paper: dict[str, int]
+    sharp: dict[str, int]
+
+
+def affine_ceilings(entries: int) -> dict[str, int]:
+    """The proven ones for least squares with a fixed Hessian and so many ℓ₁ terms, where θ* is continuous."""
+    return _sharp(entries, degree=1)._asdict()

@@ -63,6 +63,7 @@ def measured_gap(H: float, N: int, delta: float, p: int, Delta: int, Lambda: int
     `Lambda` is the largest M_path + T_path (M_k + T_k) among `n` traced instances, which are chosen beforehand and by
     default are all N. `Delta` is Δ_k Δ_path with a Δ_path that holds for every instance, not the measured one.
     With Π = (4eΔ(NΛ + 2p)/p)^p, the gap is H [√(2 ln Π/N) + √(ln(2/δ)/2N) + ln(2/δ)/n], or H if that is less.
+    The loss must be continuous in α. For one that can jump, as the 0-1 loss does, pass twice `Delta`.
     """
     limit, N, failure = positive(H, "H"), count(N, "N"), probability(delta, "delta")
     p, Delta, Lambda = count(p, "p"), count(Delta, "Delta"), count(Lambda, "Lambda")

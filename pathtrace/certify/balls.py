@@ -53,7 +53,7 @@ def geometric_radius(first: Array, ratio: Array) -> Array:
 
 def is_accurate(centre: Array, radius: Array, tolerance: float) -> Array:
     """Lemma 9.2. Which entries are as accurate as answers must be. The last axis runs along one answer."""
-    largest = np.abs(centre).max(axis=-1, keepdims=True)
+    largest = np.abs(centre).max(axis=-1, keepdims=True, initial=0)
     normwise, entrywise, finite = radius / tolerance <= largest, radius / OF_ENTRY <= np.abs(centre), largest < np.inf
     return normwise & entrywise & finite
 
@@ -160,7 +160,7 @@ class Ball:
         return Ball(centre, sum_radius(np.cumsum(self.radius, axis=-1), np.cumsum(np.abs(centre), axis=-1), 1))
 
     def over(self, counts: Any) -> "Ball":
-        """Divided by positive integers."""
+        """Divided by positive integers or floats."""
         return self._scaled(self.centre / counts, self.radius / counts)
 
     def shifted(self, exponents: Array) -> "Ball":

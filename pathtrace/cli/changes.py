@@ -28,12 +28,18 @@ def command(
     index: Annotated[
         str | None, Flag("A column of years, dates or names. By default, 1, 2, ...", "COLUMN", panel="Data")
     ] = None,
+    method: Annotated[
+        Literal["least-squares", "fused-lasso"] | None,
+        Flag("least-squares, which is the one to use, or fused-lasso, the default.", "NAME", panel=_HOW),
+    ] = None,
     criterion: Annotated[
         Literal["bic", "aic", "cp"] | None, Flag("bic (the default), aic or cp.", "BY", panel=_HOW)
     ] = None,
     sigma: models.SigmaFlag = None,
     count: Annotated[int | None, Flag("In place of a criterion, so many change points.", "N", panel=_HOW)] = None,
-    alpha: Annotated[float | None, Flag("In place of a criterion, this weight.", "A", panel=_HOW)] = None,
+    alpha: Annotated[
+        float | None, Flag("In place of a criterion, this weight of the fused lasso.", "A", panel=_HOW)
+    ] = None,
     plot: Annotated[
         Path | None, Flag("The fit over the data, as .png, .pdf or .svg.", "FILE", panel="Files to write")
     ] = None,
@@ -65,7 +71,8 @@ def command(
     series = pd.Series(
         read.columns[0][present], pd.Index(labels, name=read.names[-1] if index else None), name=read.names[0]
     )
-    found = pt.change_points(series, alpha=alpha, count=count, criterion=criterion, sigma=sigma)
+    with output.noting_warnings():
+        found = pt.change_points(series, method=method, alpha=alpha, count=count, criterion=criterion, sigma=sigma)
     runs, stops = found.table.copy(), found.table["points"].cumsum().to_numpy()
     if index is not None and labels.dtype.kind != "i":  # labels are shown as the file has them
         runs["first"], runs["last"] = (
@@ -73,7 +80,7 @@ def command(
         )
     after = runs["last"].iloc[:-1].tolist()
     if json:
-        chosen = found.selection and models.selection_fields(found.selection) | {"alpha": found.alpha}
+        chosen = found.selection and models.selection_fields(found.selection, found.alpha)
         output.print_json({"after": after, "alpha": found.alpha, "runs": runs.to_dict("records"), "selection": chosen})
     else:
         _show(found, runs, after)
@@ -102,8 +109,8 @@ def _show(found: Any, runs: Any, after: list[Any]) -> None:
     output.table(rows, header=list(runs.columns))
     if len(runs) > _MOST_ROWS:
         output.say(f"--json lists all {len(runs):,} runs.")
-    output.say()
-    if found.selection is None:
-        output.table(models.weight_rows(np.array([found.alpha]), True))
-    else:
-        models.show_selection(found.selection, True)
+    weights = [] if found.alpha is None else models.weight_rows(np.array([found.alpha]), True)
+    where = "the least of all segmentations" if found.alpha is None else "the least on the path"
+    if lines := weights + ([] if found.selection is None else models.selection_rows(found.selection, where)):
+        output.say()
+        output.table(lines)

@@ -32,7 +32,8 @@ class DomainFlags:
             return self._two_weights(problems)
         if self.alpha is None:
             return _strongest(problems).ray() if self.uniform else None
-        ranges = [interval(text, "--alpha", signed=not problems[0].is_penalised) for text in self.alpha.split(",")]
+        texts, signed = self.alpha.split(","), not problems[0].is_penalised
+        ranges = [interval(text, "--alpha", signed=signed, may_hold=len(texts) > 1) for text in texts]
         if len(ranges) not in (1, problems[0].alpha_size):
             raise InputError(f"--alpha takes one range or {problems[0].alpha_size}, but has {len(ranges)}")
         lo, hi = ranges[0] if len(ranges) == 1 else zip(*ranges, strict=True)

@@ -12,7 +12,7 @@ import pathtrace as pt
 from pathtrace.arithmetic.rationals import Array, floats
 from pathtrace.cli import output
 from pathtrace.cli.flags import Flag, numbers, refuse
-from pathtrace.domains import Box, Domain, Segment, Slice, dimension_of, plane_of
+from pathtrace.domains import Box, Domain, Segment, Slice, dimension_of, plane_of, without_held
 from pathtrace.errors import InputError
 
 if TYPE_CHECKING:
@@ -108,6 +108,7 @@ class CutFlags:
 
     def cut(self, problem: "pt.Problem", domain: Domain) -> Cut:
         """The plane of a box or a slice in which two of its coordinates vary."""
+        domain = without_held(domain)
         assert not isinstance(domain, Segment)
         size = dimension_of(domain, problem.alpha_size)
         lo, hi = np.broadcast_to(domain.lo, size), np.broadcast_to(domain.hi, size)

@@ -92,13 +92,13 @@ def numbers(text: str, flag: str, separator: str = ",") -> list[float]:
     return values
 
 
-def interval(text: str, flag: str, *, signed: bool = False) -> tuple[float, float]:
-    """The ends of a range of weights, written LO:HI."""
+def interval(text: str, flag: str, *, signed: bool = False, may_hold: bool = False) -> tuple[float, float]:
+    """The ends of a range of weights, written LO:HI. If it `may_hold` a weight, they can be equal."""
     if text.count(":") != 1:
         raise InputError(f"{flag} takes a range LO:HI, such as 0.01:10, not {text!r}")
     lo, hi = numbers(text, flag, ":")
     if lo < 0 and not signed:
         raise InputError(f"{flag} {text}: weights cannot be negative")
-    if lo >= hi:
+    if lo > hi or (lo == hi and not may_hold):
         raise InputError(f"{flag} {text} is empty: LO must be below HI")
     return lo, hi

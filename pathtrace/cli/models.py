@@ -27,20 +27,31 @@ def weight_rows(alpha: Array, is_common: bool) -> list[tuple[str, float, str]]:
     return [(f"alpha{k + 1}", value, "") for k, value in enumerate(alpha.tolist())]
 
 
-def selection_fields(chosen: Any) -> dict[str, Any]:
-    return {name: getattr(chosen, name) for name in ("criterion", "alpha", "value", "df", "sigma", "sigma_source")}
+def selection_fields(chosen: Any, alpha: Array | float | None) -> dict[str, Any]:
+    found = {name: getattr(chosen, name) for name in ("value", "df", "sigma", "sigma_source")}
+    return {"criterion": chosen.criterion, "alpha": alpha} | found
+
+
+def selection_rows(chosen: Any, where: str) -> list[tuple[str, float, str]]:
+    source = "given" if chosen.sigma_source == "given" else f"estimated from {chosen.sigma_source}"
+    return [
+        (chosen.criterion, chosen.value, where),
+        ("df", chosen.df, "degrees of freedom"),
+        ("sigma", chosen.sigma, source),
+    ]
 
 
 def show_selection(chosen: Any, is_common: bool) -> None:
-    source = "given" if chosen.sigma_source == "given" else f"estimated from {chosen.sigma_source}"
-    rows = [(chosen.criterion, chosen.value, "the least on the path"), ("df", chosen.df, "degrees of freedom")]
-    output.table([*weight_rows(chosen.alpha, is_common), *rows, ("sigma", chosen.sigma, source)])
+    output.table([*weight_rows(chosen.alpha, is_common), *selection_rows(chosen, "the least on the path")])
 
 
 def _rows(model: dict[str, Any]) -> list[tuple[str, float]]:
+    from pathtrace.problems.labels import distinct
+
     values = model["coefficients"].tolist()
-    rows = list(zip(model["columns"] or [f"theta{j + 1}" for j in range(len(values))], values, strict=True))
-    return [("(intercept)", model["intercept"]), *rows] if model["intercept"] else rows
+    names = model["columns"] or [f"theta{j + 1}" for j in range(len(values))]
+    rows = list(zip(distinct(["(intercept)", *names]), [model["intercept"], *values], strict=True))
+    return rows if model["intercept"] else rows[1:]
 
 
 def show(model: dict[str, Any]) -> None:

@@ -4,10 +4,14 @@ import json
 import math
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import is_dataclass
 from fractions import Fraction
 from pathlib import Path
+
+from pathtrace.errors import PathtraceError
 
 
 def say(text: str = "") -> None:
@@ -89,3 +93,13 @@ def _printable(text: str, encoding: str | None) -> str:
     """The text, with control characters and those that the stream cannot encode written as escapes."""
     text = "".join(ascii(letter)[1:-1] if unicodedata.category(letter) == "Cc" else letter for letter in text)
     return text.encode(encoding or "utf-8", "backslashreplace").decode(encoding or "utf-8")
+
+
+@contextmanager
+def noting_warnings() -> Iterator[None]:
+    """Show each warning as a note, in the command's own words where it has them."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    for message in (warning.message for warning in caught):
+        note(f"warning: {message.worded(as_flags=True) if isinstance(message, PathtraceError) else message}")

@@ -100,7 +100,7 @@ def command(
     finally:
         if json:
             tally = {"steps": part.steps, "fallbacks": part.fallbacks, "verified": verified}
-            found = {"selection": models.selection_fields(chosen), **model} if chosen else {}
+            found = {"selection": models.selection_fields(chosen, chosen.alpha), **model} if chosen else {}
             output.print_json(report.summary(part, bound) | {"columns": loaded.names} | tally | found)
         else:
             report.show(part, verified, bound)

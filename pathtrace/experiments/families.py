@@ -1,7 +1,11 @@
-"""Seeded families of synthetic instances. Each draws b = Aθ + noise · N(0, I), or is a worst case."""
+"""Seeded families of synthetic instances. Each draws b = Aθ + noise · N(0, I), or is a worst case.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+A random family draws as many rows again, with the same θ, to validate on.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -29,8 +33,40 @@ class Family:
     is_random: bool = True
     domain: Domain | None = None
 
+    @property
+    def is_built_in(self) -> bool:
+        return any(self.draw is known.draw for known in _FAMILIES)
 
-def find_family(family: str | Callable[..., Problem]) -> Family:
+
+Source = str | Callable[..., Problem]
+
+
+def find_families(given: Source | Iterable[Source] | Mapping[str, Source]) -> dict[Source, Family]:
+    """Each family, by what the user calls it. A function is numbered if its name does not tell it from the others."""
+    if isinstance(given, Mapping):
+        found = {name: replace(find_family(source), name=str(name)) for name, source in given.items()}
+    elif isinstance(given, str) or callable(given) or not isinstance(given, Iterable):
+        return {"": find_family(given)}
+    else:
+        families = list(map(find_family, sources := list(given)))
+        names = Counter(family.name for family in families)
+        found = {}
+        for number, (source, family) in enumerate(zip(sources, families, strict=True), start=1):
+            is_vague = callable(source) and (names[family.name] > 1 or family.name in ("<lambda>", "partial"))
+            found.setdefault(source, replace(family, name=f"family {number}") if is_vague else family)
+    if not found:
+        raise InputError("give at least one family")
+    return found
+
+
+def plain_name(family: str) -> str:
+    """What a legend calls a family."""
+    if any(known.name == family for known in _FAMILIES):
+        return family.removesuffix(":gaussian").replace("-", " ").replace(":", ", ")
+    return "your family" if family in ("<lambda>", "partial") else family.replace("_", " ").strip() or family
+
+
+def find_family(family: Source) -> Family:
     """The family of a name, in which ":gaussian" may be left out, or of a user's generator."""
     if callable(family):
         return Family(getattr(family, "__name__", type(family).__name__), family)
@@ -40,13 +76,16 @@ def find_family(family: str | Callable[..., Problem]) -> Family:
     raise InputError(f"there is no family {family!r}: choose from {', '.join(known.name for known in _FAMILIES)}")
 
 
-def _regression(theta: Array, rng: Generator, m: int, noise: float, correlation: float) -> tuple[Array, Array]:
+def _regression(theta: Array, rng: Generator, m: int, noise: float, correlation: float) -> list[Array]:
+    """A, b, A_val and b_val."""
     if not 0 <= real(correlation, "correlation") < 1:
         raise InputError(f"correlation must be at least 0 and below 1, but is {correlation}")
-    correlation = float(correlation)
-    own, shared = rng.standard_normal((m, len(theta))), rng.standard_normal((m, 1))
-    A = np.sqrt(1 - correlation) * own + np.sqrt(correlation) * shared
-    return A, A @ theta + noise * rng.standard_normal(m)
+    correlation, arrays = float(correlation), []
+    for _ in range(2):
+        own, shared = rng.standard_normal((m, len(theta))), rng.standard_normal((m, 1))
+        A = np.sqrt(1 - correlation) * own + np.sqrt(correlation) * shared
+        arrays += [A, A @ theta + noise * rng.standard_normal(m)]
+    return arrays
 
 
 def _steps(d: int, rng: Generator) -> Array:
@@ -62,7 +101,8 @@ def _fused_lasso(d: int, rng: Generator, *, m: int, noise: float, correlation: f
 
 
 def _signal(d: int, rng: Generator, *, noise: float) -> FusedLasso:
-    return FusedLasso(None, _steps(d, rng) + noise * rng.standard_normal(d))
+    b, b_val = _steps(d, rng) + noise * rng.standard_normal((2, d))
+    return FusedLasso(None, b, None, b_val)
 
 
 def _worst_elastic_net(d: int, rng: Generator) -> ElasticNet:

@@ -17,8 +17,8 @@ from scipy.special import stdtrit
 
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.errors import InputError
+from pathtrace.experiments.columns import values_of
 from pathtrace.experiments.rows import Plain, Row
-from pathtrace.experiments.summary import COUNTS
 
 Model = Literal["polynomial", "exponential"]
 MODELS: tuple[Model, ...] = ("polynomial", "exponential")
@@ -58,15 +58,22 @@ def split_series(rows: Sequence[Row], against: str) -> list[tuple[dict[str, Plai
         raise InputError(
             f"against must be an argument whose values are numbers ({', '.join(numeric)}), not {against!r}"
         )
+    series = defaultdict(list)
+    for family in dict.fromkeys(row.family for row in rows):
+        own = [(row, cells) for row, cells in zip(rows, tables, strict=True) if row.family == family]
+        names = _telling([cells for _, cells in own], arguments, against)
+        for row, cells in own:
+            series[tuple((name, cells.get(name)) for name in names)].append(row)
+    return [(dict(setting), found) for setting, found in series.items()]
+
+
+def _telling(tables: list[dict[str, Plain]], arguments: list[str], against: str) -> list[str]:
     names = ["family"]
     for name in arguments:
         places = {tuple(cells.get(key) for key in (against, *names, name)) for cells in tables}
         if len(places) > len({place[:-1] for place in places}):
             names.append(name)
-    series = defaultdict(list)
-    for row, cells in zip(rows, tables, strict=True):
-        series[tuple(map(cells.get, names))].append(row)
-    return [(dict(zip(names, values, strict=True)), found) for values, found in series.items()]
+    return names
 
 
 def fit_growth(
@@ -76,12 +83,11 @@ def fit_growth(
 
     A value of x cannot if it is below `start`, or if an instance there is over budget or has a count of 0.
     """
-    if count not in COUNTS:
-        raise InputError(f"count must be one of {', '.join(COUNTS)}, not {count!r}")
-    places: dict[Any, list[int]] = defaultdict(list)
-    for row in sorted(rows, key=lambda row: (row.seed, row.repeat)):
-        places[row.cells()[against]].append(getattr(row, count) if row.complete else 0)
-    usable = {x: counts for x, counts in places.items() if min(counts) > 0 and (start is None or x >= start)}
+    groups: dict[Any, list[Row]] = defaultdict(list)
+    for row in rows:
+        groups[row.cells()[against]].append(row)
+    places = {x: values_of(found, count) for x, found in groups.items() if all(row.complete for row in found)}
+    usable = {x: counts for x, counts in places.items() if min(counts, default=0) > 0 and (start is None or x >= start)}
     if len(usable) < 3:
         return []
     x, logarithms = np.array(list(usable), dtype=float), np.log(list(usable.values()))

@@ -1,7 +1,8 @@
 """A survey's rows as a CSV file that only grows, one whole line at a time, so that a kill costs at most a torn line.
 
 After the columns that every survey has comes one for each further option of the family. Its cells are JSON, which
-keeps the text "1" apart from the number, and None apart from an option that was not given.
+keeps the text "1" apart from the number, and None apart from an option that was not given. The number of walls is
+kept in the same way, in a column that the first journals do not have.
 """
 
 import csv
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from pathtrace.errors import InputError
-from pathtrace.experiments.rows import COLUMNS, Row
+from pathtrace.experiments.rows import COLUMNS, WALLS, Row
 
 _READERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(COLUMNS, int),
@@ -28,7 +29,7 @@ class Journal:
 
     def __init__(self, path: Path, options: Sequence[str]) -> None:
         content = path.read_bytes() if path.exists() else b""
-        header = _line([*COLUMNS, *options])
+        header = _line([*COLUMNS, *options, WALLS])
         if not (header.startswith(content) or content.startswith(_line(COLUMNS).rstrip())):
             raise InputError(f"{path} does not hold the rows of a survey: choose another name")
         whole = content[: content.rfind(b"\n") + 1]
@@ -44,6 +45,8 @@ class Journal:
     def append(self, row: Row) -> None:
         """Add a row, and return once it is on the disk."""
         given = {name: json.dumps(value) for name, value in row.options}
+        if row.M_walls is not None:
+            given[WALLS] = str(row.M_walls)
         with self.path.open("ab") as file:
             file.write(_line([*(getattr(row, name) for name in COLUMNS), *map(given.get, self.options)]))
             file.flush()
@@ -53,13 +56,15 @@ class Journal:
         usual, further = cells[: len(COLUMNS)], cells[len(COLUMNS) :]
         try:
             values: list[Any] = [read(c) if c else None for read, c in zip(_READERS.values(), usual, strict=True)]
-            options = tuple((name, json.loads(cell)) for name, cell in zip(self.options, further, strict=True) if cell)
+            given = {name: cell for name, cell in zip(self.options, further, strict=True) if cell}
+            walls = int(given.pop(WALLS)) if WALLS in given else None
+            options = tuple((name, json.loads(cell)) for name, cell in given.items())
             hash(options)  # which a list or an object in a cell would not allow
         except (ValueError, KeyError, TypeError):
             raise InputError(
                 f"line {number} of {self.path} is damaged: delete it, and that instance is traced again"
             ) from None
-        return Row(*values, options=options)
+        return Row(*values, options=options, M_walls=walls)
 
 
 def _line(cells: Iterable[object]) -> bytes:

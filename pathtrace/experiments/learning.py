@@ -18,7 +18,7 @@ from pathtrace.errors import InputError
 from pathtrace.geometry.coordinates import Frame
 from pathtrace.notebooks import Tabulated
 from pathtrace.problems.base import Problem
-from pathtrace.problems.losses import LossName, Objective, loss_named
+from pathtrace.problems.losses import Loss, LossName, Objective, ZeroOne, loss_named
 from pathtrace.results.partition import Partition
 from pathtrace.tracing import trace
 from pathtrace.tuning.averages import suprema
@@ -63,8 +63,9 @@ def uniform_gap(
 ) -> UniformGap:
     """Bound how far the risk can exceed the mean loss, anywhere in the domain, for the loss clipped at H.
 
-    The instances must be independent draws from one distribution. The domain, H and the seed must be chosen before
-    they are seen. The bound comes from `draws` sets of random signs, for each of which the whole domain is searched.
+    The instances must be independent draws from one distribution. The domain and H must be chosen before they are
+    seen. The bound comes from `draws` sets of random signs, for each of which the whole domain is searched. The
+    probability 1 − δ is over those signs too, so it needs a `seed` that was drawn at random. The default is a constant.
 
     Examples
     --------
@@ -119,7 +120,8 @@ def learning_curve(
     """Draw instances from a family, and bound and measure the gap on the first N of them, for each of the sizes.
 
     `measured` is the largest distance between risk and mean loss on a grid. The risk is from `held_out` instances.
-    `theorem` is `bounds.measured_gap`, which is Theorem 7.2's count on the largest partition seen.
+    `theorem` is `bounds.measured_gap`, which is Theorem 7.2's count on the largest Λ seen. Where θ* is curved, it
+    holds if no instance of the family has more coefficients than the widest that was drawn.
     `hoeffding` covers only a grid of 100 points along each axis.
     """
     chosen, sizes = loss_named(loss, H), [count(N, "each of the sizes") for N in sizes]
@@ -133,15 +135,14 @@ def learning_curve(
         # The clip comes last, since a plain plane is then not traced.
         return chosen.clipped(Instance(problem, domain, None, part, loss_named(loss)).losses(t))
 
-    risk = np.mean([losses(family(fresh)) for _ in range(count(held_out, "held_out"))], axis=0)
-    seen, (M_k, T_k, Delta_k), rows = (
-        [losses(part.problem, part) for part in parts],
-        chosen.structure(parts[0].problem),
-        [],
-    )
+    risks, widest = [], max(part.problem.theta_size for part in parts)
+    for _ in range(count(held_out, "held_out")):
+        risks.append(losses(problem := family(fresh)))
+        widest = max(widest, problem.theta_size)
+    risk, seen, rows = np.mean(risks, axis=0), [losses(part.problem, part) for part in parts], []
+    Lambdas, degree = [_polynomials(part, chosen) for part in parts], _degree(parts, chosen, widest)
     for N in sizes:
-        Lambda = max(part.M_path + part.T_path * (M_k + T_k) for part in parts[:N])
-        degree = Delta_k * (parts[0].problem.theta_size if parts[0].geometry.is_curved else 1)
+        Lambda = max(Lambdas[:N])
         rows.append(
             {
                 "N": N,
@@ -152,6 +153,18 @@ def learning_curve(
             }
         )
     return LearningCurve(DataFrame(rows), float(H))
+
+
+def _polynomials(part: Partition, loss: Loss) -> int:
+    """Λ, which depends on the instance's own number of validation rows."""
+    M_k, T_k, _ = loss.structure(part.problem)
+    return part.M_path + part.T_path * (M_k + T_k)
+
+
+def _degree(parts: Sequence[Partition], loss: Loss, widest: int) -> int:
+    """The Δ of `measured_gap`, for instances with at most so many coefficients. It is doubled if the loss can jump."""
+    degree = loss.structure(parts[0].problem)[2] * (widest if any(part.geometry.is_curved for part in parts) else 1)
+    return degree * (2 if isinstance(loss, ZeroOne) or any(part.geometry.may_jump for part in parts) else 1)
 
 
 def _grid(frame: Frame) -> Array:

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import product
 from numbers import Integral, Real
 from typing import Any
@@ -13,19 +13,18 @@ from pathtrace.arithmetic.rationals import nearest_float
 from pathtrace.bounds.arguments import count, real
 from pathtrace.errors import InputError
 from pathtrace.experiments.families import Family
-from pathtrace.experiments.rows import COLUMNS, Label, Plain
+from pathtrace.experiments.rows import COLUMNS, WALLS, Label, Plain
 
 _REPEATS = 20
-_TAKEN = {*COLUMNS, "instances", "over_budget"} - {"m", "noise"}
+_TAKEN = {*COLUMNS, WALLS, "instances", "over_budget"} - {"m", "noise"}
 
 
 def plan(
     family: Family, d: object, options: Mapping[str, object], repeats: int | None, seed: int
 ) -> dict[Label, dict[str, object]]:
-    """Each instance's label, with the keywords that `family.draw` gets for it."""
+    """Each instance's label, with the keywords that `family.draw` gets for it, which are those that it takes."""
     repeats = (_REPEATS if family.is_random else 1) if repeats is None else count(repeats, "repeats")
-    _require_options(family, options)
-    sweeps = {name: _sweep(values, name) for name, values in options.items()}
+    sweeps = {name: _sweep(values, name) for name, values in options.items() if _takes(family, name)}
     instances = {}
     for size in _sweep(d, "d"):
         usual = {name: {value: value} for name, value in family.defaults(size).items()}
@@ -39,14 +38,20 @@ def plan(
     return instances
 
 
-def _require_options(family: Family, options: Mapping[str, object]) -> None:
+def require_options(families: Sequence[Family], options: Mapping[str, object]) -> None:
     for name in options:
         if name in _TAKEN:
             raise InputError(f"a survey's tables have a column {name} of their own: give the option another name")
-        try:
-            inspect.signature(family.draw).bind_partial(0, None, **{name: None})
-        except TypeError:
-            raise InputError(f"the family {family.name} has no option {name}") from None
+        if not any(_takes(family, name) for family in families):
+            raise InputError(f"the family {' or '.join(family.name for family in families)} has no option {name}")
+
+
+def _takes(family: Family, option: str) -> bool:
+    try:
+        inspect.signature(family.draw).bind_partial(0, None, **{option: None})
+    except TypeError:
+        return False
+    return True
 
 
 def _sweep(values: Any, name: str) -> dict[Any, Any]:

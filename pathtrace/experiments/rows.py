@@ -1,14 +1,17 @@
 """One instance of a survey, and the row of counts that tracing it gives."""
 
 from dataclasses import asdict, dataclass, field, fields
-from functools import partial
+from typing import Any, NamedTuple
 
+from pathtrace.arithmetic.rationals import Array
+from pathtrace.bounds.counts import KnownCeilings
 from pathtrace.counting import totals
 from pathtrace.domains import Domain, affine_map
 from pathtrace.errors import BudgetError, InputError
 from pathtrace.io.digests import digest
 from pathtrace.problems.base import Problem
-from pathtrace.tracing import frame_of
+from pathtrace.results.partition import Partition
+from pathtrace.tracing import frame_of, trace
 
 Plain = bool | int | float | str | None
 
@@ -31,7 +34,10 @@ class Label:
 
 @dataclass(frozen=True)
 class Row(Label):
-    """A label, what was traced, and its counts. If not `complete`, T_path is a lower bound and the rest unknown."""
+    """A label, what was traced, and its counts. If not `complete`, T_path is a lower bound and the rest unknown.
+
+    `M_walls` counts the hyperplanes that border an infeasible part, and is None where a journal did not keep it.
+    """
 
     problem: str
     entries: int
@@ -43,6 +49,8 @@ class Row(Label):
     M_path: int | None = None
     Delta_path: int | None = None
     adjacent_pairs: int | None = None
+    M_walls: int | None = field(default=0, kw_only=True)
+    ceilings: KnownCeilings = field(default=KnownCeilings({}, {}), kw_only=True, compare=False)
 
     @property
     def label(self) -> Label:
@@ -53,7 +61,8 @@ class Row(Label):
         return {name: getattr(self, name) for name in COLUMNS} | dict(self.options)
 
 
-COLUMNS = tuple(column.name for column in fields(Row) if column.name != "options")
+COLUMNS = tuple(column.name for column in fields(Row) if not column.kw_only)
+WALLS = "M_walls"
 
 
 @dataclass(frozen=True)
@@ -64,11 +73,27 @@ class Job:
     problem: Problem
     domain: Domain | None
     max_regions: int
+    is_validated_aside: bool = False
+    """Whether its validation data are drawn only to be tuned on, and are no part of what a journal knows it by."""
+    keeps: Domain | None = None
+    """If its partition is wanted, the domain to trace, which has the same counts."""
 
     def digest(self) -> str:
         """A fingerprint of the exact data, the domain and the budget, by which a resumed survey knows its rows."""
         domain = {} if self.domain is None else vars(self.domain)
-        return digest(self.problem.arguments, {type(self.domain).__name__: self.max_regions, **domain})
+        arguments = self.problem.arguments | ({"A_val": None, "b_val": None} if self.is_validated_aside else {})
+        return digest(arguments, {type(self.domain).__name__: self.max_regions, **domain})
+
+    def alphas(self) -> Array:
+        """α = (1, t) @ alphas."""
+        return affine_map(self.domain or self.problem.default_domain(), self.problem.alpha_size)[0]
+
+
+class Measured(NamedTuple):
+    """A row, and its partition if that was wanted and is complete."""
+
+    row: Row
+    partition: Partition | None = None
 
 
 def fixed_domain(problem: Problem) -> Domain | None:
@@ -83,17 +108,21 @@ def describe(domain: Domain | None) -> str:
     return "orthant" if domain is None else repr(domain)
 
 
-def measure(job: Job) -> Row:
+def measure(job: Job) -> Measured:
     """Count one instance. One that is over budget gets a row too."""
-    problem = job.problem
-    entries = problem.pattern_size
-    p = problem.alpha_size if job.domain is None else len(affine_map(job.domain, problem.alpha_size)[1])
-    kind = problem.kind.replace("_", "-")
-    row = partial(Row, **vars(job.label), problem=kind, entries=entries, domain=describe(job.domain), p=p)
+    problem, part = job.problem, None
+    about: dict[str, Any] = {"problem": problem.kind.replace("_", "-"), "entries": problem.pattern_size}
+    about["domain"] = describe(job.domain)
     try:
-        counts = totals(frame_of(problem, job.domain), max_regions=job.max_regions).complexity
+        alphas = job.alphas()
+        about |= {"p": len(alphas) - 1, "digest": job.digest(), "ceilings": problem.ceilings(alphas)}
+        if job.keeps is None:
+            counts, walls = totals(frame_of(problem, job.domain), max_regions=job.max_regions)
+        else:
+            part = trace(problem, job.keeps, max_regions=job.max_regions)
+            counts, walls = part.complexity(), part.geometry.wall_count
     except BudgetError as error:
-        return row(digest=job.digest(), complete=False, T_path=error.count)
+        return Measured(Row(**vars(job.label), **about, complete=False, T_path=error.count))
     except InputError as error:
         raise InputError(f"{job.label.family} at d = {job.label.d}, repeat {job.label.repeat}: {error}") from error
-    return row(digest=job.digest(), complete=True, **asdict(counts))
+    return Measured(Row(**vars(job.label), **about, complete=True, **asdict(counts), M_walls=walls), part)

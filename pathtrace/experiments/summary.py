@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ Record = dict[str, Any]  # one line of the summary, by the names of its columns
 COUNTS = ("T_path", "M_path", "Delta_path")
 _SETTING = ("family", "problem", "domain", "d", "m", "noise")
 _INTERVAL = (0.05, 0.95)
+# Fits and plots ask for a summary again and again, and a bound takes a search in interval arithmetic.
+_bound = lru_cache(maxsize=4096)(bounds.solution_path)
 
 
 def summarise(rows: Sequence[Row]) -> list[Record]:
@@ -33,36 +36,38 @@ def _setting(row: Row) -> Record:
     return {name: getattr(row, name) for name in _SETTING} | dict(row.options)
 
 
+def spread_of(values: Sequence[float]) -> dict[str, float]:
+    low, high = np.quantile(values, _INTERVAL, method="inverted_cdf").tolist()
+    return {"median": float(np.median(values)), "low": low, "high": high, "max": max(values)}
+
+
 def _record(rows: list[Row]) -> Record:
-    ceilings = _ceilings(rows[0].problem, max(row.entries for row in rows))
+    paper, sharp = _largest([row.ceilings.paper for row in rows]), _largest([row.ceilings.sharp for row in rows])
     record: Record = {"instances": len(rows), "over_budget": sum(not row.complete for row in rows)}
     for name in COUNTS:
         # An instance over budget has two regions at least, and so a boundary.
         values = [1 if (value := getattr(row, name)) is None else value for row in rows]
-        low, high = np.quantile(values, _INTERVAL, method="inverted_cdf").tolist()
-        spread = {"median": float(np.median(values)), "low": low, "high": high, "max": max(values)}
-        limits = {"paper": getattr(ceilings.paper, name), "sharp": getattr(ceilings.sharp, name)}
-        record |= {f"{name}_{key}": value for key, value in (spread | limits).items()}
+        limits = {"paper": paper.get(name), "sharp": sharp.get(name)}
+        record |= {f"{name}_{key}": value for key, value in (spread_of(values) | limits).items()}
     p = max(row.p for row in rows)
     measured = None if record["over_budget"] else _measured_bound(p, rows)
-    sharp = bounds.solution_path(p, *ceilings.sharp)
+    on_sharp, on_paper = (_bound(p, **one) if len(one) == len(COUNTS) else None for one in (sharp, paper))
     return record | {
         "p": p,
         "order_measured": measured and measured.order,
-        "order_sharp": sharp.order,
-        "order_paper": bounds.solution_path(p, *ceilings.paper).order,
+        "order_sharp": on_sharp and on_sharp.order,
+        "order_paper": on_paper and on_paper.order,
         "pdim_measured": measured and measured.pdim,
-        "pdim_sharp": sharp.pdim,
+        "pdim_sharp": on_sharp and on_sharp.pdim,
     }
 
 
-def _ceilings(problem: str, entries: int) -> bounds.Ceilings:
-    """A box QP, or a fused lasso with any D, is a weighted lasso as the usual fused lasso with one more column is."""
-    return (
-        bounds.ceilings(problem, entries) if problem == "elastic-net" else bounds.ceilings("fused-lasso", entries + 1)
-    )
+def _largest(ceilings: list[dict[str, int]]) -> dict[str, int]:
+    """For each count that has a ceiling in every instance, the largest."""
+    return {name: max(one[name] for one in ceilings) for name in COUNTS if all(name in one for one in ceilings)}
 
 
 def _measured_bound(p: int, rows: list[Any]) -> bounds.Bound:
-    largest = max(rows, key=lambda row: row.M_path + row.T_path)
-    return bounds.solution_path(p, largest.M_path, largest.T_path, max(row.Delta_path for row in rows))
+    """As for one partition, the walls count as boundaries."""
+    M_path, T_path = max(((row.M_path + row.M_walls, row.T_path) for row in rows), key=sum)
+    return _bound(p, M_path, T_path, max(row.Delta_path for row in rows))

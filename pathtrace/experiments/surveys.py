@@ -4,27 +4,27 @@ Instances are drawn here, each from a generator seeded by (seed, d, repeat), and
 depends on neither the workers nor the other rows, and settings that differ in noise alone share their A and θ.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
 from pandas import DataFrame
 
 from pathtrace.bounds.arguments import count, probability
-from pathtrace.domains import Domain
 from pathtrace.errors import InputError
 from pathtrace.experiments import workers
-from pathtrace.experiments.families import find_family
+from pathtrace.experiments.columns import require_column
+from pathtrace.experiments.families import Source, find_families
 from pathtrace.experiments.fits import fit_growth, split_series
+from pathtrace.experiments.jobs import Domains, Jobs
 from pathtrace.experiments.journal import Journal
-from pathtrace.experiments.plans import plan
-from pathtrace.experiments.rows import Job, Label, Row, fixed_domain
+from pathtrace.experiments.plans import plan, require_options
+from pathtrace.experiments.rows import Job, Label, Measured, Plain, Row
 from pathtrace.experiments.summary import summarise
-from pathtrace.problems.base import Problem
 from pathtrace.progress import reporter
+from pathtrace.results.partition import Partition
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,6 +37,7 @@ class Survey:
     """The counts of sampled instances. They are no supremum over all instances."""
 
     records: tuple[Row, ...]
+    _kept: tuple[Partition | None, ...] | None = field(default=None, compare=False)
 
     @property
     def rows(self) -> DataFrame:
@@ -52,14 +53,30 @@ class Survey:
         ceilings = table.filter(regex="_path_(paper|sharp)$").columns
         return table.drop(columns=ceilings).convert_dtypes().join(table[ceilings])[table.columns]
 
+    def partitions(self, **columns: Plain) -> list[Partition]:
+        """Those that `keep_partitions` kept, in the order of `rows`: all, or of the rows that have these values."""
+        if self._kept is None:
+            raise InputError("this survey has only counts: run it with keep_partitions=True")
+        if isinstance(name := columns.get("family"), str) and all(row.family != name for row in self.records):
+            columns["family"] = f"{name}:gaussian"
+        pairs = zip(self.records, self._kept, strict=True)
+        chosen = [part for row, part in pairs if columns.items() <= row.cells().items()]
+        if not chosen:
+            raise InputError(f"no row of this survey has {columns}")
+        if over := sum(part is None for part in chosen):
+            raise InputError(f"{over} of these instances are over budget, and the rest are no fair sample")
+        return [part for part in chosen if part is not None]
+
     def growth(
         self, count: str = "T_path", against: str = "d", *, start: float | None = None, confidence: float = 0.95
     ) -> DataFrame:
         """Fit count ≈ factor · x^rate and count ≈ factor · rate^x, where x is the argument `against`, from `start` up.
 
+        `count` is any column of `rows` or `summary`.
         Each series has a row for each model, the closer one first. `low` and `high` bound the rate with this
         confidence. They allow for the sampling of instances, and say nothing of other values of x.
         """
+        require_column(self.records, count)
         level = float(probability(confidence, "confidence"))
         lines = [
             setting | asdict(fit)
@@ -80,23 +97,28 @@ class Survey:
         against: str = "d",
         scale: Literal["auto", "log-log", "log", "linear"] = "auto",
         start: float | None = None,
+        label: str | None = None,
     ) -> "SurveyDisplay":
-        """Draw one count with its spread, its ceilings and its fit, on the axes that make the closer fit a line."""
+        """Draw a column of `rows` or `summary`, with its ceilings and its fit, on axes that make the closer fit a line.
+
+        Several surveys can share one `ax`. A `label` takes the place of the family's name in the legend.
+        """
         from pathtrace.experiments.survey_display import draw_survey
 
-        return draw_survey(ax, self.records, count, against, None if scale == "auto" else scale, start)
+        return draw_survey(ax, self.records, count, against, None if scale == "auto" else scale, start, label)
 
     def __repr__(self) -> str:
         partial = sum(not row.complete for row in self.records)
         note = f", {partial} of them over budget" if partial else ""
-        return f"<Survey of {self.records[0].family}: {len(self.records)} instances{note}>"
+        families = ", ".join(dict.fromkeys(row.family for row in self.records))
+        return f"<Survey of {families}: {len(self.records)} instances{note}>"
 
 
 def survey(
-    family: str | Callable[..., Problem],
-    d: int | Iterable[int],
+    family: Source | Iterable[Source] | Mapping[str, Source],
+    d: int | Iterable[int] | Mapping[Source, int | Iterable[int]],
     repeats: int | None = None,
-    domain: Domain | Callable[[int], Domain] | None = None,
+    domain: Domains | Mapping[Source, Domains] = None,
     seed: int = 0,
     *,
     m: int | Iterable[int] | None = None,
@@ -106,6 +128,7 @@ def survey(
     scheduler: str | None = None,
     path: str | PathLike[str] | None = None,
     progress: bool = False,
+    keep_partitions: bool = False,
     **options: object,
 ) -> Survey:
     """Trace instances of a family at every combination of d and its options, and count their regions and boundaries.
@@ -114,44 +137,58 @@ def survey(
     ----------
     family : a name such as "fused-lasso" or "elastic-net:wide", or a function (d, rng) -> problem, which gets `m`,
         `noise` and any other `options` by keyword. Each of those is one value, or an iterable of values to sweep.
+        Several families are a list, or a dict from their labels. Each gets the options that it takes, and `d` and
+        `domain` may then be dicts with an entry for each.
     repeats : instances at each combination: by default 20, or 1 of a worst case.
     domain : or a function of d. By default the whole orthant for the fused lasso, and [1e-3, 10]² for the elastic net.
     max_regions : an instance with more regions is kept, as a lower bound.
     n_jobs, scheduler : a number of processes (−1 for all cores), or the address of a Dask scheduler.
     path : a CSV file that gets each row as it finishes. Rows already there are not traced again.
+    keep_partitions : keep them for the result's `partitions`. Those of one family and one d share a domain.
     """
-    source, budget = find_family(family), count(max_regions, "max_regions")
-    run = _runner(n_jobs, scheduler)
-    given = {name: values for name, values in (("m", m), ("noise", noise)) if values is not None}
-    instances = plan(source, d, given | options, repeats, count(seed, "seed", least=0))
-    domains = {size: _domain_at(domain, size) or source.domain for size in sorted({label.d for label in instances})}
-
-    def job(label: Label) -> Job:
-        problem = source.draw(label.d, np.random.default_rng([label.seed, label.d, label.repeat]), **instances[label])
-        usual = fixed_domain(problem)
-        return Job(label, problem, domains[label.d] or usual, budget)
-
+    families, run = find_families(family), _runner(n_jobs, scheduler)
+    given = {name: values for name, values in (("m", m), ("noise", noise)) if values is not None} | options
+    require_options(list(families.values()), given)
+    # Each family goes through these in turn, so an iterator would be used up by the first.
+    d, given = _repeatable(d), {name: _repeatable(values) for name, values in given.items()}
+    seed, budget, jobs = count(seed, "seed", least=0), count(max_regions, "max_regions"), Jobs()
+    for key, source in families.items():
+        instances = plan(source, _entry_for(key, d, "d"), given, repeats, seed)
+        jobs.add(source, instances, _entry_for(key, domain, "domain"), budget)
     journal = None if path is None else Journal(Path(path), sorted(options))
-    rows = {} if journal is None else _finished(journal, instances, job)
-    waiting = [label for label in instances if label not in rows]
-    with reporter(progress, "Surveying", f"of {len(instances):,} instances") as report:
-        report(len(rows), len(rows) / len(instances))
-        for row in run(map(job, waiting)):
-            if journal is not None:
-                journal.append(row)
-            rows[row.label] = row
-            report(len(rows), len(rows) / len(instances))
-    return Survey(tuple(rows[label] for label in instances))
+    saved = {} if journal is None else _finished(journal, jobs)
+    found = {label: Measured(row) for label, row in saved.items() if _is_enough(row, keep_partitions)}
+    waiting = [label for label in jobs if label not in found]
+    with reporter(progress, "Surveying", f"of {len(jobs):,} instances") as report:
+        report(len(found), len(found) / len(jobs))
+        for measured in run(iter(jobs.keeping(waiting)) if keep_partitions else map(jobs.draw, waiting)):
+            if journal is not None and measured.row.label not in saved:
+                journal.append(measured.row)
+            found[measured.row.label] = measured
+            report(len(found), len(found) / len(jobs))
+    rows, parts = zip(*(found[label] for label in jobs), strict=True)
+    return Survey(rows, parts if keep_partitions else None)
 
 
-def _domain_at(domain: Domain | Callable[[int], Domain] | None, d: int) -> Domain | None:
-    chosen = domain(d) if callable(domain) else domain
-    if not isinstance(chosen, Domain | None):
-        raise InputError(f"the domain must be a Box, a Segment or a Slice, but at d = {d} it is {chosen!r}")
-    return chosen
+def _repeatable(values: Any) -> Any:
+    return list(values) if isinstance(values, Iterator) else values
 
 
-def _runner(n_jobs: int, scheduler: str | None) -> Callable[[Iterator[Job]], Iterator[Row]]:
+def _entry_for(key: Source, given: Any, name: str) -> Any:
+    """An argument for one of several families. A family that a dict of domains leaves out has its default."""
+    if key == "" or not isinstance(given, Mapping):
+        return given
+    if name == "d" and key not in given:
+        raise InputError(f"d has no entry for the family {key!r}")
+    return given.get(key)
+
+
+def _is_enough(row: Row, keep_partitions: bool) -> bool:
+    """Whether a journal's row says all that tracing the instance again would."""
+    return not row.complete or not (keep_partitions or row.M_walls is None)
+
+
+def _runner(n_jobs: int, scheduler: str | None) -> Callable[[Iterator[Job]], Iterator[Measured]]:
     if scheduler is None:
         processes = -1 if n_jobs == -1 else count(n_jobs, "n_jobs, unless it is -1,")
         return lambda jobs: workers.on_joblib(jobs, processes)
@@ -160,13 +197,16 @@ def _runner(n_jobs: int, scheduler: str | None) -> Callable[[Iterator[Job]], Ite
     return lambda jobs: workers.on_dask(jobs, scheduler)
 
 
-def _finished(journal: Journal, labels: Iterable[Label], job: Callable[[Label], Job]) -> dict[Label, Row]:
-    saved = {row.label: row for row in journal.rows}
-    rows = {label: saved[label] for label in labels if label in saved}
-    for label, row in rows.items():
-        if row.digest != job(label).digest():
+def _finished(journal: Journal, jobs: Jobs) -> dict[Label, Row]:
+    """The journal's rows of these jobs, with what it does not store."""
+    saved, rows = {row.label: row for row in journal.rows}, {}
+    for label in (label for label in jobs if label in saved):
+        row, job = saved[label], jobs.draw(label)
+        if row.digest != job.digest():
             raise InputError(
                 f"{journal.path} holds d = {label.d}, repeat {label.repeat} of this family and seed with other data, "
                 "another domain or another max_regions: choose another file"
             )
+        walls = row.M_walls if row.complete and job.problem.may_be_infeasible else 0
+        rows[label] = replace(row, M_walls=walls, ceilings=job.problem.ceilings(job.alphas()))
     return rows

@@ -5,12 +5,12 @@ from itertools import islice
 from typing import Any
 
 from pathtrace.errors import InputError
-from pathtrace.experiments.rows import Job, Row, measure
+from pathtrace.experiments.rows import Job, Measured, measure
 
 _LEAST_IN_FLIGHT = 16
 
 
-def on_joblib(jobs: Iterator[Job], n_jobs: int) -> Iterator[Row]:
+def on_joblib(jobs: Iterator[Job], n_jobs: int) -> Iterator[Measured]:
     """Rows from `n_jobs` workers, or from one a core for −1."""
     from joblib import Parallel, delayed
 
@@ -30,7 +30,7 @@ def connect(scheduler: str) -> Any:
         raise InputError(f"{scheduler!r} is not the address of a Dask scheduler: {error}") from None
 
 
-def on_dask(jobs: Iterator[Job], scheduler: str) -> Iterator[Row]:
+def on_dask(jobs: Iterator[Job], scheduler: str) -> Iterator[Measured]:
     """Rows from the cluster at an address."""
     with connect(scheduler) as client:
         from distributed import as_completed

@@ -1,20 +1,16 @@
 """A domain bound to a problem: the map between its coordinates t and the problem's alphas."""
 
-from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pathtrace.arithmetic.rationals import Array, exact_array, floats, fractions
-from pathtrace.certify.model import guarded
-from pathtrace.domains import Box, Domain, affine_map, extremes
+from pathtrace.domains import Box, Domain, affine_map, extremes, without_held
 from pathtrace.engines.pointwise.points import Placement, Points
 from pathtrace.errors import InputError
+from pathtrace.geometry.allowances import Limits
 from pathtrace.problems.base import Problem
-
-# How far outside the domain an alpha may be, relative to the domain's own size in that coordinate.
-ROUNDING = Fraction(1, 2**44)
 
 
 class Frame:
@@ -22,8 +18,8 @@ class Frame:
 
     def __init__(self, problem: Problem, domain: Domain) -> None:
         self.size = size = problem.alpha_size
-        self.problem, self.domain, self.is_box = problem, domain, isinstance(domain, Box)
-        if isinstance(domain, Box):
+        self.problem, self.domain, self.is_box = problem, domain, isinstance(without_held(domain), Box)
+        if self.is_box:
             problem.require_box()
         self.alphas, self.lo, self.hi = affine_map(domain, size)
         problem.require_signs(*extremes(self.alphas, self.lo, self.hi))
@@ -36,9 +32,9 @@ class Frame:
     @property
     def names(self) -> list[str]:
         """The coordinates, in LaTeX."""
-        if self.dimension == 1 and not self.is_box:
-            return ["t"]
-        return [(r"\alpha" if self.is_box else "t") + f"_{{{k + 1}}}" for k in range(self.dimension)]
+        if isinstance(self.domain, Box):
+            return [rf"\alpha_{{{k + 1}}}" for k in np.flatnonzero(self.alphas[1:].any(axis=0))]
+        return ["t"] if self.dimension == 1 else [f"t_{{{k + 1}}}" for k in range(self.dimension)]
 
     def exact_alpha(self, t: Array) -> Array:
         return np.broadcast_to(np.append(1, t) @ self.alphas, self.size)
@@ -56,18 +52,33 @@ class Frame:
         return floats(self.alphas[1:])
 
     @cached_property
-    def extent(self) -> Array:
-        """How large each coordinate gets."""
-        return np.maximum(abs(self.lo), abs(self.hi))
-
-    @cached_property
-    def reach(self) -> Array:
+    def _reach(self) -> Array:
         """How large the terms of each weight get."""
-        return abs(self.alphas[0]) + self.extent @ abs(self.alphas[1:])
+        return abs(self.alphas[0]) + np.maximum(abs(self.lo), abs(self.hi)) @ abs(self.alphas[1:])
 
     @cached_property
-    def _fits_floats(self) -> bool:
-        return bool(np.isfinite(guarded(np.append(self.reach, self.extent))).all())
+    def alpha_limits(self) -> Limits:
+        """Which alphas are within rounding of the domain."""
+        return Limits(*self.from_alpha(), self.alphas, self.lo, self.hi, lambda: self._alpha_scales)
+
+    @cached_property
+    def _listed_limits(self) -> Limits:
+        twice = [0, 0]
+        return Limits(*self.from_alpha(), self.alphas[:, twice], self.lo, self.hi, lambda: self._alpha_scales[twice])
+
+    @cached_property
+    def _t_limits(self) -> Limits:
+        identity = fractions(np.eye(self.dimension + 1))
+        return Limits(list(range(self.dimension)), identity, identity[:, 1:], self.lo, self.hi, self._t_scales)
+
+    @cached_property
+    def _alpha_scales(self) -> Array:
+        """For a problem that has no scale of its own, the domain's has to do."""
+        scales = self.problem.alpha_scales()
+        return self._reach if scales is None else np.broadcast_to(scales, self.size)[: len(self._reach)]
+
+    def _t_scales(self) -> Array:
+        return np.array([min(self._alpha_scales[row != 0] / abs(row[row != 0])) for row in self.alphas[1:]])
 
     def place(self, alpha: Any, t: Any) -> tuple[Points, bool]:
         """The points within the domain, exactly, and whether a single one was asked for.
@@ -119,17 +130,18 @@ class Frame:
 
     def _require_inside(self, rows: Array, name: str) -> None:
         """Refuse a row of "t" or "alpha" that is not within rounding of the domain."""
-        cast = fractions if rows.dtype == object or not self._fits_floats else floats
-        wanted = cast(rows) if name == "t" else cast(rows) - cast(self.alphas[0])
         if name == "t" or self.is_box:
-            reached = _clipped(wanted, self.lo, self.hi)
+            rows = rows[(rows != _clipped(rows, self.lo, self.hi)).any(axis=1)]
+        if not len(rows):
+            return
+        # Along one common weight, a row may still list every weight. Its extremes then stand for all.
+        is_listed = name == "alpha" and rows.shape[1] > self.alphas.shape[1]
+        if is_listed:
+            missed = self._listed_limits.missed_by(np.column_stack([rows.min(axis=1), rows.max(axis=1)]))
         else:
-            chosen, inverse = self._elimination
-            points = _clipped(wanted[:, chosen] @ cast(inverse), self.lo, self.hi)
-            reached = cast(points) @ cast(self.alphas[1:])
-        missed = abs(wanted - cast(reached)) > cast(ROUNDING * (self.extent if name == "t" else self.reach))
+            missed = (self._t_limits if name == "t" else self.alpha_limits).missed_by(rows)
         if missed.any():
-            row, hint = rows[missed.any(axis=1).argmax()], ""
+            row, hint = rows[missed.argmax()], ""
             if name == "alpha" and (row >= 0).all() and self.problem.is_null_at(row):
                 hint = f". The null model holds there, as it does from alpha_max = {self.problem.alpha_max:.6g} up"
             raise InputError(f"{name} = {floats(row)} is outside the traced domain{hint}")
@@ -152,7 +164,7 @@ class Frame:
     @cached_property
     def _elimination(self) -> tuple[list[int], Array]:
         """The weights that tell the coordinates best, and the matrix that takes their offsets from the origin to t."""
-        reach = np.where(self.reach > 0, self.reach, 1)
+        reach = np.where(self._reach > 0, self._reach, 1)
         rows, inverse, chosen = self.alphas[1:].copy(), fractions(np.eye(self.dimension)), []
         for k in range(self.dimension):
             chosen.append(j := int(np.argmax(abs(rows[k]) / reach)))

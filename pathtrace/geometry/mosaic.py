@@ -211,9 +211,11 @@ class Mosaic(Geometry):
             batch = 1 + _ENTRIES_AT_ONCE // len(self._sides)
             for chosen in (slice(start, start + batch) for start in range(0, len(points), batch)):
                 with np.errstate(all="ignore"):
-                    lows = (self._enclosed(points[chosen]) @ self._enclosed_sides).ends[0]
-                depths = np.minimum.reduceat(lows, self._starts[:-1], axis=1)
-                cells[chosen], certain[chosen] = depths.argmax(axis=1), depths.max(axis=1) > 0
+                    ends = (self._enclosed(points[chosen]) @ self._enclosed_sides).ends
+                least_depths, most_depths = np.minimum.reduceat(ends, self._starts[:-1], axis=2)
+                is_in_none = most_depths.max(axis=1) < 0
+                cells[chosen] = np.where(is_in_none, -1, least_depths.argmax(axis=1))
+                certain[chosen] = is_in_none | (least_depths.max(axis=1) > 0)
         for item in np.flatnonzero(~certain).tolist():
             cells[item] = self._exact_cell(points, item)
         shadow.check(

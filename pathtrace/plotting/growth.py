@@ -1,10 +1,13 @@
-"""A count against an argument: its median, its spread and its maximum over sampled instances, under its ceilings."""
+"""A count against an argument: its median, its spread and its maximum over sampled instances, under its ceilings.
+
+Axes may be drawn on several times. Their colours go on from the last series, and their limits and legend cover all.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import cycle
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,17 +16,23 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from pathtrace.arithmetic.rationals import Array
+from pathtrace.plotting.legends import clear_legend
 from pathtrace.plotting.style import GREY, INK, LINES, Display, axes_or_new, styled
 
 Scaling = Literal["log-log", "log", "linear"]
 
+PAPER, PROVEN = "the paper's ceiling", "proven ceiling"
+_CEILINGS = {PAPER: (INK, "--"), PROVEN: (GREY, "-")}
 _MARKERS = "osDvPX"
 _HEADROOM = 1e3  # ceilings may leave the picture once they are this far above every count
 
 
 @dataclass(frozen=True)
 class Spread:
-    """One series. Where `partial` holds, its numbers are only lower bounds. `trend` is a fitted curve's x and y."""
+    """One series. Where `partial` holds, its numbers are only lower bounds. `trend` is a fitted curve's x and y.
+
+    Unless it `is_sampled`, it has one value at each x, which is its median and all the rest.
+    """
 
     name: str
     x: Array
@@ -32,7 +41,9 @@ class Spread:
     high: Array
     most: Array
     partial: Array
+    is_sampled: bool
     trend: tuple[Array, Array] | None
+    ceilings: Mapping[str, Mapping[float, float]]
 
 
 @dataclass(frozen=True)
@@ -45,57 +56,110 @@ class SurveyDisplay(Display):
     legend: Legend
 
 
-def draw_spreads(
-    ax: Axes | None,
-    series: Sequence[Spread],
-    ceilings: Mapping[str, Mapping[float, float]],
-    names: tuple[str, str],
-    scaling: Scaling,
-) -> SurveyDisplay:
-    """Draw the series beneath at most two named ceilings. With the scaling "log", only the count's axis is."""
+# What each line of medians shows, and the colour of the first series that each line of a ceiling is for.
+_SERIES: WeakKeyDictionary[Line2D, Spread] = WeakKeyDictionary()
+_OWNERS: WeakKeyDictionary[Line2D, str] = WeakKeyDictionary()
+
+
+def scaling_of(ax: Axes | None) -> Scaling | None:
+    """That of axes which already hold a survey."""
+    if ax is None or not _medians(ax):
+        return None
+    return "log-log" if ax.get_xscale() == "log" else "log" if ax.get_yscale() == "log" else "linear"
+
+
+def draw_spreads(ax: Axes | None, series: Sequence[Spread], names: tuple[str, str], scaling: Scaling) -> SurveyDisplay:
+    """Draw the series beneath their ceilings. With the scaling "log", only the count's axis is logarithmic."""
     ax = axes_or_new(ax)
     with styled(ax):
-        roofs = [
-            ax.plot(list(ceiling), list(ceiling.values()), dashes + "x" * (len(ceiling) == 1), c=color, label=name)[0]
-            for (name, ceiling), color, dashes in zip(ceilings.items(), (INK, GREY), ("--", "-"), strict=False)
-        ]
-        medians = [_draw_series(ax, *look) for look in zip(series, cycle(LINES), cycle(_MARKERS))]
+        medians, roofs = [], []
+        for each in series:
+            medians.append(_draw_series(ax, each))
+            roofs += _draw_ceilings(ax, each, str(medians[-1].get_color()))
         fits = [ax.plot(*each.trend, ":", color=INK, linewidth=0.8, zorder=4)[0] for each in series if each.trend]
-        _frame(ax, series, max((y for ceiling in ceilings.values() for y in ceiling.values()), default=0), scaling)
-        ax.set(xlabel=names[0], ylabel=f"{names[1]}: median, and 5% to 95%")
-        keys = [Line2D([], [], color=INK, ls=":", lw=0.8, label="fit")] if fits else []
-        keys.append(Line2D([], [], color=INK, marker="_", ls="", ms=5, label="maximum"))
-        if any(each.partial.any() for each in series):
-            keys.append(Line2D([], [], color=INK, marker="^", ls="", ms=6, mfc="white", label="only a lower bound"))
-        legend = ax.legend(handles=[*roofs, *medians, *keys], loc="best", labelspacing=0.3)
+        everything = [_SERIES[line] for line in _medians(ax)]
+        _frame(ax, everything, scaling)
+        ax.set(xlabel=names[0], ylabel=names[1])
+        handles = [*_medians(ax), *_styled_ceilings(ax, everything), *_keys(everything)]
+        points = [np.column_stack([each.x, np.maximum(each.most, each.high)]) for each in everything]
+        legend = clear_legend(ax, handles, points)
     return SurveyDisplay(ax, medians, fits, roofs, legend)
 
 
-def _draw_series(ax: Axes, series: Spread, color: str, marker: str) -> Line2D:
-    x, partial = series.x, series.partial
+def _medians(ax: Axes) -> list[Line2D]:
+    return [line for line in ax.lines if line in _SERIES]
+
+
+def _draw_series(ax: Axes, series: Spread) -> Line2D:
+    number, x, partial = len(_medians(ax)), series.x, series.partial
+    color, marker = LINES[number % len(LINES)], _MARKERS[number % len(_MARKERS)]
     # Joining a mere lower bound to its neighbours would draw a trend that was not measured.
     median, low, most = (np.where(partial, np.nan, values) for values in (series.median, series.low, series.most))
-    ax.fill_between(x, low, series.high, color=color, alpha=0.2, linewidth=0)
-    ax.plot(x, most, color=color, marker="_", ls="", ms=5)
+    if series.is_sampled:
+        ax.fill_between(x, low, series.high, color=color, alpha=0.2, linewidth=0)
+        ax.plot(x, most, color=color, marker="_", ls="", ms=5)
     ax.plot(x[partial], series.median[partial], color=color, marker="^", ls="", ms=6, mfc="white", zorder=3)
-    return ax.plot(x, median, color=color, marker=marker, ms=3, label=series.name)[0]
+    [line] = ax.plot(x, median, color=color, marker=marker, ms=3, label=series.name)
+    _SERIES[line] = series
+    return line
 
 
-def _frame(ax: Axes, series: Sequence[Spread], ceiling: float, scaling: Scaling) -> None:
+def _draw_ceilings(ax: Axes, series: Spread, color: str) -> list[Line2D]:
+    """A ceiling that an earlier series has too is drawn once."""
+    lines = []
+    for name, ceiling in series.ceilings.items():
+        if not any(ceiling.items() <= _SERIES[line].ceilings.get(name, {}).items() for line in _medians(ax)[:-1]):
+            style = _CEILINGS[name][1] + "x" * (len(ceiling) == 1)
+            lines += ax.plot(list(ceiling), list(ceiling.values()), style, label=name, zorder=1.5)
+            _OWNERS[lines[-1]] = color
+    return lines
+
+
+def _styled_ceilings(ax: Axes, series: Sequence[Spread]) -> list[Line2D]:
+    """A ceiling of all the series is grey or black, and any other has its own series' colour. Returns their keys."""
+    keys = []
+    for name, (color, dashes) in _CEILINGS.items():
+        lines = [line for line in ax.lines if line in _OWNERS and line.get_label() == name]
+        is_shared = len(lines) == 1 and all(name in each.ceilings for each in series)
+        for line in lines:
+            line.set(color=color if is_shared else _OWNERS[line], linewidth=1.2 if is_shared else 0.7)
+        if lines:
+            keys.append(Line2D([], [], color=color, ls=dashes, lw=lines[0].get_linewidth(), label=name))
+    return keys
+
+
+def _keys(series: Sequence[Spread]) -> list[Line2D]:
+    keys = []
+    if any(each.trend for each in series):
+        keys.append(Line2D([], [], color=INK, ls=":", lw=0.8, label="fit"))
+    if any(each.is_sampled for each in series):
+        keys.append(
+            Line2D([], [], color=INK, alpha=0.2, lw=5, solid_capstyle="butt", label="5% to 95%, about the median")
+        )
+        keys.append(Line2D([], [], color=INK, marker="_", ls="", ms=5, label="maximum"))
+    if any(each.partial.any() for each in series):
+        keys.append(Line2D([], [], color=INK, marker="^", ls="", ms=6, mfc="white", label="only a lower bound"))
+    return keys
+
+
+def _frame(ax: Axes, series: Sequence[Spread], scaling: Scaling) -> None:
     x = np.concatenate([each.x for each in series])
-    if scaling != "linear":
+    if scaling == "linear":
+        ax.set_yscale("linear")
+        ax.autoscale(axis="y")
+    else:
+        ceiling = max((y for each in series for one in each.ceilings.values() for y in one.values()), default=0)
         most = max(1, *(each.most.max() for each in series))
         least = max(1, min(np.where(each.partial, each.median, each.low).min() for each in series))
         top = max(most, min(ceiling, most * _HEADROOM))
         margin = max(1.3, math.pow(top / least, 0.04))
         ax.set_ylim(least / margin, top * margin)
         ax.set_yscale("log")
-    if scaling == "log-log":
-        ax.set_xscale("log")
-        if x.max() < 1000 * x.min():  # too few powers of ten to read the axis by
-            steps = range(1, 10) if x.max() < 5 * x.min() else (1, 2, 5)
-            ax.xaxis.set(major_locator=LogLocator(subs=steps), minor_formatter=NullFormatter())
-            ax.xaxis.set_major_formatter("{x:g}")
-    else:
+    ax.set_xscale("log" if scaling == "log-log" else "linear")
+    if scaling != "log-log":
         whole = bool(np.all(x % 1 == 0))
         ax.xaxis.set_major_locator(MaxNLocator(integer=whole, nbins="auto", steps=(1, 2, 5, 10), min_n_ticks=1))
+    elif x.max() < 1000 * x.min():  # too few powers of ten to read the axis by
+        steps = range(1, 10) if x.max() < 5 * x.min() else (1, 2, 5)
+        ax.xaxis.set(major_locator=LogLocator(subs=steps), minor_formatter=NullFormatter())
+        ax.xaxis.set_major_formatter("{x:g}")

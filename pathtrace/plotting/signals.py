@@ -15,6 +15,9 @@ _RULED, _RASTERISED = 20, 5_000
 def draw_signal(ax: Axes | None, signal: pd.Series, stops: Array, levels: Array) -> Display:
     """Rising numbers and dates are the axis itself. Any other labels name evenly spaced points."""
     index = signal.index.to_timestamp() if isinstance(signal.index, pd.PeriodIndex) else signal.index
+    if isinstance(index, pd.MultiIndex):
+        name = ", ".join(str(level) for level in index.names if level is not None)
+        index = pd.Index([", ".join(map(str, labels)) for labels in index], name=name)
     is_date, rises = isinstance(index, pd.DatetimeIndex), index.is_monotonic_increasing
     is_axis = rises and (is_date or pd.api.types.is_any_real_numeric_dtype(index))
     x = (date2num(index) if is_date else index.to_numpy(float)) if is_axis else np.arange(len(index), dtype=float)

@@ -11,6 +11,7 @@ import numpy as np
 
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import Array, Data, exact_array, floats, fractions
+from pathtrace.bounds.counts import KnownCeilings
 from pathtrace.certify.balls import OF_NUMBER, OF_VECTOR
 from pathtrace.domains import Domain, Segment
 from pathtrace.engines.pointwise.answers import Numbers, Reader, Solution
@@ -49,6 +50,8 @@ class Problem(ABC):
     is_penalised: ClassVar[bool] = True
     """Whether it is least squares plus penalties that α weighs. Its least objective is then concave, and rises."""
 
+    may_be_infeasible = False
+    """Whether it has constraints that some α could make impossible."""
     alpha_signs: Any = 1
     """1 where an entry of α cannot be negative, −1 where it cannot be positive, and otherwise 0."""
     arguments: dict[str, Any]
@@ -58,6 +61,8 @@ class Problem(ABC):
     pattern_size: int
     """The number of signs that users see. They are the first entries of the program's pattern."""
     sample: Sample
+    alpha_names: tuple[str, ...] | None = None
+    """What the user calls each entry of α, for the axes of plots. An entry without a name has an empty one."""
     notation = Notation()
     basis = Basis()
     """How θ comes from the program's variables."""
@@ -72,7 +77,7 @@ class Problem(ABC):
         return self.sample.names if hasattr(self, "sample") else None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(type(self), **self.arguments), (), {"names": self.names}
+        return partial(type(self), **self.arguments), (), {"names": self.names, "alpha_names": self.alpha_names}
 
     @abstractmethod
     def program(self, alphas: Array, lo: Array, hi: Array) -> Any:
@@ -115,6 +120,14 @@ class Problem(ABC):
     def alpha_max(self) -> float:
         """The least common weight that gives the null model."""
         raise InputError(f"a {type(self).__name__} has no null model")
+
+    def alpha_scales(self) -> Array | None:
+        """About how large each entry of α must be to change the solution, if the data say. One may stand for all."""
+        return None
+
+    def ceilings(self, alphas: Array) -> KnownCeilings:
+        """What bounds the counts of every instance like this one, for α = (1, t) @ alphas. By default, nothing."""
+        return KnownCeilings({}, {})
 
     def is_null_at(self, alpha: Array) -> bool:
         """Whether the null model is known to hold at an exact alpha."""

@@ -11,6 +11,7 @@ from pathtrace.errors import InputError
 from pathtrace.problems import labels
 from pathtrace.problems.base import Notation
 from pathtrace.problems.forms import WeightedProblem
+from pathtrace.problems.quadratic_terms import symmetrised
 from pathtrace.problems.sample import matrix
 from pathtrace.programs.form import Form, dense_form
 
@@ -21,7 +22,7 @@ class BoxQP(WeightedProblem, kind="box_qp"):
     Parameters
     ----------
     H : (p, p) array
-        Symmetric and positive definite, exactly as given.
+        Positive definite, exactly as given. If rounding has left it unsymmetric, it stands for (H + Hᵀ)/2.
     z0 : (p,) array
 
     Examples
@@ -40,6 +41,7 @@ class BoxQP(WeightedProblem, kind="box_qp"):
             raise InputError(f"H must be {size} x {size} to match z0, but has shape {self._H.shape}")
         across, down = labels.columns(H, "H"), labels.rows(H, "H")
         self._H = labels.aligned(self._H, down, across, may_differ=True)
+        self._H = symmetrised(self._H, "H")
         self._z0 = labels.aligned(self._z0, labels.rows(z0, "z0"), across.otherwise(down))
         self.arguments = {"H": self._H, "z0": self._z0}
         (numerators, h_unit), (target, z_unit) = integers(self._H), integers(self._z0)
@@ -65,9 +67,6 @@ class BoxQP(WeightedProblem, kind="box_qp"):
 
 
 def _require_positive_definite(H: Array) -> None:
-    if (H != H.T).any():
-        i, j = np.argwhere(H != H.T)[0]
-        raise InputError(f"H must be exactly symmetric, but H[{i}, {j}] differs from H[{j}, {i}]: pass (H + H.T) / 2")
     if rows := matrices.dependent_columns(H):
         raise InputError(f"H must be positive definite, but rows {rows} are linearly dependent")
     # A real spectrum is positive just when the characteristic polynomial's signs alternate.

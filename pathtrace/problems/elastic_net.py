@@ -10,6 +10,7 @@ import numpy as np
 
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import Array, Data, exact_array, floats, fractions
+from pathtrace.bounds.counts import KnownCeilings, ceilings
 from pathtrace.certify.model import guarded
 from pathtrace.domains import Box, Segment
 from pathtrace.engines.general.tracer import solve_general
@@ -170,10 +171,23 @@ class ElasticNet(FormProblem, kind="elastic_net"):
             u = u - solve_general(replace(null, shown=0))[0] @ rows
         return Fraction(max([0, *(fractions(u[penalised]) / exact.profile[penalised])]))
 
-    def default_domain(self) -> Box:
+    def ceilings(self, alphas: Array) -> KnownCeilings:
+        """Along a segment on which α₂ varies, each boundary polynomial can give as many knots as its degree."""
+        known, options = ceilings("elastic-net", self.theta_size), self.arguments
+        paper, sharp = known.paper._asdict(), known.sharp._asdict()
+        if len(alphas) == 2 and self.penalties(alphas)[1][1]:
+            del paper["M_path"]
+            sharp["M_path"] *= sharp["Delta_path"]
+        is_papers = not (options["positive"] or options["min_norm"]) and options["l1_weights"] is None
+        return KnownCeilings(paper if is_papers else {}, sharp)
+
+    def alpha_scales(self) -> Array:
         """α₂ is measured against the diagonal of G in the units that are penalised."""
         variances = self._gram.diagonal / (self._gram.denominator * self.scale * fractions(self.deviations) ** 2)
-        scales = self.exact_alpha_max or Fraction(1), variances.mean() or Fraction(1)
+        return np.array([self.exact_alpha_max or Fraction(1), variances.mean() or Fraction(1)])
+
+    def default_domain(self) -> Box:
+        scales = self.alpha_scales()
         lo, hi = [scale / 10_000 for scale in scales], [2 * scales[0], 100 * scales[1]]
         return Box(*([_float_if_possible(value) for value in corner] for corner in (lo, hi)))
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from pathtrace.arithmetic import matrices
 from pathtrace.arithmetic.rationals import Array, Data, fractions, magnitude, nearest_float
+from pathtrace.bounds.counts import KnownCeilings, affine_ceilings
 from pathtrace.certify.balls import Ball
 from pathtrace.domains import Box, Segment
 from pathtrace.engines.general.answers import answer_alone
@@ -104,11 +105,18 @@ class FormProblem(Problem):
         nearest = nearest_float(self.exact_alpha_max)
         return nearest if nearest >= self.exact_alpha_max else float(np.nextafter(nearest, np.inf))
 
+    def ceilings(self, alphas: Array) -> KnownCeilings:
+        is_curved = any(self.penalties(alphas)[1][1:])
+        return KnownCeilings({}, {} if is_curved else affine_ceilings(self.form.size))
+
     def is_null_at(self, alpha: Array) -> bool:
         weights, rho = self.penalties(fractions(alpha)[None])
         # A ridge changes the null model's unpenalised entries, and with them the weight at which it ends.
         is_same_model = not any(rho) or self.form.penalised.all()
         return bool(is_same_model and weights[0, : self.pattern_size].min() >= self.exact_alpha_max)
+
+    def alpha_scales(self) -> Array | None:
+        return np.array([self.above_alpha_max()])
 
     def ray(self) -> Segment:
         return Segment(self.above_alpha_max(), 0)

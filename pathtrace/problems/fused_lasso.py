@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from pathtrace.arithmetic.matrices import dependent_columns
-from pathtrace.arithmetic.rationals import Array, Data, exact_array, floats
+from pathtrace.arithmetic.quotients import Quotient
+from pathtrace.arithmetic.rationals import Array, Data, exact_array, floats, fractions
+from pathtrace.bounds.counts import KnownCeilings, affine_ceilings, ceilings
 from pathtrace.engines.banded.descent import BandShortcut
 from pathtrace.engines.merging.groups import SignalShortcut
 from pathtrace.errors import InputError
@@ -24,6 +26,9 @@ from pathtrace.problems.signal import SignalForm
 from pathtrace.programs.band import Band, BandForm
 from pathtrace.programs.form import Form
 from pathtrace.programs.general import GeneralProgram
+
+# A sum that is below this share of the sizes of its terms has lost half of its digits.
+_CANCELLED = 2.0**-26
 
 
 class FusedLasso(WeightedProblem, kind="fused_lasso"):
@@ -133,7 +138,19 @@ class FusedLasso(WeightedProblem, kind="fused_lasso"):
         weights = np.ones(sample.size) if sample.sample_weight is None else floats(sample.sample_weight)
         with np.errstate(all="ignore"):
             deviations = np.sqrt((D * D) @ (1 / weights))
-            return (D @ floats(sample.b) / deviations)[(deviations > 0) & (deviations < np.inf)]
+            is_usable = (deviations > 0) & (deviations < np.inf)
+            values = D @ floats(sample.b)
+            has_digits = np.abs(values) > _CANCELLED * (abs(D) @ np.abs(floats(sample.b)))
+            redone = np.flatnonzero(is_usable & ~has_digits)
+            values[redone] = self._exact_differences(D[redone].tocoo(), redone)
+            return (values / deviations)[is_usable]
+
+    def _exact_differences(self, pattern: Any, rows: Array) -> Array:
+        """Some entries of Db, rounded once. `pattern` is those rows of D in floats, which may have rounded them."""
+        entries = self.D[rows[pattern.row], pattern.col] if isinstance(self.D, np.ndarray) else pattern.data
+        terms, totals = Quotient.of(entries) * Quotient.of(self.sample.b[pattern.col]), np.zeros(len(rows), object)
+        np.add.at(totals, pattern.row, terms.numerators)
+        return Quotient(totals, terms.denominator).nearest()
 
     def _by_row(self, alphas: Array) -> Array:
         """The weight of each row of D. A single column stays one."""
@@ -147,6 +164,17 @@ class FusedLasso(WeightedProblem, kind="fused_lasso"):
         if weights.shape[1] > 1:
             require_columns(self.form.size, "the identity A")
         return weights, rho
+
+    def ceilings(self, alphas: Array) -> KnownCeilings:
+        """The paper's problem has first differences and independent columns. Without those columns θ* can jump."""
+        sharp, is_definite = affine_ceilings(self.pattern_size), self._general is None or self._general.is_definite()
+        if not is_definite and len(alphas) > 2:
+            del sharp["M_path"]
+        is_papers = self.D is None and is_definite
+        return KnownCeilings(ceilings("fused-lasso", self.theta_size).paper._asdict() if is_papers else {}, sharp)
+
+    def is_null_at(self, alpha: Array) -> bool:
+        return bool(fractions(alpha).min() >= self.exact_alpha_max)
 
     def dual_reach(self) -> Fraction:
         return self._general.dual_reach() if self._general else super().dual_reach()

@@ -97,6 +97,9 @@ class GroupLasso(Problem, kind="group_lasso"):
         """The least common weight that gives the null model."""
         return float(self.form.norms(self.form.c).max())
 
+    def alpha_scales(self) -> Array:
+        return fractions([self.alpha_max or 1])
+
     def ray(self) -> Segment:
         return Segment(1.05 * self.alpha_max or 1.0, 0)
 

@@ -4,8 +4,9 @@ An array has no labels, and the default labels 0, 1, 2, ... name nothing, so bot
 exception is 0, 1, 2, ... against the same numbers in another order, where either reading could be meant.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -92,6 +93,17 @@ def numbered(given: Any, name: str, count: int, noun: str, order: Labels) -> tup
     if any(label is None or label != label for label in labels):
         raise InputError(f"a label in {name} is missing")
     return np.array(labels.tolist()), aligned(places, index, order)
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """The names, with a number after each that an earlier one has taken: "a", "a (2)"."""
+    taken, found = set(names), dict[str, None]()
+    for name in names:
+        if name in found:
+            name = next(other for number in count(2) if (other := f"{name} ({number})") not in taken)
+            taken.add(name)
+        found[name] = None
+    return list(found)
 
 
 def _listed(names: list[Any], first: int) -> str:

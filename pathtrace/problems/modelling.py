@@ -9,12 +9,20 @@ import numpy as np
 
 from pathtrace.arithmetic.rationals import Array, Data
 from pathtrace.errors import InputError
-from pathtrace.limits import MAX_MODEL_VARIABLES
+from pathtrace.limits import MAX_DENSE_ENTRIES, MAX_MODEL_VARIABLES
 from pathtrace.problems.reduced import CvxpyProblem
 from pathtrace.problems.reduction import Reduction
 
 if TYPE_CHECKING:
     import cvxpy
+
+_NOT_POLYHEDRAL = "needs a cone that is not polyhedral, so the problem is not a QP"
+_IN_HESSIAN = "the quadratic term P, which pathtrace traces only in an ElasticNet"
+_IN_CONSTRAINTS = (
+    "the matrix of the constraints (G or E), as CVXPY rewrites the problem. If it multiplies a variable inside an "
+    "atom, move it outside: maximum(tau * r, (tau - 1) * r) is pos(-r) + tau * r, and dotsort(x, w) is the sum "
+    "over k of steps[k] * sum_largest(x, k + 1), where the parameters are the steps between the sorted weights"
+)
 
 
 def from_cvxpy(
@@ -43,14 +51,18 @@ def from_cvxpy(
         import cvxpy as cp
     except ImportError:
         raise InputError("from_cvxpy needs CVXPY: pip install 'pathtrace[cvxpy]'") from None
+    from pathtrace.problems.rewriting import rewritten
+
     if not isinstance(problem, cp.Problem):
         raise InputError(f"from_cvxpy takes a cvxpy.Problem, not a {type(problem).__name__}")
     free, shown = (
         _chosen(parameters, problem.parameters(), "parameter"),
         _chosen(variables, problem.variables(), "variable"),
     )
-    problem = _holding_others(problem, free)
+    problem = rewritten(problem, free)
+    _require_size(_least_variables(problem, shown))
     _require_convex(problem)
+    _require_plain_constraints(problem)
     # A plain variable keeps its place through CVXPY's rewriting, which one with attributes does not.
     theta = cp.Variable(sum(variable.size for variable in shown))
     naming = theta == cp.hstack([cp.vec(variable, order="C") for variable in shown])
@@ -59,9 +71,20 @@ def from_cvxpy(
     reduction = Reduction(*_tables(stuffed, free), equalities, stuffed.x.size, first + np.arange(theta.size))
     signs = [int(part.is_nonneg()) - int(part.is_nonpos()) for part in free for _ in range(part.size)]
     is_maximum = isinstance(problem.objective, cp.Maximize)
-    return CvxpyProblem(
+    reduced = CvxpyProblem(
         **reduction.form(), shown=theta.size, signs=signs, maximize=is_maximum, A_val=A_val, b_val=b_val
     )
+    reduced.alpha_names = tuple(name for parameter in free for name in _entry_names(parameter))
+    return reduced
+
+
+def _entry_names(parameter: Any) -> list[str]:
+    """Such as "cost[0]". The name that CVXPY makes up for a parameter says nothing, and becomes empty."""
+    if parameter.name() == f"param{parameter.id}":
+        return [""] * parameter.size
+    if parameter.size == 1:
+        return [parameter.name()]
+    return [f"{parameter.name()}{list(index)}" for index in np.ndindex(parameter.shape)]
 
 
 def _chosen(given: Any, present: list[Any], noun: str) -> list[Any]:
@@ -77,16 +100,23 @@ def _chosen(given: Any, present: list[Any], noun: str) -> list[Any]:
     return leaves
 
 
-def _holding_others(problem: Any, free: list[Any]) -> Any:
-    import cvxpy as cp
+def _least_variables(problem: Any, shown: list[Any]) -> int:
+    """A quick lower bound on the variables that CVXPY will use. It adds one for each entry under a kink or a square."""
+    from cvxpy import Variable, atoms
+    from cvxpy.atoms.elementwise.elementwise import Elementwise
 
-    others = [parameter for parameter in problem.parameters() if parameter.id not in {part.id for part in free}]
-    if missing := [parameter for parameter in others if parameter.value is None]:
-        raise InputError(f"the parameter {missing[0]} has no value: give it one, or list it in parameters")
-    if not others:
-        return problem
-    values = {id(parameter): cp.Constant(parameter.value) for parameter in others}
-    return cp.Problem(problem.objective.tree_copy(values), [part.tree_copy(values) for part in problem.constraints])
+    added, plain = [0], [variable for variable in problem.variables() if variable.num_attributes == 0]
+    for term in _terms(problem):
+        if isinstance(term, Elementwise | atoms.norm1 | atoms.quad_over_lin) and term.args[0].variables():
+            added.append(0 if term.is_affine() or isinstance(term.args[0], Variable) else term.args[0].size)
+    return max(sum(variable.size for variable in shown), *added, *(variable.size for variable in plain))
+
+
+def _require_size(variables: int) -> None:
+    if variables > MAX_MODEL_VARIABLES:
+        raise InputError(
+            f"CVXPY rewrites this in {variables:,} variables or more, past the limit of {MAX_MODEL_VARIABLES:,}"
+        )
 
 
 def _terms(problem: Any) -> Iterator[Any]:
@@ -123,6 +153,18 @@ def _require_convex(problem: Any) -> None:
         raise InputError(f"{_named(term)} is not affine in the parameters {names} (DPP), so it is not of a QP's form")
 
 
+def _require_plain_constraints(problem: Any) -> None:
+    """CVXPY itself can lose another kind on its way to a QP, as it does a FiniteSet inside an indicator."""
+    from cvxpy import constraints
+
+    plain = constraints.Equality, constraints.Inequality, constraints.Zero, constraints.NonNeg, constraints.NonPos
+    for term in _terms(problem):
+        if isinstance(term, constraints.FiniteSet):
+            raise InputError("a FiniteSet needs integer variables, so the problem is not convex")
+        if isinstance(term, constraints.constraint.Constraint) and not isinstance(term, plain):
+            raise InputError(f"the constraint {_named(term)} {_NOT_POLYHEDRAL}")
+
+
 def _stuffed(problem: Any) -> Any:
     """CVXPY's tensors from the parameters to the QP's data."""
     import cvxpy as cp
@@ -136,30 +178,37 @@ def _stuffed(problem: Any) -> Any:
             warnings.simplefilter("ignore")
             stuffed = problem.get_problem_data(cp.OSQP, enforce_dpp=True)[0][cp.settings.PARAM_PROB]
     except cp.SolverError:
-        raise InputError(
-            f"{_curved_part(problem)} needs a cone that is not polyhedral, so the problem is not a QP"
-        ) from None
-    except ValueError as error:
+        raise InputError(f"{_curved_part(problem)} {_NOT_POLYHEDRAL}") from None
+    except (ValueError, NotImplementedError, cp.error.DPPError, cp.error.DCPError) as error:
         raise InputError(f"CVXPY cannot rewrite the problem: {error}") from None
     finally:
         for parameter in unset:
             parameter.save_value(None)
-    if stuffed.x.size > MAX_MODEL_VARIABLES:
-        raise InputError(
-            f"CVXPY rewrites this in {stuffed.x.size:,} variables, past the limit of {MAX_MODEL_VARIABLES:,}"
-        )
+    _require_size(stuffed.x.size)
+    _require_understood(stuffed)
     return stuffed
 
 
-def _curved_part(problem: Any) -> str:
-    from cvxpy import constraints
+def _require_understood(stuffed: Any) -> None:
+    """`_tables` reads an objective, equalities and inequalities. Anything else would be dropped in silence."""
+    attributes, cones = stuffed.x.attributes, stuffed.cone_dims
+    if attributes["boolean"] or attributes["integer"]:
+        raise InputError("CVXPY rewrites this with integer variables, so it is not convex")
+    apart = [getattr(stuffed, name, None) for name in ("lower_bounds", "upper_bounds", "lb_tensor", "ub_tensor")]
+    if stuffed.x.num_attributes or any(bounds is not None for bounds in apart):
+        raise InputError("CVXPY keeps a variable's bounds apart from the constraints: write them as constraints")
+    if cones.zero + cones.nonneg != stuffed.constr_size:
+        raise InputError("CVXPY rewrites this with a cone that is not polyhedral, so it is not a QP")
+    if (entries := stuffed.constr_size * stuffed.x.size) > MAX_DENSE_ENTRIES:
+        raise InputError(f"the constraints would take {entries:,} entries, past the limit of {MAX_DENSE_ENTRIES:,}")
 
+
+def _curved_part(problem: Any) -> str:
     for variable in problem.variables():
         if variable.attributes["PSD"] or variable.attributes["NSD"]:
             return f"the semidefinite variable {variable}"
-    flat = constraints.Equality, constraints.Inequality, constraints.Zero, constraints.NonNeg, constraints.NonPos
     for constraint in problem.constraints:
-        if not isinstance(constraint, flat) or not constraint.expr.is_pwl():
+        if not constraint.expr.is_pwl():
             return f"the constraint {_named(constraint)}"
     curved = (term for term in _terms(problem) if hasattr(term, "is_qpwa") and not term.is_qpwa())
     return f"the term {_named(next(curved, problem.objective))}"
@@ -175,26 +224,34 @@ def _tables(stuffed: Any, free: list[Any]) -> tuple[Array, Array]:
         columns = stuffed.param_id_to_col[parameter.id] + np.arange(parameter.size).reshape(parameter.shape, order="F")
         owners |= {column: (size + len(owners) + k, parameter) for k, column in enumerate(columns.ravel().tolist())}
 
-    def entries(tensor: Any, height: int, subject: str | None = None) -> Iterator[tuple[int, int, Fraction]]:
+    def entries(tensor: Any, height: int, refusal: str | None = None) -> Iterator[tuple[int, int, float]]:
+        """Rows, places in z and values. With a `refusal`, the tensor is of a matrix in x, which α may not enter."""
         table = tensor.tocoo()
         for index, column, value in zip(table.row.tolist(), table.col.tolist(), table.data.tolist(), strict=True):
             if column not in owners:
                 raise InputError("a parameter in a variable's bounds must be listed in parameters")
             (variable, row), (place, parameter) = divmod(index, height), owners[column]
-            if not np.isfinite(value):
-                raise InputError(f"the problem holds {value}, which is not a finite number")
-            if value and subject and variable < size and parameter is not None:
-                raise InputError(f"the parameter {parameter} enters {subject}, so theta is not piecewise affine in it")
+            if value and refusal and variable < size and parameter is not None:
+                raise InputError(f"the parameter {parameter} enters {refusal}")
             if value:
-                yield row, variable if subject and variable < size else place, Fraction(value)
+                yield row, variable if refusal and variable < size else place, value
 
     H, rows = np.zeros((size + len(owners),) * 2, dtype=object), np.zeros((count, size + len(owners)), dtype=object)
-    terms = list(entries(stuffed.q, size + 1))
+    terms = [(row, column, _exact(value)) for row, column, value in entries(stuffed.q, size + 1)]
     if stuffed.P is not None:
-        terms += [(row, column, value / 2) for row, column, value in entries(stuffed.P, size, "the quadratic term P")]
+        terms += [(row, column, _exact(value) / 2) for row, column, value in entries(stuffed.P, size, _IN_HESSIAN)]
     for row, column, value in terms:
         H[row, column] += value
         H[column, row] += value
-    for row, column, value in entries(stuffed.A, count, "the matrix of the constraints (G or E)"):
-        rows[row, column] += value
-    return H, rows
+    found = list(entries(stuffed.A, count, _IN_CONSTRAINTS))
+    void = {row for row, place, value in found if (place, value) == (size, np.inf) and row >= stuffed.cone_dims.zero}
+    for row, column, number in found:
+        if row not in void:
+            rows[row, column] += _exact(number)
+    return H, np.delete(rows, sorted(void), axis=0)
+
+
+def _exact(value: float) -> Fraction:
+    if not np.isfinite(value):
+        raise InputError(f"the problem holds {value}, which is not a finite number")
+    return Fraction(value)

@@ -1,11 +1,11 @@
 """Problems that are stated as general programs, with data affine in an α of any sign."""
 
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import numpy as np
 
-from pathtrace.arithmetic import matrices
-from pathtrace.arithmetic.rationals import Array, Data, fractions, integers
+from pathtrace.arithmetic.rationals import Array, Data, fractions
 from pathtrace.engines.general.answers import AffineSolution, answer_alone
 from pathtrace.engines.general.tracer import solve_general
 from pathtrace.engines.pointwise.answers import Numbers, Reader, Solution
@@ -52,17 +52,8 @@ class ParametricProblem(Problem):
         return solution.value
 
 
-def require_semidefinite(P: Array, name: str) -> None:
-    """Refuse a matrix that is not exactly symmetric and positive semidefinite."""
-    if (P != P.T).any():
-        i, j = np.argwhere(P != P.T)[0]
-        fault = f"{name}[{i}, {j}] differs from {name}[{j}, {i}]"
-        raise InputError(f"{name} must be exactly symmetric, but {fault}: pass ({name} + {name}.T) / 2")
-    coupled = np.flatnonzero(np.count_nonzero(P, axis=1) > (P.diagonal() != 0))
-    block = matrices.to_flint(-integers(P[np.ix_(coupled, coupled)])[0])
-    # A real spectrum has no negative point just when the characteristic polynomial of −P has no negative term.
-    if (P.diagonal() < 0).any() or min(block.charpoly().coeffs()) < 0:
-        raise InputError(
-            f"{name} must be positive semidefinite, but has a negative eigenvalue. If it is a singular product such "
-            "as XᵀX, rounding may have made it so: form it from Fractions or integers"
-        )
+def balancing_scale(tables: Iterable[Array]) -> Array | None:
+    """For tables with columns for (1, α): the least size of α at which its terms in one of them match the constants."""
+    sizes = [abs(fractions(table)) for table in tables]
+    ratios = [size[:, 0].max() / size[:, 1:].max() for size in sizes if size[:, 0].any() and size[:, 1:].any()]
+    return np.array([min(ratios)]) if ratios else None

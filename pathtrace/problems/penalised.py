@@ -19,6 +19,11 @@ from pathtrace.problems.sample import Sample
 from pathtrace.programs.general import GeneralProgram
 
 _MOST_BASES = 5_000
+_ACROSS_GAPS = Option(
+    "a point of weight 0 may have many best values. Along a line, leave such points out, and take D from "
+    "pathtrace.penalties.divided_differences at the positions of the others",
+    "a point of weight 0 may have many best values. Along a line, empty its cell and pass --drop-missing",
+)
 
 
 def penalised_program(
@@ -44,9 +49,15 @@ class GeneralLasso:
         gram = ExactGram(self.sample, Basis())
         return gram.rows(np.arange(self.sample.size)) / Fraction(gram.denominator), gram.c / Fraction(gram.denominator)
 
+    def is_definite(self) -> bool:
+        return not matrices.dependent_columns(self._normal_equations[0])
+
     def program(self, weights: Array, lo: Array, hi: Array) -> GeneralProgram:
         program = penalised_program(*self._normal_equations, self.D, weights, lo, hi)
-        return replace(program, remedy=("drop a column, add rows, or let the weights differ",))
+        has_gaps = self.sample.A is None and not self.sample.kept.all()
+        return replace(
+            program, remedy=(_ACROSS_GAPS if has_gaps else "drop a column, add rows, or let the weights differ",)
+        )
 
     def _null_dual(self, near: Array) -> Array:
         """A dual of the best θ with Dθ = 0. It differs from the given one only in some independent rows."""

@@ -2,13 +2,18 @@
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, Data, exact_array, fractions
+from pathtrace.arithmetic.rationals import Array, Data, exact_array, fractions, is_infinite
 from pathtrace.engines.pointwise.answers import Numbers, Solution
 from pathtrace.errors import InputError
 from pathtrace.problems.base import Notation
-from pathtrace.problems.parametric import ParametricProblem, require_semidefinite
+from pathtrace.problems.parametric import ParametricProblem, balancing_scale
+from pathtrace.problems.quadratic_terms import require_semidefinite, symmetrised
 from pathtrace.problems.sample import matrix
 from pathtrace.programs.general import GeneralProgram
+
+_EXACT_PRODUCT = (
+    "Form the product exactly, with F = numpy.vectorize(fractions.Fraction)(X), and pass F.T @ F to pathtrace.QP"
+)
 
 
 class QP(ParametricProblem, kind="qp"):
@@ -20,9 +25,10 @@ class QP(ParametricProblem, kind="qp"):
     Parameters
     ----------
     P, q : (d, d) and (d,) arrays
-        P is symmetric and positive semidefinite, exactly as given. It may be 0.
+        P is positive semidefinite, exactly as given, and may be 0. If rounding has left it unsymmetric, it stands for
+        (P + Pᵀ)/2, which gives the same objective.
     G, h : (m, d) and (m,) arrays, optional
-        The inequalities. They may repeat or imply each other.
+        The inequalities. They may repeat or imply each other. One whose h is infinite is always slack.
     q_alpha, h_alpha, f_alpha : (d, p), (m, p) and (k, p) arrays
         How α enters. At least one is needed. α may be negative.
     E, f : (k, d) and (k,) arrays, optional
@@ -53,6 +59,9 @@ class QP(ParametricProblem, kind="qp"):
         A_val: Data | None = None,
         b_val: Data | None = None,
     ) -> None:
+        is_void = None if h is None else is_infinite(h, "h")
+        if is_void is not None and is_void.any():
+            h = np.where(is_void, 1, np.array(h, dtype=object))
         vectors = {"h": h, "f": f}
         tables = {"G": G, "E": E, "q_alpha": q_alpha, "h_alpha": h_alpha, "f_alpha": f_alpha}
         self.arguments = {"P": matrix(P, "P"), "q": exact_array(q, "q", ndim=1)}
@@ -60,13 +69,23 @@ class QP(ParametricProblem, kind="qp"):
             self.arguments |= {name: None if v is None else exact_array(v, name, ndim) for name, v in given.items()}
         self.theta_size, self.alpha_size = len(self.arguments["q"]), self._count_parameters()
         self._require_shapes()
-        require_semidefinite(self.arguments["P"], "P")
+        self.arguments["P"] = symmetrised(self.arguments["P"], "P")
+        require_semidefinite(self.arguments["P"], _EXACT_PRODUCT)
+        if is_void is not None and is_void.any():
+            self._empty_rows(is_void)
         self.pattern_size = len(self._rows("G"))
+        self.may_be_infeasible = bool(self._affine("h")[:, 1:].any() or self._affine("f")[:, 1:].any())
         self.set_validation(A_val, b_val)
 
     def __repr__(self) -> str:
         counts = f"inequalities={self.pattern_size}, equalities={len(self._rows('E'))}"
         return f"QP(d={self.theta_size}, p={self.alpha_size}, {counts})"
+
+    def _empty_rows(self, rows: Array) -> None:
+        """Such an inequality becomes 0 ≤ 1, and so keeps its place among the signs and the multipliers."""
+        for name in ("G", "h_alpha"):
+            if self.arguments[name] is not None:
+                self.arguments[name] = exact_array(np.where(rows[:, None], 0, self.arguments[name]), name)
 
     def _count_parameters(self) -> int:
         for name in ("q_alpha", "h_alpha", "f_alpha"):
@@ -105,6 +124,9 @@ class QP(ParametricProblem, kind="qp"):
         e = -self.over(alphas, np.vstack([self._affine("h"), self._affine("f")]))
         infinite = np.column_stack([np.arange(len(D)) >= self.pattern_size, np.ones(len(D), dtype=bool)])
         return GeneralProgram(P, c, D, e, 0 * e, 0 * e, infinite, lo, hi, self.theta_size, self.pattern_size)
+
+    def alpha_scales(self) -> Array | None:
+        return balancing_scale([self._affine("q"), np.vstack([self._affine("h"), self._affine("f")])])
 
     def dual_of(self, solution: Solution) -> Numbers:
         return -solution.u

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import NoReturn
 
-from pathtrace.arithmetic.rationals import Array, Data, exact_array
+import numpy as np
+
+from pathtrace.arithmetic.rationals import Array, Data, exact_array, fractions
 from pathtrace.domains import extremes
 from pathtrace.engines.pointwise.answers import Numbers, Solution
 from pathtrace.errors import InputError
-from pathtrace.problems.parametric import ParametricProblem, require_semidefinite
+from pathtrace.problems.parametric import ParametricProblem, balancing_scale
+from pathtrace.problems.quadratic_terms import require_semidefinite, symmetrised
 from pathtrace.programs.general import GeneralProgram
 
 
@@ -44,9 +47,11 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
             or not 0 < shown <= size
         ):
             raise InputError("the shapes of the reduced problem disagree")
-        require_semidefinite(self._tables["Q"], "P")
+        self._tables["Q"] = symmetrised(self._tables["Q"], "P")
+        require_semidefinite(self._tables["Q"], "Write the term as sum_squares(X @ x), which forms no product")
         self.theta_size, self.pattern_size, self.alpha_size = shown, shown, width - 1
         self.arguments = self._tables | {"shown": shown, "signs": self.alpha_signs, "maximize": maximize}
+        self.may_be_infeasible = bool(self._tables["e"][self._tables["infinite"].any(axis=1), 1:].any())
         self.set_validation(A_val, b_val)
 
     def __repr__(self) -> str:
@@ -59,6 +64,13 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
             raise InputError("the program is unbounded: a variable with only two bounds has a cost of the wrong sign")
         offset = self.over(alphas, self.over(alphas, self._tables["offset"]).T)
         return GeneralProgram(Q, c, D, e, upper, lower, infinite, lo, hi, self.theta_size, offset=offset)
+
+    def alpha_scales(self) -> Array | None:
+        """A weight on a kink matches the linear costs, or the pull of the quadratic term from that kink."""
+        c, e, upper = (self._tables[name] for name in ("c", "e", "upper"))
+        pull = np.zeros((1, c.shape[1]), dtype=object)
+        pull[0, 0] = abs(fractions(self._tables["Q"])).max() * abs(fractions(e[:, 0])).max(initial=0)
+        return balancing_scale([np.vstack([c, upper, pull]), e])
 
     def dual_of(self, solution: Solution) -> NoReturn:
         raise InputError("a CVXPY problem's dual depends on how it is rewritten: state it as a QP to get multipliers")

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, floats, integers, ratios
+from pathtrace.arithmetic.rationals import Array, integers, ratios
 from pathtrace.errors import InputError
-from pathtrace.geometry.coordinates import ROUNDING, Frame
 from pathtrace.geometry.search_tree import Fork, search_tree
 from pathtrace.io.programs import Explicit, check_language, write_program
 from pathtrace.limits import MAX_EXPORTED_NUMBERS
@@ -28,7 +27,7 @@ def export_code(part: SolutionMap, path: Path) -> None:
     forks: list[list[int]] = []
     leaves: list[list[int]] = []
     root = _flattened(search_tree([_scaled(cell.sides) for cell in cells]), forks, leaves)
-    regions, walls = [cell.region for cell in cells], _walls(frame, chosen, to_t)
+    regions, walls = [cell.region for cell in cells], frame.alpha_limits.as_rows()
     write_program(path, Explicit(chosen, walls, sides, laws, regions, root, forks, leaves))
 
 
@@ -43,14 +42,3 @@ def _flattened(node: Fork | list[int], forks: list[list[int]], leaves: list[list
         return -len(leaves)
     forks.append([node.side, _flattened(node.inside, forks, leaves), _flattened(node.outside, forks, leaves)])
     return len(forks) - 1
-
-
-def _walls(frame: Frame, chosen: list[int], to_t: Array) -> Array:
-    """Rows on (1, α) that are not negative within rounding of the domain."""
-    width = frame.alphas.shape[1]
-    t = np.eye(width + 1, dtype=int)[:, [0, *np.add(chosen, 1)]].astype(object) @ to_t
-    missed = np.delete(np.eye(width + 1, width, -1, dtype=int).astype(object) - t @ frame.alphas, chosen, axis=1)
-    above, below = t[:, 1:] - np.outer(t[:, 0], frame.lo), np.outer(t[:, 0], frame.hi) - t[:, 1:]
-    walls = np.hstack([above, below, missed, -missed])
-    walls[0] += ROUNDING * np.concatenate([frame.extent, frame.extent, *[np.delete(frame.reach, chosen)] * 2])
-    return floats(walls.T)

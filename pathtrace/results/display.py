@@ -80,13 +80,12 @@ def check_options(dimension: int, color: str | None, *, equations: bool, dual: b
 def _draw_plane(
     part: SolutionMap, ax: Axes | None, fill: Fill, labels: bool, equations: bool, scale: Kind
 ) -> MapDisplay:
-    x, y = axis_names(part.frame)
     plane = Plane(
         floats(part.frame.lo).tolist(),
         floats(part.frame.hi).tolist(),
         [region.polygons() for region in part.regions],
         [boundary.points() for boundary in part.boundaries],
-        (f"${x}$", f"${y}$"),
+        axis_labels(part.frame, with_symbols=equations),
     )
     return draw_map(
         ax,
@@ -122,7 +121,7 @@ def _equations(part: SolutionMap) -> list[str]:
             f"{len(part.boundaries):,} boundaries are too many to show with their equations (the most is "
             f"{_MOST_EQUATIONS}): trace a smaller domain"
         )
-    renaming = dict(zip(part.frame.names, axis_names(part.frame), strict=True))
+    renaming = dict(zip(part.frame.names, _symbols(part.frame), strict=True))
     return [re.sub(r"t_\{[12]\}", lambda name: renaming[name[0]], _equation(boundary)) for boundary in part.boundaries]
 
 
@@ -132,15 +131,33 @@ def _equation(boundary: Boundary) -> str:
     return f"${boundary.latex(digits=3)}$"
 
 
-def axis_names(frame: Frame) -> list[str]:
-    """A coordinate that is one of the weights goes by that weight's name."""
+def axis_labels(frame: Frame, *, with_symbols: bool = False) -> tuple[str, str]:
+    """For a plane. A name that the user gave is followed by its symbol only where equations need that."""
+    labels = []
+    for weight, symbol in zip(_weights_of(frame), _symbols(frame), strict=True):
+        name = None if weight is None else _given_name(frame, weight)
+        labels.append(f"${symbol}$" if name is None else f"{name} (${symbol}$)" if with_symbols else name)
+    return labels[0], labels[1]
+
+
+def _symbols(frame: Frame) -> list[str]:
+    pairs = zip(_weights_of(frame), frame.names, strict=True)
+    return [own if weight is None else rf"\alpha_{{{weight + 1}}}" for weight, own in pairs]
+
+
+def _weights_of(frame: Frame) -> list[int | None]:
+    """For each coordinate, the weight that it is, if it is one."""
     origin, directions = frame.alphas[0], frame.alphas[1:]
-    names = []
-    for k, direction in enumerate(directions):
+    found = []
+    for direction in directions:
         weights = np.flatnonzero((direction == 1) & (origin == 0) & (np.count_nonzero(directions, axis=0) == 1))
-        alone = len(weights) == 1 == np.count_nonzero(direction)
-        names.append(rf"\alpha_{{{weights[0] + 1}}}" if alone else frame.names[k])
-    return names
+        found.append(int(weights[0]) if len(weights) == 1 == np.count_nonzero(direction) else None)
+    return found
+
+
+def _given_name(frame: Frame, weight: int) -> str | None:
+    names = frame.problem.alpha_names
+    return plain(names[weight]) if names and names[weight] else None
 
 
 @dataclass(frozen=True)
@@ -164,9 +181,10 @@ def _abscissa(part: SolutionMap) -> _Abscissa:
         ends = floats(alphas[0] + np.outer(np.concatenate([part.frame.lo, part.frame.hi]), alphas[1]))
         return _Abscissa(rf"$\alpha_{k + 1}$   ({_other_weight(ends, k)})", *alphas[:, k])
     if np.all(alphas == alphas[:, :1]):
-        return _Abscissa(r"$\alpha$", *alphas[:, 0])
+        name = _given_name(part.frame, 0) if part.frame.size == 1 else None
+        return _Abscissa(name or r"$\alpha$", *alphas[:, 0])
     if len(varying) == 1:
-        return _Abscissa(rf"$\alpha_{{{k + 1}}}$", *alphas[:, k])
+        return _Abscissa(_given_name(part.frame, k) or rf"$\alpha_{{{k + 1}}}$", *alphas[:, k])
     return _Abscissa("$t$", Fraction(0), Fraction(1))
 
 

@@ -1,13 +1,20 @@
 """Estimates of the noise's standard deviation σ, for the criteria that need one."""
 
+from fractions import Fraction
 from statistics import NormalDist
 
 import numpy as np
 
+from pathtrace.arithmetic.quotients import Quotient
+from pathtrace.arithmetic.rationals import FloatArray, nearest_float
 from pathtrace.certify.balls import OF_NUMBER
+from pathtrace.certify.model import is_moderate
 from pathtrace.errors import InputError, NotUniqueError, Option
 from pathtrace.problems.base import Problem
+from pathtrace.problems.deviations import rounded_root
 from pathtrace.problems.elastic_net import ElasticNet
+
+_PLAUSIBLE = 3.5
 
 
 def estimate_noise(problem: Problem) -> tuple[float, str]:
@@ -19,9 +26,36 @@ def estimate_noise(problem: Problem) -> tuple[float, str]:
         source = "the median size of the penalised differences of the signal"
     else:
         raise _unknown("the fit can follow every point")
+    return _required(sigma, source)
+
+
+def _required(sigma: float, source: str) -> tuple[float, str]:
     if not 0 < sigma < np.inf:
         raise _unknown(f"{source} gives {sigma:g}")
     return sigma, source
+
+
+def tied_noise(problem: Problem) -> tuple[float, str]:
+    """σ for a signal whose readings may be tied, and words for how it was estimated."""
+    sigma = _trimmed_deviation(problem.contrasts())
+    return _required(sigma, "the root mean square of the signal's differences, less those too large for noise")
+
+
+def _trimmed_deviation(contrasts: FloatArray) -> float:
+    """The root mean square of the contrasts that noise can explain. Unlike a median, it suits tied readings.
+
+    It starts from the median size, or if that is 0 from the least size above 0. It takes in what lies within
+    `_PLAUSIBLE` deviations, until that adds nothing.
+    """
+    sizes = np.sort(np.abs(contrasts))
+    if not sizes.any():
+        return 0.0
+    sigma = float(np.median(sizes)) / NormalDist().inv_cdf(0.75) or float(sizes[np.searchsorted(sizes, 0, "right")])
+    count = 0
+    while (within := int(np.searchsorted(sizes, _PLAUSIBLE * sigma, "right"))) > count:
+        count, largest = within, float(sizes[within - 1])
+        sigma = largest * float(np.sqrt(np.mean((sizes[:count] / largest) ** 2))) if largest < np.inf else largest
+    return sigma
 
 
 def _from_least_squares(problem: Problem) -> tuple[float, str]:
@@ -39,7 +73,14 @@ def _from_least_squares(problem: Problem) -> tuple[float, str]:
             continue
         if left <= 0:
             break
-        return float(squares[0] / left) ** 0.5, f"the least-squares residuals, on {float(left):g} degrees of freedom"
+        if is_moderate(squares[0]):
+            total = Fraction(squares[0])
+        else:  # it may have overflowed, or lost its digits
+            exact = full.residuals.training_squares(Quotient.of(full.exact_theta((0, 0))[None]))
+            total = Fraction(exact.numerators[0, 0], exact.denominator)
+        return nearest_float(
+            rounded_root(total / left)
+        ), f"the least-squares residuals, on {float(left):g} degrees of freedom"
     raise _unknown("least squares leaves no degree of freedom")
 
 

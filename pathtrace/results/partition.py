@@ -44,7 +44,8 @@ class Partition(SolutionMap, Tabulated):
     numerical : bool
         Whether the regions were found in floats, with no proof. Only the group lasso's are.
     steps, fallbacks : int
-        How many steps the trace took, and how many of them floats could not decide, so that they were redone exactly.
+        How many steps the trace took, and how many of them were exact because floats could not decide them, or do
+        not try to. With `exact=True` none counts as a fallback.
     names : tuple of str, or None
         Those of θ's entries: from a DataFrame, or from a saved file.
     """
@@ -131,8 +132,10 @@ class Partition(SolutionMap, Tabulated):
 
     def save(self, path: str | PathLike[str], names: Sequence[str] | None = None) -> None:
         """Write the data, the domain and the partition to one file, for `pathtrace.load`."""
-        checked = _checked_names(self.names if names is None else names, self.problem)
+        checked = _checked_names(self.names if names is None else names, self.problem.theta_size)
         about = {"names": checked, **self._counts(), "steps": int(self.steps), "fallbacks": int(self.fallbacks)}
+        if any(self.problem.alpha_names or ()):
+            about["alpha_names"] = self.problem.alpha_names
         archive.write(path, pack_frame(self.frame) | about | method_for(self.frame.program).codec.pack(self.geometry))
 
 
@@ -193,18 +196,19 @@ def _read(file: archive.Archive) -> Partition:
     frame = unpack_frame(file)
     part = partition_of(frame, method_for(frame.program).codec.unpack(file, frame))
     part.steps, part.fallbacks = file.field("steps", int), file.field("fallbacks", int)
-    part.names = frame.problem.names = _checked_names(file.field("names", list | None), frame.problem)
+    part.names = frame.problem.names = _checked_names(file.field("names", list | None), frame.problem.theta_size)
+    frame.problem.alpha_names = _checked_names(file.field("alpha_names", list | None), frame.size, "hyperparameter")
     for name, count in part._counts().items():
         if (stated := file.field(name, int)) != count:
             raise archive.Damage(f"it states {name} = {stated:,}, but its regions give {count:,}")
     return part
 
 
-def _checked_names(names: object, problem: Problem) -> tuple[str, ...] | None:
+def _checked_names(names: object, size: int, noun: str = "coefficient") -> tuple[str, ...] | None:
     if names is None:
         return None
     if isinstance(names, str) or not isinstance(names, Collection) or not all(isinstance(name, str) for name in names):
         raise InputError("names must be a list of strings")
-    if len(names) != (size := problem.theta_size):
-        raise InputError(f"names needs {size} entries, one for each coefficient, but has {len(names)}")
+    if len(names) != size:
+        raise InputError(f"names needs {size} entries, one for each {noun}, but has {len(names)}")
     return tuple(names)

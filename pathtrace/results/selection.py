@@ -6,6 +6,7 @@ the weights. There, its value at the lighter end of a run of pieces rules most o
 
 import heapq
 import math
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -22,6 +23,7 @@ from pathtrace.engines.pointwise.answers import Numbers, Solution
 from pathtrace.engines.pointwise.points import Points
 from pathtrace.errors import InputError
 from pathtrace.notebooks import Tabulated
+from pathtrace.problems.labels import distinct
 from pathtrace.results.noise import estimate_noise
 from pathtrace.results.solution import SolutionMap
 
@@ -35,7 +37,8 @@ _NEAR = Fraction(1, 2**200)
 class Selection(Tabulated):
     """The model that a criterion chooses. `value` is RSS/σ² plus 2 df (aic), ln(m) df (bic) or 2 df − m (cp).
 
-    The least value is usually at a knot. `alpha` is then the nearest float on the side of the chosen `region`.
+    The least value is usually at a knot. `alpha` is then the nearest float on the side of the chosen `region`. A region
+    may be too thin to hold a float. `theta` and `intercept` are still its own, and `alpha` is the float beside it.
     """
 
     criterion: str
@@ -48,14 +51,15 @@ class Selection(Tabulated):
     intercept: float
     theta: FloatArray = field(repr=False)
     names: tuple[str, ...] | None = field(repr=False)
+    inner_alpha: Array = field(repr=False)
 
     meanings: ClassVar = {"value": "of the criterion", "df": "degrees of freedom", "sigma": "the noise"}
 
     @property
     def coefficients(self) -> dict[str, float]:
-        """θ by name."""
+        """θ by name. A name that is used twice gets a number after it, as in "a (2)"."""
         names = self.names or [f"theta{j + 1}" for j in range(len(self.theta))]
-        return dict(zip(names, self.theta.tolist(), strict=True))
+        return dict(zip(distinct(names), self.theta.tolist(), strict=True))
 
 
 class _Least(NamedTuple):
@@ -69,36 +73,46 @@ def select(part: SolutionMap, criterion: str, sigma: float | None) -> Selection:
     part.require_least_squares("information criteria")
     if part.dimension != 1:
         raise InputError(f"a criterion is minimised along a path, and this domain has {part.dimension} dimensions")
-    if criterion not in ("aic", "bic", "cp"):
-        raise InputError(f"criterion must be 'aic', 'bic' or 'cp', not {criterion!r}")
-    level, source = estimate_noise(part.problem) if sigma is None else (_given(sigma), "given")
     sample = part.problem.sample
-    price = Fraction(math.log(max(float(sample.mass), 1))) if criterion == "bic" else Fraction(2)
+    price = price_of_freedom(criterion, sample.mass)
+    level, source = estimate_noise(part.problem) if sigma is None else (checked_sigma(sigma), "given")
     best = _Path(part, Fraction(level) ** -2, price).least()
     value = best.value + price * sample.intercept - (sample.mass if criterion == "cp" else 0)
-    alpha, df = float_within(part, best.piece, best.t), float(best.df + sample.intercept)
-    region, fit = int(part.geometry.piece_regions[best.piece]), (float(part.intercept(alpha)), part.theta(alpha))
-    return Selection(criterion, alpha, nearest_float(value), df, level, source, region, *fit, part.names)
+    exact, df = alpha_within(part, best.piece, best.t), float(best.df + sample.intercept)
+    region, fit = int(part.geometry.piece_regions[best.piece]), (float(part.intercept(exact)), part.theta(exact))
+    alpha = np.array(np.broadcast_to(floats(exact), part.frame.size))
+    return Selection(criterion, alpha, nearest_float(value), df, level, source, region, *fit, part.names, exact)
 
 
-def _given(sigma: float) -> float:
-    if not (level := float(floats(exact_array(sigma, "sigma", ndim=0)))) > 0:
-        raise InputError(f"sigma must be positive, not {sigma!r}")
+def price_of_freedom(criterion: str, rows: Fraction) -> Fraction:
+    """What a criterion charges for one degree of freedom."""
+    if criterion not in ("aic", "bic", "cp"):
+        raise InputError(f"criterion must be 'aic', 'bic' or 'cp', not {criterion!r}")
+    return Fraction(math.log(max(float(rows), 1))) if criterion == "bic" else Fraction(2)
+
+
+def checked_sigma(sigma: float) -> float:
+    if not 0 < (level := float(floats(exact_array(sigma, "sigma", ndim=0)))) < math.inf:
+        raise InputError(f"sigma must be positive, and within the range of floats, not {sigma!r:.60}")
     return level
 
 
-def float_within(part: SolutionMap, piece: int, t: Fraction) -> FloatArray:
-    """The alpha at t in floats, moved by as few of them as will bring it strictly inside a piece that holds any."""
+def alpha_within(part: SolutionMap, piece: int, t: Fraction) -> Array:
+    """An alpha inside a piece: the floats nearest to that at t, or `Fraction`s if no floats near it are inside.
+
+    A common weight is a scalar.
+    """
     geometry, frame = part.geometry, part.frame
     below, above = geometry.exact_knot(piece - 1), geometry.exact_knot(piece)
-    alpha, inner = (floats(frame.alphas[0] + point * frame.alphas[1]) for point in (t, between(below, above)))
-    is_inner_knot = piece > 0, piece < geometry.boundary_count
+    alpha, inner = ((frame.alphas[0] + point * frame.alphas[1]).squeeze() for point in (t, between(below, above)))
+    alpha, is_inner_knot = floats(alpha), (piece > 0, piece < geometry.boundary_count)
     for _ in range(4):
-        there = Root.of(frame.place(alpha[0] if len(alpha) == 1 else alpha, None)[0].exact(0)[0])
+        there = Root.of(frame.place(alpha, None)[0].exact(0)[0])
         if (below < there or not is_inner_knot[0]) and (there < above or not is_inner_knot[1]):
-            break
-        alpha = np.nextafter(alpha, inner)
-    return np.array(np.broadcast_to(alpha, frame.size))
+            return alpha
+        alpha = np.nextafter(alpha, floats(inner))
+    near = t + _NEAR * (between(below, above) - t)
+    return (frame.alphas[0] + near * frame.alphas[1]).squeeze() if below < Root.of(near) < above else inner
 
 
 class _Path:
@@ -111,8 +125,8 @@ class _Path:
 
     def least(self) -> _Least:
         """Runs of pieces are halved, the most promising first."""
-        best, runs = None, [(0.0, 0, len(self.freedoms))]
-        while runs and (best is None or runs[0][0] * (1 - OF_ENTRY) <= best.value):
+        best, runs = None, [(Fraction(0), 0, len(self.freedoms))]
+        while runs and (best is None or runs[0][0] * Fraction(1 - OF_ENTRY) <= best.value):
             _, first, stop = heapq.heappop(runs)
             if stop - first == 1:
                 best = min([*self._candidates(first), *([best] if best else [])], key=self._rank)
@@ -126,20 +140,21 @@ class _Path:
         """A tie goes to the simpler model, and then to the larger weights."""
         return found.value, found.df, found.t if self.falls else -found.t
 
-    def _floor(self, first: int, stop: int) -> float:
+    def _floor(self, first: int, stop: int) -> Fraction:
         """A lower bound on the criterion over these pieces, to within the accuracy of a query."""
-        floor = float(self.price) * self.freedoms[first:stop].min()
+        floor = self.price * Fraction(float(self.freedoms[first:stop].min()))
         if not self.is_ray:
             return floor
         end = self.geometry.bracket(stop - 1)[1] if self.falls else self.geometry.bracket(first - 1)[0]
-        return (
-            floor
-            + self.geometry.answer(Points.at(self.geometry.program, np.array([[end]])), self._misfit, OF_NUMBER)[0, 0]
-        )
+        misfit = self.geometry.answer(Points.at(self.geometry.program, np.array([[end]])), self._misfit, OF_NUMBER)[
+            0, 0
+        ]
+        # Outside the normal range of floats, a query has no relative accuracy.
+        squares = min(misfit, sys.float_info.max) if misfit >= sys.float_info.min else 0
+        return floor + self.precision * Fraction(squares)
 
     def _misfit(self, solution: Solution) -> Numbers:
-        squares = self.problem.residuals.training_squares(self.problem.theta_of(solution))
-        return squares * solution.of([self.precision])
+        return self.problem.residuals.training_squares(self.problem.theta_of(solution))
 
     def _candidates(self, piece: int) -> Iterator[_Least]:
         """The ends of a piece, and each point between them at which the criterion is level."""

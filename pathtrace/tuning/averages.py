@@ -5,7 +5,6 @@ to within a radius. A box is halved while it may hold, for some draw, a sum well
 """
 
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +22,8 @@ from pathtrace.tuning.instances import Instance
 # excess that is tolerated in a signed sum over √N, and in the spread over N.
 _TERMS, _AT_ONCE, _BUDGET = 8, 100_000, 20_000
 _SUM_EXCESS, _SPREAD_EXCESS = 0.012, 0.01
+# Any slope may be tried. One that moves a loss by less than this share of the clip is taken to be 0.
+_FLAT = 2.0**-60
 
 
 class Suprema(NamedTuple):
@@ -50,7 +51,8 @@ def suprema(instances: Sequence[Instance], signs: Array) -> Suprema:
                 np.maximum(bounds, uppers[~is_open].max(axis=0, initial=-np.inf)),
                 halved(boxes.subset(is_open)),
             )
-    return Suprema(bounds[:-1], float(bounds[-1]))
+    # Where floats say nothing, the range of the loss still does.
+    return Suprema(np.fmin(bounds[:-1], count / 2), float(np.fmin(bounds[-1], count // 2)))
 
 
 def _assess(atlas: Envelopes, boxes: Boxes, signs: Array) -> tuple[Boxes, Array, Array]:
@@ -64,6 +66,7 @@ def _assess(atlas: Envelopes, boxes: Boxes, signs: Array) -> tuple[Boxes, Array,
     weights, slopes = np.prod(found.halves + (halves[box] == 0), axis=1), np.zeros((total * count, halves.shape[1]))
     np.add.at(slopes, group, found.gradients * weights[:, None])
     slopes = np.nan_to_num(slopes / np.bincount(group, weights, total * count)[:, None])
+    slopes[~(np.abs(slopes) / level * np.repeat(halves, count, axis=0) > _FLAT)] = 0
     where, ends = (members, boxes.lows[box], boxes.highs[box]), np.full((2, total * count), np.inf)
     least, most = (
         atlas.least(found, *where, slopes[group], centres[box]),
@@ -75,11 +78,12 @@ def _assess(atlas: Envelopes, boxes: Boxes, signs: Array) -> tuple[Boxes, Array,
     # Where that says less than the range of the loss does, the range is used.
     is_vague = ~(-ends.sum(axis=0) < level)
     ends[:, is_vague], slopes[is_vague] = [[0], [-level]], 0
-    lows, highs, unit = Ball.of(ends[0]), Ball.of(-ends[1]), Ball.of(np.array([Fraction(1, 2) / Fraction(level)]))
-    middles = (lows + highs) * unit + Ball(np.zeros(total * count), ((highs - lows) * unit).ends[1])
+    # These ends may be far too small to multiply (Lemma 9.1), as where a loss is exactly 0. Dividing them is safe.
+    lows, highs = Ball.of(ends[0]).over(level), Ball.of(-ends[1]).over(level)
+    middles = (lows + highs).over(2) + Ball(np.zeros(total * count), (highs - lows).over(2).size)
     values = (middles - Ball.of(0.5)).arranged(lambda one: one.reshape(total, count))
     tilts = [
-        (Ball.of(2 * slopes[:, c].reshape(total, count)) * unit) * Ball.of(halves[:, [c]])
+        Ball.of(slopes[:, c].reshape(total, count)).over(level) * Ball.of(halves[:, [c]])
         for c in range(halves.shape[1])
     ]
 

@@ -13,7 +13,7 @@ from pathtrace.plotting.maps import Field, MapDisplay, Plane, draw_map
 from pathtrace.plotting.paths import Curves, PathDisplay, draw_path, stops
 from pathtrace.plotting.scales import Kind, Scale
 from pathtrace.plotting.style import INK, LINES
-from pathtrace.results.display import SampledPath, axis_names
+from pathtrace.results.display import SampledPath, axis_labels
 from pathtrace.tuning.instances import Instance, mean_loss
 
 _LOSS = "mean validation loss"
@@ -71,8 +71,7 @@ def draw_overlay(overlay: Any, ax: Axes | None, color: str | None, scale: Kind) 
 
 
 def _plane(frame: Any, regions: list[list[Array]], boundaries: list[list[Array]]) -> Plane:
-    x, y = axis_names(frame)
-    return Plane(floats(frame.lo).tolist(), floats(frame.hi).tolist(), regions, boundaries, (f"${x}$", f"${y}$"))
+    return Plane(floats(frame.lo).tolist(), floats(frame.hi).tolist(), regions, boundaries, axis_labels(frame))
 
 
 class _Lines:

@@ -69,7 +69,7 @@ def _ranges(best: Tuning) -> Array:
 
 def _trials(best: Tuning) -> Iterator[Array]:
     lows, highs = _ranges(best)
-    chosen = np.eye(len(lows), dtype=bool) if isinstance(best.domain, Box) else (lows < highs)[None]
+    chosen = np.eye(len(lows), dtype=bool)[lows < highs] if isinstance(best.domain, Box) else (lows < highs)[None]
     for moved in chosen:
         if lows[moved].any() and (best.alpha <= lows * _NEAR)[moved].all():
             yield from (np.where(moved, lows / step, best.alpha) for step in _STEPS)

@@ -5,11 +5,12 @@ and that tangent raised. A clip is concave, and so lies above its chord. Lemma 1
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import Array, floats, fractions, ratios
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.model import rounding_error, upward
@@ -19,14 +20,17 @@ from pathtrace.problems.losses import Loss, Objective, ZeroOne
 from pathtrace.programs.float_laws import batch_size
 from pathtrace.tuning import bound_kernels
 from pathtrace.tuning.chart import Chart
-from pathtrace.tuning.estimates import Estimates, Patches, estimate, joined_patches
+from pathtrace.tuning.estimates import Estimates, Patches, estimate, joined_patches, overlapping
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.patches import nodes_of, outlines
 from pathtrace.tuning.series import Laws, Polynomials
+from pathtrace.tuning.slivers import fitted_cube, walled
 
 _ENTRIES_AT_ONCE = 2**17
 # This steers the cuts: a cell's widths count by themselves too, since a loss may jump without having any slope.
 _BY_WIDTH = 0.05
+# These only choose the slivers: how many times steeper than the patch the box must be, and the most that are separated.
+_STEEP, _MOST_SLIVERS = 32, 64
 
 
 class Envelope(NamedTuple):
@@ -49,6 +53,21 @@ class _Batch(NamedTuple):
     shares: Array
 
 
+class _ExactLaw(NamedTuple):
+    """A flat cell's sides, as rows on (1, v), and its margins, as columns on (1, v), with their shares."""
+
+    owner: int
+    cell: int
+    sides: Array
+    margins: Quotient
+    shares: Array
+
+    def in_coordinates(self, matrix: Array) -> "_ExactLaw":
+        """The same on (1, s), where (1, v) = (1, s) @ matrix."""
+        change = Quotient.of(matrix)
+        return self._replace(sides=self.sides @ change.numerators.T, margins=change @ self.margins)
+
+
 class Envelopes:
     """The patches of all instances. A margin keeps at most so many `terms` of its series."""
 
@@ -64,7 +83,71 @@ class Envelopes:
             corners, size = fractions(cube_points(first.program)), first.frame.dimension
             self.tiles = np.stack([corners, 0 * corners], axis=1)[None]
             self.low, self.high = np.zeros(size + 1), np.append(np.ones(size), 0)
-            batches = [batch for k, one in enumerate(instances) for batch in _flat(k, one)]
+            cells = ((k, cell) for k, one in enumerate(instances) for cell in one.part.geometry.affine_cells())
+            laws = (_ExactLaw(k, cell.number, cell.sides, *instances[k].margins(cell)) for k, cell in cells)
+            batches = [_flat(instances, law, 0) for law in laws]
+        self._instances = instances
+        self._keep(batches)
+
+    def separate_slivers(self) -> None:
+        """Give each sliver a tile of its own. A point then belongs to the tile of the thinnest sliver that holds it.
+
+        So a sliver's tile has the other instances' patches that come near it, but for the thinner slivers, and the
+        whole domain's tile keeps no sliver at all.
+        """
+        if self._instances[0].is_curved or not len(slivers := self._slivers()):
+            return
+        patches, whole, law_of = self.patches, self.tiles[0, :, 0], cache(self._law_of)
+        items, batches = np.arange(len(patches.owners)), []
+        for band, sliver in enumerate(slivers.tolist(), start=1):
+            law = law_of(sliver)._replace(sides=walled(law_of(sliver).sides))
+            matrix = fitted_cube(law.sides, law.margins.numerators)
+            self.tiles = np.vstack([self.tiles, np.stack([matrix @ whole, 0 * whole], axis=1)[None]])
+            items = items[items != sliver]
+            others = items[patches.owners[items] != law.owner]
+            near = others[self._may_meet(others, sliver)]
+            for member in sorted([law, *map(law_of, near.tolist())], key=lambda one: one.owner):
+                batches.append(_flat(self._instances, member.in_coordinates(matrix), band))
+        self._keep([self._subset(items), *batches])
+
+    def _may_meet(self, items: Array, patch: int) -> Array:
+        """False where a linear programme proves that an item lies wholly beyond one of a patch's sides."""
+        patches = self.patches
+        meets = overlapping(patches, items, patches.lows[patch], patches.highs[patch])
+        for row in patches.rows(np.array([patch])):
+            side, left = patches.slacks[row, :, 0], items[meets]
+            tilts = np.tile(np.append(side[1:], 0), (len(left), 1))
+            least = estimate(self._blank, left, patches.lows[left], patches.highs[left], tilts=tilts, pivots=0 * tilts)
+            meets[meets] = ~(least.bounds - side[0] > upward(patches.errors[row].sum()))
+        return meets
+
+    def _slivers(self) -> Array:
+        """The patches on which some margin is much steeper over the box than over the patch, the worst first."""
+        patches, items = self.patches, np.arange(len(self.patches.owners))
+        slopes = np.pad(np.nan_to_num(self._terms[:, :, 1:, 0]), [(0, 0), (0, 0), (0, 1)])
+        swings = np.einsum("pkc,pc->pk", np.abs(slopes), patches.highs - patches.lows)
+        steepest = slopes[items, swings.argmax(axis=1)]
+        least, negated_most = (
+            estimate(self._blank, items, patches.lows, patches.highs, tilts=way * steepest, pivots=patches.lows).bounds
+            for way in (-1, 1)
+        )
+        ratios = np.nan_to_num(swings.max(axis=1) / np.abs(negated_most + least))
+        worst = np.argsort(-ratios, kind="stable")[:_MOST_SLIVERS]
+        return worst[ratios[worst] > _STEEP]
+
+    def _subset(self, items: Array) -> _Batch:
+        slacks = {name: getattr(self.patches, name)[self.patches.rows(items)] for name in ("slacks", "errors")}
+        own = {name: getattr(self.patches, name)[items] for name in Patches._fields if name not in slacks}
+        blank = dict.fromkeys(("losses", "noise", "floors"), np.zeros(len(items)))
+        margins = Polynomials(self._terms[items], self._errors[items])
+        return _Batch(Patches(**own | slacks | blank), margins, self._shares[items])
+
+    def _law_of(self, patch: int) -> _ExactLaw:
+        owner = int(self.patches.owners[patch])
+        [cell] = self._instances[owner].part.geometry.affine_cells([int(self.patches.regions[patch])])
+        return _ExactLaw(owner, cell.number, cell.sides, *self._instances[owner].margins(cell))
+
+    def _keep(self, batches: list[_Batch]) -> None:
         rows, patches = (
             max(batch.shares.shape[1] for batch in batches),
             joined_patches([one.patches for one in batches]),
@@ -170,18 +253,17 @@ def _clipped(
     return share * values + top, share[:, None] * gradients, below, above
 
 
-def _flat(owner: int, instance: Instance) -> Iterator[_Batch]:
-    """From the exact laws, rounded once."""
-    for cell in instance.part.geometry.affine_cells():
-        sides = np.vstack([cell.sides, np.eye(1, cell.sides.shape[1], dtype=int).astype(object)])
-        sizes = np.array([max(map(abs, side)).bit_length() for side in sides], dtype=int)
-        rounded, place = ratios(sides, 1, -sizes[:, None])[None], np.array([cell.number])
-        slacks = Polynomials(rounded[..., None], rounding_error(rounded, 1))
-        patches = outlines(owner, 0.0, place, 0 * place, slacks, np.ones(1, dtype=bool))[1]
-        exact, shares = instance.margins(cell)
-        margins = Ball.around(exact.arranged(np.transpose))
-        found = Polynomials(margins.centre[None, ..., None], margins.radius[None])
-        yield _batch(instance, patches, found, shares, (exact.numerators == 0).all(axis=0)[None])
+def _flat(instances: Sequence[Instance], law: _ExactLaw, band: int) -> _Batch:
+    """From the exact law, rounded once."""
+    sides = np.vstack([law.sides, np.eye(1, law.sides.shape[1], dtype=int).astype(object)])
+    sizes = np.array([max(map(abs, side)).bit_length() for side in sides], dtype=int)
+    rounded = ratios(sides, 1, -sizes[:, None])[None]
+    slacks = Polynomials(rounded[..., None], rounding_error(rounded, 1))
+    kept, patches = outlines(law.owner, 0.0, np.array([law.cell]), np.array([band]), slacks, np.ones(1, dtype=bool))
+    margins = Ball.around(law.margins.arranged(np.transpose))
+    found = Polynomials(margins.centre[None, ..., None][kept], margins.radius[None][kept])
+    is_zero = (law.margins.numerators == 0).all(axis=0)[None][kept]
+    return _batch(instances[law.owner], patches, found, law.shares, is_zero)
 
 
 def _curved(owner: int, instance: Instance, chart: Chart, count: int | None) -> Iterator[_Batch]:

@@ -6,11 +6,11 @@ import numpy as np
 
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import Array, fractions
-from pathtrace.engines.general.facets import cube_walls
 from pathtrace.engines.general.tracer import solve_general
 from pathtrace.geometry.base import AffineCell
 from pathtrace.programs.general import GeneralProgram
 from pathtrace.tuning.instances import Instance
+from pathtrace.tuning.slivers import walled
 
 
 def exact_minimum(instance: Instance, cell: AffineCell) -> tuple[Fraction, Array]:
@@ -20,7 +20,7 @@ def exact_minimum(instance: Instance, cell: AffineCell) -> tuple[Fraction, Array
     form, kinks = np.zeros((frame.dimension + 1,) * 2, dtype=object), margins.numerators.T[: 0 if bend else None]
     if bend:
         form = ((margins * Quotient.of(shares)) @ margins.arranged(np.transpose)).numerators
-    rows = np.vstack([kinks, cell.sides, np.array(cube_walls(frame.dimension), dtype=object)])
+    rows = np.vstack([kinks, walled(cell.sides)])
     slopes, is_bound = np.zeros((len(rows), 1), dtype=object), np.arange(len(rows)) >= len(kinks)
     slopes[: len(kinks), 0] = shares[: len(kinks)]
     data = form[1:, 1:], form[1:, :1], rows[:, 1:], -rows[:, :1], right * slopes, left * slopes

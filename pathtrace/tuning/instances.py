@@ -11,9 +11,10 @@ from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import Array, nearest_float
 from pathtrace.certify.balls import OF_NUMBER
 from pathtrace.domains import Box, Domain, Segment
+from pathtrace.engines.general.infeasibility import NowhereFeasibleError
 from pathtrace.engines.pointwise.answers import solutions_at
 from pathtrace.engines.pointwise.solutions import exact_solution, patterns_at
-from pathtrace.errors import InputError
+from pathtrace.errors import InputError, NotUniqueError
 from pathtrace.geometry.base import AffineCell
 from pathtrace.geometry.coordinates import Frame
 from pathtrace.geometry.mosaic import Mosaic
@@ -72,6 +73,23 @@ class Instance:
     def is_plane(self) -> bool:
         """Whether the domain is a box of the elastic net's two weights."""
         return self.is_curved and self.program.dimension == 2
+
+    @property
+    def extent(self) -> tuple[Fraction, Fraction]:
+        """Along a line, the ends of the part that is feasible."""
+        return self.part.geometry.extent if self.problem.may_be_infeasible else (self.frame.lo[0], self.frame.hi[0])
+
+    def is_feasible_at(self, alpha: Array) -> bool:
+        """Rounding can move an alpha off a line or a slice, and over a wall that its projection stays behind."""
+        if not self.problem.may_be_infeasible or self.frame.is_box or not self.part.geometry.wall_count:
+            return True
+        try:
+            self.loss_at(alpha)
+        except NotUniqueError:
+            return True
+        except NowhereFeasibleError:
+            return False
+        return True
 
     @cached_property
     def squares(self) -> Squares:

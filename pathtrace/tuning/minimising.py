@@ -20,7 +20,7 @@ from pathtrace.tuning.edges import better_outside
 from pathtrace.tuning.instances import Instance, gather, listed
 from pathtrace.tuning.least_squares import by_squares
 from pathtrace.tuning.one_error import require_rule, within_one_error
-from pathtrace.tuning.result import Tuning
+from pathtrace.tuning.result import Minimum, Tuning
 from pathtrace.tuning.signals import is_signal
 
 Tunable = Problem | Partition
@@ -42,8 +42,8 @@ def tune(
     """Find the alpha with the least mean validation loss in a domain, and a lower bound on that loss.
 
     Along a flat segment, and for a convex loss of one fused lasso in three or more dimensions, the minimum is exact.
-    Otherwise branch and bound runs until the gap is within `tol` or the budget is spent. A group lasso gets a
-    numerical search, with no lower bound.
+    Otherwise branch and bound runs until the gap is within `tol` or the budget is spent, which warns. A group lasso
+    gets a numerical search, with no lower bound.
 
     Parameters
     ----------
@@ -79,6 +79,9 @@ def tune(
     check_options(tol, budget, rule)
     problems = listed(problems, "problem or partition")
     best = minimise(gather(problems, domain, loss_named(loss, clip)), tol, budget, rule)
+    if not (best.converged or best.numerical):
+        gap = f"the best loss found is {(best.minimum or best).loss:.9g}, and the least may be {best.lower_bound:.9g}"
+        warnings.warn(f"tune has not converged: {gap}. Raise budget, or narrow the domain", stacklevel=2)
     is_default = domain is None and not any(isinstance(item, Partition) for item in problems)
     if is_default and (outside := better_outside(best)):
         warnings.warn(f"{outside}: pass a domain that reaches there", stacklevel=2)
@@ -105,7 +108,7 @@ def minimise(instances: Sequence[Instance], tol: float, budget: float | None = N
         raise InputError("the validation loss is past the range of floats: rescale b and b_val")
     shadow.check("the lower bound on the loss", lambda: bound <= found.loss + abs(found.loss) * OF_VECTOR)
     bound = float(min(bound if isinstance(first.loss, Objective) else max(bound, 0), found.loss))
-    converged = bool(bound >= found.loss - tol * abs(found.loss) or abs(found.loss) <= negligible)
+    converged = Minimum(found, bound, negligible).is_within(tol)
     found.alpha.flags.writeable = False
     best = Tuning(found.alpha, found.loss, bound, converged, first.domain, instances, found.t)
     return within_one_error(best) if rule == "1se" else best
@@ -120,7 +123,8 @@ def _route(instances: Sequence[Instance]) -> routes.Route:
     if all(map(is_signal, instances)):
         return routes.by_merges
     if all(instance.is_plain for instance in instances):
-        return by_squares
+        has_polygons = first.frame.dimension in (2, 3) and not first.is_curved
+        return routes.by_flat_squares if has_polygons else by_squares
     if first.frame.dimension == 1 and not first.is_curved:
         return routes.by_sweep
     if first.frame.dimension > 2 and len(instances) == 1 and first.loss.is_convex:

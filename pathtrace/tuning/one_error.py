@@ -1,6 +1,7 @@
 """The one-standard-error rule: the largest weights whose mean loss is within a standard error of the least."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -9,16 +10,22 @@ from scipy.optimize import brentq
 
 from pathtrace.arithmetic.rationals import Array, floats, fractions
 from pathtrace.domains import Box, Segment
+from pathtrace.engines.general.infeasibility import NowhereFeasibleError
 from pathtrace.errors import InputError
+from pathtrace.problems.losses import Classification, Objective
 from pathtrace.tuning import tiles
 from pathtrace.tuning.branching import Candidate, furthest_within
 from pathtrace.tuning.envelopes import Envelopes
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.numerical import LogChart
 from pathtrace.tuning.patches import Atlas
-from pathtrace.tuning.result import Tuning
+from pathtrace.tuning.result import Found, Tuning
 
 _GRID = 100
+# Rounding can take an alpha past the level, a jump or a wall. It then retreats by these shares of the way to the best.
+_RETREATS = Fraction(0), *(Fraction(1, 2**bits) for bits in (52, 48, 40, 32, 16))
+# The accuracy of a loss, by which it may exceed the level.
+_ACCURACY = 2.0**-40
 
 
 def require_rule(instances: Sequence[Instance]) -> None:
@@ -28,42 +35,58 @@ def require_rule(instances: Sequence[Instance]) -> None:
         raise InputError("the one-standard-error rule needs at least two folds or instances")
     slopes = frame.alphas[1]
     is_path = frame.dimension == 1 and ((slopes >= 0).all() or (slopes <= 0).all())
-    if not is_path and not (frame.is_box and (frame.lo >= 0).all()):
+    if not is_path and not (isinstance(frame.domain, Box) and (frame.lo >= 0).all()):
         raise InputError("the one-standard-error rule needs a path along which all weights fall or rise, or a box")
 
 
 def within_one_error(best: Tuning) -> Tuning:
-    """In a box, the path is the ray from 0 through the best alpha."""
+    """The result under the rule. Its loss is always checked at its own alpha, in floats."""
     losses = [instance.accurate_loss(best.alpha, best.t) for instance in best.instances]
-    error, frame = float(np.std(losses, ddof=1) / np.sqrt(len(losses))), best.instances[0].frame
-    found = replace(best, minimum=best, standard_error=error)
-    path = best.instances if frame.dimension == 1 else _outwards(best)
-    if not path or (t := _furthest(path, best.loss + error)) is None:
-        return found
-    exact = path[0].frame.exact_alpha(t)
-    alpha = floats(exact)
-    loss = float(np.mean([instance.accurate_loss(alpha, t) for instance in path]))
-    if alpha.sum() < best.alpha.sum():
-        return found
-    return replace(found, alpha=alpha, loss=loss, t=t if frame.dimension == 1 else exact)
+    error = float(np.std(losses, ddof=1) / np.sqrt(len(losses)))
+    level, result = best.loss + error, replace(best, minimum=best, standard_error=error)
+    for t in _candidates(best, level):
+        found = Found.at(best.instances, t)
+        is_within = found.is_feasible and found.loss <= level + abs(level) * _ACCURACY
+        if is_within and found.alpha.sum() >= best.alpha.sum():
+            return replace(result, alpha=found.alpha, loss=found.loss, t=t)
+    return result
 
 
-def _outwards(best: Tuning) -> Sequence[Instance]:
-    assert isinstance(best.domain, Box)
-    near, hi = best.t, best.instances[0].frame.hi
-    stretch = min((top / weight for top, weight in zip(hi, near, strict=True) if weight), default=None)
-    far = hi if stretch is None else near * stretch
-    return [instance.over(Segment(far, near)) for instance in best.instances] if (far != near).any() else []
+def _candidates(best: Tuning, level: float) -> Iterator[Array]:
+    """Coordinates to try, the largest weights first. In a box, they lie on the ray from 0 through the best point."""
+    frame = best.instances[0].frame
+    if frame.dimension == 1:
+        yield from _along(best.instances, level, best.t)
+        return
+    near = frame.place(best.alpha, None)[0].exact(0)
+    stretch = min((top / weight for top, weight in zip(frame.hi, near, strict=True) if weight), default=None)
+    far = frame.hi if stretch is None else near * stretch
+    if (far == near).all():
+        return
+    path = [instance.over(Segment(frame.exact_alpha(far), frame.exact_alpha(near))) for instance in best.instances]
+    try:
+        yield from (far + position * (near - far) for position in _along(path, level, fractions([1])))
+    except NowhereFeasibleError:  # the best point is on a wall, which the ray leaves at once
+        return
 
 
-def _furthest(path: Sequence[Instance], level: float) -> Array | None:
+def _along(path: Sequence[Instance], level: float, best: Array) -> Iterator[Array]:
+    """Along a line: its heavier end, and then the heaviest point within the level. Each is followed by its retreats."""
     frame = path[0].frame
     way = 1 if frame.alphas[1].sum() > 0 else -1
-    if frame.problem.numerical:
-        return _by_grid(LogChart(path), level)
-    end = frame.hi if way > 0 else frame.lo
-    if np.mean([instance.accurate_loss(floats(frame.exact_alpha(end)), end) for instance in path]) <= level:
-        return end
+    ends = [instance.extent[way > 0] for instance in path]
+    end = np.array([min(ends) if way > 0 else max(ends)])
+    yield from (end + share * (best - end) for share in _RETREATS[:3])
+    is_rising = isinstance(path[0].loss, Objective) and frame.problem.is_penalised
+    t = _by_grid(LogChart(path), level) if is_rising or frame.problem.numerical else _by_bounds(path, level, way)
+    if t is not None:
+        yield from (t + share * (best - t) for share in _RETREATS)
+
+
+def _by_bounds(path: Sequence[Instance], level: float, way: int) -> Array | None:
+    """A flat stretch exactly at the level counts, so the level is raised past the noise. A classifier's is beside 1."""
+    frame = path[0].frame
+    level += _ACCURACY / 2 * (max(level, 1) if isinstance(path[0].loss, Classification) else abs(level))
     with np.errstate(all="ignore"):
         atlas = Atlas(path) if all(instance.is_plain for instance in path) else Envelopes(path)
         # Heights are measured from the lighter end, where floats are dense.
@@ -80,8 +103,13 @@ def _furthest(path: Sequence[Instance], level: float) -> Array | None:
 
 
 def _by_grid(chart: LogChart, level: float) -> Array | None:
+    """A grid brackets the last crossing of the level. A loss that rises with the weights has no other."""
     grid = np.linspace(1, 0, _GRID)
     place = next((k for k in range(_GRID) if chart.loss(grid[[k]]) <= level), None)
     if not place:
         return None if place is None else chart.t(grid[:1])
-    return chart.t(np.array([brentq(lambda u: chart.loss(np.array([u])) - level, grid[place], grid[place - 1])]))
+
+    def excess(u: float) -> float:
+        return chart.loss(np.array([u])) - level
+
+    return chart.t(np.array([brentq(excess, grid[place], grid[place - 1], xtol=sys.float_info.min, disp=False)]))

@@ -61,16 +61,23 @@ class Tuning:
 
 
 class Found(NamedTuple):
-    """A point, its alpha in floats, and the mean loss at that alpha."""
+    """A point, its alpha in floats, the mean loss there, and whether every instance can be solved at those floats."""
 
     loss: float
     alpha: Array
     t: Array
+    is_feasible: bool = True
 
     @classmethod
     def at(cls, instances: Sequence[Instance], t: Array) -> "Found":
         alpha = floats(instances[0].frame.exact_alpha(t))
-        return cls(float(np.mean([instance.accurate_loss(alpha, t) for instance in instances])), alpha, t)
+        loss = float(np.mean([instance.accurate_loss(alpha, t) for instance in instances]))
+        return cls(loss, alpha, t, loss < np.inf and all(instance.is_feasible_at(alpha) for instance in instances))
+
+    @property
+    def rank(self) -> tuple[bool, float]:
+        """The lesser is the better point."""
+        return not self.is_feasible, self.loss
 
 
 class Minimum(NamedTuple):
@@ -79,3 +86,7 @@ class Minimum(NamedTuple):
     found: Found
     bound: float
     negligible: float = 0.0
+
+    def is_within(self, tol: float) -> bool:
+        loss = self.found.loss
+        return bool(self.bound >= loss - tol * abs(loss) or abs(loss) <= self.negligible)

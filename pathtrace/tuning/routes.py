@@ -8,6 +8,7 @@ import numpy as np
 
 from pathtrace.arithmetic.rationals import Array, floats, fraction, rounded_down
 from pathtrace.certify.balls import OF_NUMBER, OF_VECTOR
+from pathtrace.domains import Box
 from pathtrace.errors import InputError, NotUniqueError
 from pathtrace.tuning import tiles
 from pathtrace.tuning.branching import Candidate, default_budget, search
@@ -25,6 +26,7 @@ Route = Callable[[Sequence[Instance], float, float | None], Minimum]
 # A least value may be a limit at a jump. It is then approached by these shares of the way to an inner point.
 _APPROACH = Fraction(0), Fraction(1, 2**48), Fraction(1, 2**32), Fraction(1, 2**16), Fraction(1)
 _MOST_TRIED = 8
+_STEPS_ASIDE, _MOST_DIRECTIONS = (2.0**-44, 2.0**-28), 32
 # A loss below this share of the greatest is what rounding alpha can leave of a loss of 0.
 _NEGLIGIBLE = 1e-13
 
@@ -32,8 +34,9 @@ _NEGLIGIBLE = 1e-13
 def by_corners(instances: Sequence[Instance], tol: float, budget: float | None) -> Minimum:
     """A penalised objective is concave in α, and so is its clip. It also rises, so a box has just one candidate."""
     frame = instances[0].frame
-    corners = [frame.lo] if frame.is_box else map(np.array, product(*zip(frame.lo, frame.hi, strict=True)))
-    found = min((_at_corner(instances, t) for t in corners), key=lambda one: one.loss)
+    corners = map(np.array, product(*zip(frame.lo, frame.hi, strict=True)))
+    candidates = [frame.lo] if isinstance(frame.domain, Box) else corners
+    found = min((_at_corner(instances, t) for t in candidates), key=lambda one: one.loss)
     return Minimum(found, 0.0 if frame.problem.numerical else found.loss * (1 - 2 * OF_NUMBER))
 
 
@@ -53,6 +56,16 @@ def by_merges(instances: Sequence[Instance], tol: float, budget: float | None) -
     t, bound = minimise_signals(instances)
     found = Found.at(instances, t)
     return Minimum(found, bound) if bound >= found.loss * (1 - tol) else by_squares(instances, tol, budget)
+
+
+def by_flat_squares(instances: Sequence[Instance], tol: float, budget: float | None) -> Minimum:
+    """Squares are quickest, but work in the domain's own boxes. Where slivers leave a gap, envelopes close it."""
+    first = by_squares(instances, tol, budget)
+    if first.is_within(tol):
+        return first
+    second = by_envelopes(instances, tol, budget)
+    found = min(first.found, second.found, key=lambda one: one.rank)
+    return Minimum(found, max(first.bound, second.bound), first.negligible)
 
 
 def by_sweep(instances: Sequence[Instance], tol: float, budget: float | None) -> Minimum:
@@ -94,17 +107,29 @@ def by_cells(instances: Sequence[Instance], tol: float, budget: float | None) ->
 
 def by_envelopes(instances: Sequence[Instance], tol: float, budget: float | None) -> Minimum:
     atlas, frame = Envelopes(instances), instances[0].frame
+    atlas.separate_slivers()
     start = Candidate(np.inf, -1, atlas.low)
     best, blurred, bound, _ = search(atlas, start, tol / 2, budget or default_budget(atlas, frame.dimension))
     if best.band < 0:
         raise _nowhere_feasible()
+    found = _feasible_near(instances, atlas.tiles[best.band], best.point)
     # Centres of cells only approach a wall.
-    t = tiles.coordinates(atlas.tiles[best.band], best.point)
-    found = Found.at(instances, t)
     for axis, wall in product(range(frame.dimension), (frame.lo, frame.hi)):
         moved = Found.at(instances, np.where(np.arange(frame.dimension) == axis, wall, found.t))
-        found = moved if moved.loss < found.loss else found
+        found = moved if moved.rank < found.rank else found
     return Minimum(found, min(bound, blurred.bounds.min(initial=np.inf)))
+
+
+def _feasible_near(instances: Sequence[Instance], tile: Array, point: Array) -> Found:
+    """A cell's centre may be beyond a wall, by less than the patches' errors. A point beside it is then taken."""
+    frame, tried = instances[0].frame, []
+    directions = np.random.default_rng(0).uniform(-1, 1, (_MOST_DIRECTIONS, len(point)))
+    directions[:, -1] *= instances[0].is_curved
+    for step in (0 * point, *(size * direction for size in _STEPS_ASIDE for direction in directions)):
+        tried.append(Found.at(instances, np.clip(tiles.coordinates(tile, point + step), frame.lo, frame.hi)))
+        if tried[-1].is_feasible:
+            break
+    return min(tried, key=lambda one: one.rank)
 
 
 def _approaching(pairs: Iterable[tuple[Array, Array]]) -> Iterator[Array]:
@@ -116,9 +141,9 @@ def _best_of(instances: Sequence[Instance], points: Iterable[Array], bound: floa
     tried = []
     for t in points:
         tried.append(Found.at(instances, t))
-        if tried[-1].loss <= bound + abs(bound) * OF_VECTOR:
+        if tried[-1].is_feasible and tried[-1].loss <= bound + abs(bound) * OF_VECTOR:
             break
-    return min(tried, key=lambda one: one.loss)
+    return min(tried, key=lambda one: one.rank)
 
 
 def _nowhere_feasible() -> InputError:

@@ -20,7 +20,8 @@ class Coordinates:
 
     def __init__(self, domain: Domain, dimension: int) -> None:
         ends = (0, 1) if isinstance(domain, Segment) else (domain.lo, domain.hi)
-        lo, hi = (fractions(np.broadcast_to(end, dimension)) for end in ends)
+        is_free = np.less(*ends)  # a box may hold some hyperparameters, which are no coordinates
+        lo, hi = (fractions(np.broadcast_to(np.asarray(end)[is_free], dimension)) for end in ends)
         self.dimension, self._lo, self._lengths = dimension, lo, hi - lo
         self._axes = [fmpq_poly([_rational(a), _rational(b - a)]) for a, b in zip(lo, hi, strict=True)]
         self._monomials = [tuple(row) for row in np.eye(dimension + 1, dimension, -1, dtype=int).tolist()]

@@ -69,7 +69,7 @@ def alpha_on_cube(domain: Domain, size: int, blocks: Sequence[Any] | None = None
         return alpha_on_cube(domain, len(places))[[places[label] for label in blocks]]
     if isinstance(domain, Box):
         lo, hi = (fractions(broadcast(end, size, "the box")) for end in (domain.lo, domain.hi))
-        return np.column_stack([lo, np.diag(hi - lo)])
+        return np.column_stack([lo, np.diag(hi - lo)[:, lo < hi]])
     if isinstance(domain, Segment):
         start, end = (fractions(broadcast(end, size, "the segment")) for end in (domain.start, domain.end))
         return np.column_stack([start, end - start])

@@ -86,6 +86,9 @@ def test_an_edit_recompiles_just_the_kernels_that_depend_on_it(tmp_path):
     edit("constant", "VALUE = 1", "VALUE = 2")
     edit("helper", "left: int\n    right: int", "right: int\n    left: int")
     assert run() == ([2, 9, 4], ["constant", "reading"], "")
+    edit("helper", "class Pair(NamedTuple):", "class Couple(NamedTuple):")
+    edit("helper", "@step", "Pair = Couple\n@step")
+    assert run() == ([2, 9, 4], ["reading"], "")
 
 
 SMALL_JOBS = """

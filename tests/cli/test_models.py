@@ -188,3 +188,45 @@ def test_count_on_a_cluster(pathtrace):
 def test_help_shows_no_types(pathtrace, command):
     page = pathtrace(f"{command} --help").out
     assert page.startswith("Usage: pathtrace") and "<" not in page and "None" not in page
+
+
+def test_least_squares_change_points_and_the_defaults_warning(pathtrace):
+    Path("stairs.csv").write_text("y\n" + "\n".join(map(str, [0, 0, 0, 10, 11, 12, 13, 23, 23, 23])))
+    best = pathtrace("changes stairs.csv --signal y --count 3 --method least-squares --json")
+    assert (best.json["after"], best.json["alpha"], best.err) == ([3, 5, 7], None, "")
+    default = pathtrace("changes stairs.csv --signal y --count 3 --json")
+    assert default.json["after"] == [4, 5, 6] and "would choose others: pass --method least-squares" in default.err
+    assert (
+        pathtrace("changes stairs.csv --signal y --method least-squares --json").json["selection"]["criterion"] == "bic"
+    )
+    assert "the least of all segmentations" in pathtrace("changes stairs.csv --signal y --method least-squares").out
+    assert "--alpha is the fused" in pathtrace("changes stairs.csv --signal y --method least-squares --alpha 1").error
+
+
+def test_names_that_clash_are_told_apart(pathtrace):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"s": list("AB") * 6, "s=B": rng.normal(size=12), "(intercept)": rng.normal(size=12)})
+    table.assign(y=1 + 2 * (table["s"] == "B") + 3 * table["s=B"] + 4 * table["(intercept)"]).to_csv(
+        "t.csv", index=False
+    )
+    line = "trace elastic-net t.csv --target y --intercept --alpha2 0 --select aic --sigma 1e-9 --coefficients c.csv"
+    assert pathtrace(line).status == 0
+    found = dict(pd.read_csv("c.csv").to_numpy().tolist())
+    assert found == pytest.approx({"(intercept)": 1, "s=B (2)": 2, "s=B": 3, "(intercept) (2)": 4})
+
+
+@pytest.mark.parametrize("flags", ["", "--intercept"])
+def test_a_text_column_with_one_value_is_left_out(pathtrace, flags):
+    table = pd.DataFrame({"site": "X", "kind": list("AB") * 3, "x": [1, 4, 2, 8, 5, 7], "y": [1, 5, 1, 9, 4, 9]})
+    table.to_csv("t.csv", index=False)
+    table.assign(site="Y").to_csv("v.csv", index=False)
+    line = f"trace elastic-net t.csv --target y --validation v.csv --alpha2 0 --select bic --json {flags}"
+    found, without = pathtrace(line), pathtrace(f"{line} --exclude site")
+    assert "'site' holds just 'X', and so predicts nothing: it is left out" in found.err
+    assert found.json["selection"] == without.json["selection"]
+    assert "no column is left" in pathtrace(f"{line} --columns site").err
+
+
+def test_a_range_with_equal_ends_holds_its_weight(pathtrace):
+    found = pathtrace("trace fused-lasso --synthetic 5 --alpha 0:9,1:1,0:9,0:9 --plot map.png --verify --json").json
+    assert found["T_path"] == pt.count(pt.datasets.fused_gaussian(5, 0), pt.Box([0, 1, 0, 0], [9, 1, 9, 9])).T_path

@@ -1,6 +1,7 @@
 """The guarantee from Rademacher averages: its suprema against a grid, and its coverage by simulation."""
 
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -75,3 +76,26 @@ def test_bad_input():
         uniform_gap([problem], 1)
     with pytest.raises(pt.InputError, match="validation loss"):
         uniform_gap([pt.trace(problem)], 1, loss="objective")
+
+
+@pytest.mark.parametrize("unit", [1, 2.0**-200])
+def test_a_loss_that_is_exactly_zero_on_a_region(unit):
+    signals = [pt.FusedLasso(None, [0, b * unit], b_val=[unit, unit]) for b in (2, 3)]
+    parts = [pt.trace(signal, pt.Segment(5 * unit, 0)) for signal in signals] * 200
+    plain = uniform_gap(parts, H=unit**2, draws=50)
+    assert 0 < plain.rademacher < plain.gap < 0.3 * unit**2
+
+
+def test_the_theorem_takes_the_largest_count_and_allows_for_jumps():
+    def family(rng):
+        rows = next(sizes)
+        drawn.append(pt.FusedLasso(None, rng.normal(size=2), rng.normal(size=(rows, 2)), rng.choice([-1, 1], rows)))
+        return drawn[-1]
+
+    for loss, pieces, degree in [("absolute", 1 + 40 + 780, 1), ("zero-one", 41, 2)]:
+        sizes, drawn = cycle([1, 40]), []
+        curve = learning_curve(family, pt.Segment(50, 0), H=1, sizes=[128], loss=loss, held_out=2)
+        expected = pt.bounds.measured_gap(
+            1, 128, 0.05, 1, degree, Lambda=1 + 2 * (40 + 2 * pieces + 1)
+        )  # with the clip
+        assert curve.table["theorem"].tolist() == [expected] and expected < 1

@@ -113,7 +113,10 @@ def test_series_and_their_errors():
         [4, "exponential"],
     ]
     display = result.plot(new_figure().add_subplot(), against="correlation", scale="linear")
-    assert [line.get_label().partition(":")[0] for line in display.medians] == ["gaussian, d = 3", "gaussian, d = 4"]
+    assert [line.get_label().partition(":")[0] for line in display.medians] == [
+        "fused lasso, d = 3",
+        "fused lasso, d = 4",
+    ]
     assert display.ceilings == []
     for call, message in [
         (result.growth, "three values of d"),

@@ -1,11 +1,14 @@
 """CVXPY problems, against the built-in problems and CVXPY's own solver."""
 
+import pickle
+
+import cvxpy as cp
 import numpy as np
 import pytest
+from cvxpy.transforms.partial_optimize import partial_optimize
 
 import pathtrace as pt
-
-cp = pytest.importorskip("cvxpy")
+from pathtrace.plotting.style import new_figure
 
 RNG = np.random.default_rng(0)
 A, b = RNG.standard_normal((6, 3)), 3 * RNG.standard_normal(6)
@@ -97,3 +100,98 @@ def test_the_lists_must_belong_to_the_problem():
     ]:
         with pytest.raises(pt.InputError, match=cause):
             pt.from_cvxpy(model, *arguments)
+
+
+def solved(model, parameter, value):
+    parameter.value = value
+    model.solve(cp.CLARABEL)
+    parameter.value = None
+    return x.value
+
+
+HELD = cp.Parameter(nonneg=True, value=0.5)
+P = A.T @ A
+y = cp.Variable(3, "y")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        minimise(cp.quad_form(x - level, P) + cp.norm1(x)),
+        minimise(cp.quad_form(2 * x - level * b[:3], cp.Parameter((3, 3), PSD=True, value=P)), x >= 0),
+        minimise(cp.sum(cp.huber(A @ x - b, HELD)) + level * cp.sum(x) / 8 + cp.sum_squares(x)),
+        minimise(FIT + level * cp.sum(x) + cp.CallbackParam(lambda: 2 * HELD.value, nonneg=True) * cp.norm1(x)),
+        minimise(FIT + level * cp.sum(x), x <= [0, np.inf, 1], x >= -np.inf),
+        minimise(cp.sum(cp.pos(A @ x - b) + level * (b - A @ x)) + cp.sum_squares(x)),
+    ],
+    ids=["tracking", "a held matrix", "a held threshold", "a callback", "infinite bounds", "the pinball's rewrite"],
+)
+def test_ordinary_models_are_traced(model):
+    part = pt.trace(pt.from_cvxpy(model, [level], [x]), pt.Box(-2, 2))
+    for value in (-1.5, 0.3, 1.9):
+        assert part.theta([value]) == pytest.approx(solved(model, level, value), abs=1e-5)
+    assert part.verify()
+
+
+def test_a_partial_minimum_is_traced():
+    inner = minimise(cp.norm1(y) + cp.sum_squares(x - y), y <= 1)
+    nested = minimise(FIT + weight * cp.norm1(x) + partial_optimize(inner, [y]))
+    flat = minimise(FIT + weight * cp.norm1(x) + inner.objective.expr, y <= 1)
+    part = pt.trace(pt.from_cvxpy(nested, [weight], [x]), pt.Box(0, 9))
+    assert part.theta([0.5]) == pytest.approx(solved(flat, weight, 0.5), abs=1e-5)
+
+
+@pytest.mark.parametrize("wrap", [lambda one: (0, [one]), lambda one: (cp.transforms.indicator([one]), [])])
+def test_hidden_integers_are_refused(wrap):
+    term, constraints = wrap(cp.constraints.FiniteSet(x, [0, 1, 2]))
+    with pytest.raises(pt.InputError, match="integer variables"):
+        pt.from_cvxpy(minimise(FIT + weight * cp.norm1(x) + term, *constraints))
+
+
+@pytest.mark.parametrize("value", [None, 1.0])
+@pytest.mark.parametrize("of", [lambda a: 2 * a.value, lambda a: (a + 1).value, lambda a: 5.0 if a.value == 2 else 1.0])
+def test_a_callback_that_reads_alpha_is_refused(of, value):
+    alpha = cp.Parameter(name="alpha", nonneg=True, value=value)
+    model = minimise(cp.sum_squares(x - 3 * alpha) + cp.CallbackParam(lambda: of(alpha), nonneg=True) * cp.norm1(x))
+    with pytest.raises(pt.InputError, match="reads alpha"):
+        pt.from_cvxpy(model, [alpha])
+    assert type(alpha) is cp.Parameter and alpha.value == value
+
+
+def test_a_weight_inside_an_atom_gets_a_rewrite_that_works():
+    residuals = b - A @ x
+    for term in (cp.sum(cp.maximum(level * residuals, (level - 1) * residuals)), cp.dotsort(x, weights)):
+        with pytest.raises(pt.InputError, match=r"pos\(-r\) \+ tau \* r.*sum_largest") as caught:
+            pt.from_cvxpy(minimise(FIT + term))
+        assert "not piecewise affine" not in str(caught.value)
+    rewritten = pt.from_cvxpy(minimise(FIT + sum(weights[k] * cp.sum_largest(x, k + 1) for k in range(2))), [weights])
+    minimise(FIT + cp.dotsort(x, [3, 1])).solve(cp.CLARABEL)
+    assert rewritten.solve([2, 1]) == pytest.approx(x.value, abs=1e-5)
+
+
+def test_a_huge_model_is_refused_before_cvxpy_rewrites_it(monkeypatch):
+    monkeypatch.setattr(cp.Problem, "get_problem_data", None)
+    huge = cp.Variable(10**6)
+    for objective in (cp.sum_squares(huge) + weight * cp.norm1(huge), weight * cp.norm1(np.ones((10**5, 3)) @ x - 1)):
+        with pytest.raises(pt.InputError, match="past the limit of 5,000"):
+            pt.from_cvxpy(minimise(objective))
+
+
+def test_axes_take_the_parameters_names(tmp_path):
+    odd, unnamed = cp.Parameter(name="$cost_", nonneg=True), cp.Parameter(nonneg=True)
+
+    def traced(first, second, domain):
+        model = minimise(FIT + first * cp.abs(x[0]) + second * cp.abs(x[1]))
+        return pt.trace(pt.from_cvxpy(model, A_val=A, b_val=b), domain)
+
+    def labels(display):
+        display.figure.draw_without_rendering()
+        return display.ax.get_xlabel(), display.ax.get_ylabel()
+
+    (part := traced(weights[0], weights[1], pt.Box(0, 9))).save(tmp_path / "part")
+    for same in (part, pt.load(tmp_path / "part"), pickle.loads(pickle.dumps(part)), pt.tune(part), pt.overlay([part])):
+        assert labels(same.plot(new_figure().add_subplot())) == ("w[0]", "w[1]")
+    assert labels(part.plot(new_figure().add_subplot(), equations=True))[0] == r"w[0] ($\alpha_{1}$)"
+    assert labels(traced(odd, unnamed, pt.Box(0, 9)).plot(new_figure().add_subplot())) == (r"\$cost_", r"$\alpha_{2}$")
+    for line in (traced(weight, weight, pt.Segment(9, 0)), traced(odd, weight, pt.Box((1, 0), (1, 9)))):
+        assert labels(line.plot(new_figure().add_subplot()))[0] == "a"

@@ -103,3 +103,18 @@ def test_uneven_positions():
     gap = pt.FusedLasso(None, [0, 1, 9, 3, 5, 5], D=pt.penalties.differences(6, 2), sample_weight=[1, 1, 0, 1, 1, 1])
     without = pt.FusedLasso(None, [0, 1, 3, 5, 5], D=pt.penalties.divided_differences([0, 1, 3, 4, 5], 2))
     assert without.solve(0.5) == pytest.approx(np.delete(gap.solve(0.5), 2))
+
+
+def test_a_trend_through_a_gap_gets_a_recipe_that_works():
+    signal, weights = np.array([2, 1, 0, 1, 2]), np.array([1, 1, 0, 1, 1])
+    problem = pt.FusedLasso(None, signal, D=pt.penalties.differences(5, 2), sample_weight=weights)
+    with pytest.raises(pt.InputError, match=r"not unique.*leave such points out.*divided_differences"):
+        pt.trace(problem, problem.ray())
+    problem = pt.FusedLasso(None, signal[weights > 0], D=pt.penalties.divided_differences(np.flatnonzero(weights), 2))
+    assert pt.trace(problem, problem.ray()).theta(0).tolist() == [2, 1, 1, 2]
+
+
+@pytest.mark.parametrize("make", [lambda: pt.penalties.grid((10**5, 10**5)), lambda: pt.penalties.differences(10**10)])
+def test_a_huge_penalty_is_refused_before_it_is_made(make):
+    with pytest.raises(pt.InputError, match="past the limit"):
+        make()

@@ -1,8 +1,11 @@
 """The parametric QP: infeasible parts, jumps, duals, plots and bad input."""
 
 import pickle
+import re
 from fractions import Fraction
+from functools import partial
 
+import mpmath
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -102,3 +105,64 @@ def test_bad_input_names_its_cause(arguments, cause):
 def test_there_is_no_default_domain():
     with pytest.raises(pt.InputError, match="no default domain"):
         pt.trace(LINEAR)
+
+
+def test_a_program_without_constraints_has_an_empty_dual():
+    part = pt.trace(pt.QP([[1]], [0], q_alpha=[[1]]), pt.Box(0, 1))
+    assert part.dual([0.5]).shape == (0,) and part.dual([[0.5], [1]]).shape == (2, 0)
+
+
+def test_a_matrix_that_rounding_left_unsymmetric_is_the_same_objective():
+    rng = np.random.default_rng(0)
+    scales, C = np.diag(rng.uniform(0.05, 0.3, 4)), np.eye(4) * 0.7 + 0.3
+    P, q = scales @ C @ scales, rng.normal(size=4)
+    exact = np.vectorize(Fraction)(P)
+    assert (P != P.T).any()
+    for build in (lambda H: pt.QP(H, q, -np.eye(4), np.ones(4), q_alpha=np.ones((4, 1))), lambda H: pt.BoxQP(H, q)):
+        ours, theirs = (pt.trace(build(H), pt.Segment(0, 3)) for H in (P, (exact + exact.T) / 2))
+        assert ours.verify() and [one.formula() for one in ours] == [one.formula() for one in theirs]
+        with pytest.raises(pt.InputError, match="symmetric"):
+            build(np.triu(P))
+
+
+def test_a_singular_covariance_gets_its_miss_and_a_rewrite_that_works():
+    returns = np.random.default_rng(0).normal(size=(8, 12))
+    rest = {"G": -np.eye(12), "h": np.zeros(12), "E": np.ones((1, 12)), "f": [1], "q_alpha": -returns.mean(0)[:, None]}
+    with pytest.raises(pt.InputError, match=r"F\.T @ F to pathtrace\.QP") as caught:
+        pt.QP(covariance := np.cov(returns.T), np.zeros(12), **rest)
+    with mpmath.workdps(60):
+        least = float(min(mpmath.eigsy(mpmath.matrix(((covariance + covariance.T) / 2).tolist()))[0]))
+    assert float(re.search(r"about (\S+),", str(caught.value))[1]) == pytest.approx(least, rel=0.4, abs=0)
+    F = np.vectorize(Fraction)((returns - returns.mean(0)) / 7**0.5)
+    assert pt.trace(pt.QP(F.T @ F, np.zeros(12), **rest), pt.Segment(0.5, 5)).verify()
+
+
+def test_a_slight_infeasibility_is_measured():
+    def shares(most):
+        return pt.QP(np.eye(3), [0] * 3, np.eye(3), [most] * 3, E=[[1, 1, 1]], f=[1], q_alpha=np.eye(3, 2))
+
+    for ask in (
+        lambda qp: qp.solve([0, 0]),
+        *(partial(pt.trace, domain=one) for one in (pt.Box(0, 1), pt.Segment(0, 1))),
+    ):
+        with pytest.raises(pt.InputError, match=r"infeasible.*misses by 6e-17.*Fraction"):
+            ask(shares(1 / 3))
+        with pytest.raises(pt.InputError, match=r"misses by 0\.2$"):
+            ask(shares(0.25))
+    assert shares(Fraction(1, 3)).solve([0, 0]).tolist() == [1 / 3] * 3
+
+
+def test_an_infinite_bound_is_no_constraint(tmp_path):
+    problem = pt.QP([[1]], [0], [[1], [-1]], [np.inf, 1], q_alpha=[[-1]], h_alpha=[[5], [0]])
+    pt.trace(problem, pt.Box(-3, 3)).save(tmp_path / "part")
+    part = pt.load(tmp_path / "part")
+    assert sorted(region.signs for region in part) == [(1, 0), (1, 1)] and part.verify()
+    assert part.theta([[-3], [3]]).tolist() == [[-1], [3]] and part.dual([-3]).tolist() == [0, 2]
+    with pytest.raises(pt.InputError, match=r"h\[0\] is -inf"):
+        pt.QP([[1]], [0], [[1]], [-np.inf], q_alpha=[[1]])
+
+
+def test_exact_steps_count_as_fallbacks():
+    problem = pt.QP([[1]], [0], [[1], [-1]], [1, 1], q_alpha=[[-1]])
+    part = pt.trace(problem, pt.Segment(-3, 3))
+    assert (part.steps, part.fallbacks, pt.trace(problem, part.domain, exact=True).fallbacks) == (3, 3, 0)

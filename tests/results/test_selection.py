@@ -1,5 +1,7 @@
 """Degrees of freedom against the divergence of the fit, and criteria against a grid."""
 
+from fractions import Fraction
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -111,3 +113,44 @@ def test_names_flow_from_a_data_frame(tmp_path):
     part.save(tmp_path / "part")
     for one in part, pt.load(tmp_path / "part"):
         assert_allclose(one.predict(X[X.columns[::-1]], t=0.9), TWINS @ part.theta(t=0.9))
+
+
+FOUR_ROWS = [[1, 0], [0, 1], [1, 1], [1, -1]], np.array([1, 5, 7, -3])
+
+
+def on_its_ray(problem, *arguments, **options):
+    return pt.trace(problem, problem.ray()).select(*arguments, **options)
+
+
+@pytest.mark.parametrize(("sigma", "df"), [(1e-160, 2), (5e-324, 2), (1e160, 0)])
+def test_a_sigma_of_any_size(sigma, df):
+    assert on_its_ray(pt.ElasticNet(*FOUR_ROWS), "bic", sigma=sigma).df == df
+
+
+@pytest.mark.parametrize("exponent", [-1000, -537, 520, 1000])
+def test_data_of_any_size(exponent):
+    design, target = FOUR_ROWS
+    for build in (lambda b: pt.ElasticNet(design, b), lambda b: pt.FusedLasso(None, np.append(b, b[-1:] * 1.25))):
+        plain, scaled = on_its_ray(build(target)), on_its_ray(build(np.ldexp(target, exponent)))
+        assert (scaled.df, np.ldexp(scaled.sigma, -exponent)) == (plain.df, pytest.approx(plain.sigma, rel=1e-7))
+    assert on_its_ray(pt.ElasticNet(design, target)).sigma == pytest.approx((5 / 6 + 1 / 3) ** 0.5, rel=0.5)
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_the_noise_of_a_signal_far_from_zero(order):
+    signal, D = [3, 1, 4, 1, 5, 9, 2, 6], pt.penalties.differences(8, order)
+    near, far = (on_its_ray(pt.FusedLasso(None, [value + shift for value in signal], D=D)) for shift in (0, 10**30))
+    assert (far.sigma, far.df) == (near.sigma, near.df)
+
+
+def test_a_model_on_a_piece_that_holds_no_float_is_that_pieces():
+    third = Fraction(1, 3)
+    problem = pt.ElasticNet([[1, 0], [0, 1]], [third + Fraction(1, 10**30), third])
+    path = pt.trace(problem, pt.Segment((1, 0), (third / 2, 0)))
+    chosen = path.select("aic", sigma=1e-20)
+    assert np.sign(chosen.theta).tolist() == list(path.regions[chosen.region].signs) == [1, 0]
+
+
+def test_equal_names_keep_both_coefficients():
+    chosen = on_its_ray(pt.ElasticNet(pd.DataFrame(FOUR_ROWS[0], columns=["a", "a"]), FOUR_ROWS[1]), sigma=0.1)
+    assert chosen.coefficients == {"a": chosen.theta[0], "a (2)": chosen.theta[1]}

@@ -30,12 +30,14 @@ class Cover:
         self.cells, self.book = PatternTable(len(bases.first)), PlaneBook(bases.dimension, self._side)
         self._numbers: dict[bytes, int] = {}
         self._sides: dict[int, dict[HalfSpace, list[int]]] = {}
+        self._doubts = 0
+        self._partly_exact: set[int] = set()
 
     def spread(self) -> Tesserae:
         floats = FloatCells(self.bases) if not self.run.exact and FloatCells.suit(self.bases) else None
         self._number(self._seed())
         while (done := len(self.log.states)) < len(self.cells):
-            if floats is None or self.run.fallbacks > max(_PATIENCE, done / 2):
+            if floats is None or self._doubts > max(_PATIENCE, done / 2):
                 self._settle(done)
             else:
                 self._judge(
@@ -62,7 +64,7 @@ class Cover:
 
     def _judge(self, floats: FloatCells, first: int, states: IntArray) -> None:
         found = floats.facets(states)
-        self.run.fallbacks += int(found.doubts.sum())
+        self._doubts += int(found.doubts.sum())
         for part in np.split(np.arange(len(states)), np.flatnonzero(np.diff(found.doubts)) + 1):
             if found.doubts[part[0]]:
                 for item in part.tolist():
@@ -86,7 +88,9 @@ class Cover:
 
     def _exchanged(self, cell: int, place: int, partners: IntArray | None) -> list[int]:
         if partners is None:
-            self.run.fallbacks += 1
+            self._doubts += 1
+            self.run.fallbacks += cell not in self._partly_exact
+            self._partly_exact.add(cell)
             return self._across(cell, self._side(cell, place))
         return [self._number(pivots.toggled(self.cells.rows[cell], place, partner)) for partner in partners.tolist()]
 

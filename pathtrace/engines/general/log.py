@@ -38,6 +38,7 @@ class CellLog:
         self.states.append(states if before is None else np.append(before, states[: len(program.D)]))
         self.regions.append(self._names.setdefault(name, len(self._names)))
         self.run.steps += 1
+        self.run.fallbacks += not self.run.exact
         self.run.found(len(self._names), done)
         return len(self.states) - 1
 

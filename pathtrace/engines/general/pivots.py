@@ -12,6 +12,7 @@ from fractions import Fraction
 import numpy as np
 
 from pathtrace.arithmetic.rationals import Array
+from pathtrace.engines.general.infeasibility import NowhereFeasibleError
 from pathtrace.errors import InputError
 from pathtrace.programs.bases import IDLE, Bases, Loads
 
@@ -194,6 +195,6 @@ def basis_at(bases: Bases, points: Array) -> Array:
     return optimal_basis(bases, nearly_optimal(bases, points[:, 0]), at(points))
 
 
-def nowhere_feasible(bases: Bases, cause: str = "no theta meets all of its constraints") -> InputError:
+def nowhere_feasible(bases: Bases, cause: str = "no theta meets all of its constraints") -> NowhereFeasibleError:
     where = "on the whole domain, but for a set without interior" if bases.dimension else "at this alpha"
-    return InputError(f"the program is infeasible {where}: {cause}")
+    return NowhereFeasibleError(f"the program is infeasible {where}: {cause}")

@@ -5,6 +5,7 @@ from outside, so the union of the cells has no rim but the walls of the domain a
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from itertools import pairwise
 
@@ -13,6 +14,7 @@ import numpy as np
 from pathtrace.arithmetic.rationals import Array
 from pathtrace.engines.general import pivots
 from pathtrace.engines.general.cover import Cover
+from pathtrace.engines.general.infeasibility import NowhereFeasibleError, explained
 from pathtrace.engines.general.log import CellLog
 from pathtrace.engines.general.pivots import Infeasible, optimal_basis
 from pathtrace.engines.general.uniqueness import require_unique
@@ -24,20 +26,30 @@ from pathtrace.programs.general import GeneralProgram
 
 def trace_general(program: GeneralProgram, run: Run) -> Tesserae:
     """The cells of a program, and the regions that they make up."""
-    bases = consistent_bases(program)
-    log = CellLog(bases, run)
-    if program.dimension == 1:
-        return _trace_line(bases, log)
-    return Cover(pivots.with_ties_broken(bases), log).spread()
+    with _saying_the_miss(program):
+        bases = consistent_bases(program)
+        log = CellLog(bases, run)
+        if program.dimension == 1:
+            return _trace_line(bases, log)
+        return Cover(pivots.with_ties_broken(bases), log).spread()
+
+
+@contextmanager
+def _saying_the_miss(program: GeneralProgram) -> Iterator[None]:
+    try:
+        yield
+    except NowhereFeasibleError as error:
+        raise explained(error, program, solve_general) from None
 
 
 def solve_general(program: GeneralProgram) -> tuple[Array, Array]:
     """x and a dual for a program of no dimensions, as `Fraction`s."""
-    bases, point = consistent_bases(program), np.ones((1, 1), dtype=object)
-    try:
-        states = pivots.basis_at(bases, point)
-    except Infeasible:
-        raise pivots.nowhere_feasible(bases) from None
+    with _saying_the_miss(program):
+        bases, point = consistent_bases(program), np.ones((1, 1), dtype=object)
+        try:
+            states = pivots.basis_at(bases, point)
+        except Infeasible:
+            raise pivots.nowhere_feasible(bases) from None
     u, u_unit = bases.dual(bases.law(states))
     if program.norm is None:
         require_unique(bases, states)

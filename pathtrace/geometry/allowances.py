@@ -1,0 +1,90 @@
+"""Which points are within rounding of a domain.
+
+Each limit of the domain is an affine function that is not negative on it. A point may miss a limit by the share
+`ROUNDING` of the sizes of that function's terms, which is what rounding the point itself can do.
+
+A point that was worked out from the far end of the domain, as by `numpy.linspace`, has that end's rounding too. So each
+limit also has a fixed *allowance* of that size, but never one that is large beside the limit's own distance from 0. A
+limit at 0 has no size of its own, and takes that of the weights at which the problem's solution changes.
+"""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from pathtrace.arithmetic.rationals import Array, floats, fractions
+from pathtrace.certify.model import guarded
+from pathtrace.domains import extremes
+
+ROUNDING = Fraction(1, 2**44)
+# The most that an allowance may be, as a share of a limit that is not 0. It is the accuracy of a query.
+_OF_LIMIT = Fraction(1, 2**30)
+
+
+class Limits:
+    """The points y whose `chosen` entries give coordinates (1, t) = (1, y[chosen]) @ to_t in the box from lo to hi,
+    and whose other entries are those of (1, t) @ from_t. `scales()` has the problem's own size for each entry.
+    """
+
+    def __init__(
+        self, chosen: list[int], to_t: Array, from_t: Array, lo: Array, hi: Array, scales: Callable[[], Array]
+    ) -> None:
+        self._chosen, self._from_t, self._lo, self._hi, self._scales = chosen, from_t, lo, hi, scales
+        self._others = np.delete(np.arange(from_t.shape[1]), chosen)
+        above_lo = to_t[:, 1:] - np.outer(to_t[:, 0], lo)
+        below_hi = np.outer(to_t[:, 0], hi) - to_t[:, 1:]
+        self._walls = np.hstack([above_lo, below_hi])
+        self._implied = to_t @ from_t[:, self._others]
+
+    def missed_by(self, points: Array) -> Array:
+        """Whether each row is outside by more than rounding."""
+        missed = self._is_beyond(points, np.zeros(self._walls.shape[1]), np.zeros(len(self._others)))
+        if missed.any():  # the allowances may be slow to find, and most queries need none
+            missed[missed] = self._is_beyond(points[missed], self._wall_allowances, self._other_allowances)
+        return missed
+
+    def as_rows(self) -> Array:
+        """The limits with their allowances, as rows of floats on (1, y)."""
+        walls, implied = (np.zeros((1 + self._from_t.shape[1], one.shape[1]), object) for one in self._tables)
+        known = [0, *np.add(self._chosen, 1)]
+        walls[known], implied[known] = self._tables
+        implied[self._others + 1, np.arange(len(self._others))] = -1
+        rows = np.hstack([walls, implied, -implied])
+        rows[0] += np.concatenate([self._wall_allowances, self._other_allowances, self._other_allowances])
+        return floats(rows.T)
+
+    @property
+    def _tables(self) -> tuple[Array, Array]:
+        return self._walls, self._implied
+
+    def _is_beyond(self, points: Array, wall_allowances: Array, other_allowances: Array) -> Array:
+        numbers = points, *self._tables, wall_allowances, other_allowances, ROUNDING
+        is_moderate = all(np.isfinite(guarded(one)).all() for one in numbers)
+        points, walls, implied, wall_allowances, other_allowances, share = map(
+            floats if is_moderate else fractions, numbers
+        )
+        known, others = np.insert(points[:, self._chosen], 0, 1, axis=1), points[:, self._others]
+        past_wall = -(known @ walls) > share * (abs(known) @ abs(walls)) + wall_allowances
+        astray = abs(others - known @ implied) > share * (abs(known) @ abs(implied) + abs(others)) + other_allowances
+        return np.asarray(past_wall.any(axis=1) | astray.any(axis=1))
+
+    @cached_property
+    def _wall_allowances(self) -> Array:
+        extent = np.tile(np.maximum(abs(self._lo), abs(self._hi)), 2)
+        return _allowances(extent, abs(self._walls[0]), lambda: self._scales()[self._chosen] @ abs(self._walls[1:]))
+
+    @cached_property
+    def _other_allowances(self) -> Array:
+        least, most = extremes(self._from_t[:, self._others], self._lo, self._hi)
+        distances = np.maximum(np.maximum(least, -most), 0)
+        return _allowances(np.maximum(-least, most), distances, lambda: self._scales()[self._others])
+
+
+def _allowances(extents: Array, distances: Array, scales: Callable[[], Array]) -> Array:
+    """For quantities that get as large as `extents`, and as near to 0 as `distances`."""
+    most = _OF_LIMIT * distances
+    if (distances == 0).any():
+        most = np.where(distances == 0, ROUNDING * scales(), most)
+    return np.minimum(ROUNDING * extents, most)

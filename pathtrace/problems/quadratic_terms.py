@@ -1,0 +1,69 @@
+"""Checking the matrix of a quadratic term ½θᵀPθ, exactly."""
+
+from bisect import bisect_left
+from fractions import Fraction
+from itertools import pairwise
+
+import numpy as np
+from flint import fmpq_poly, fmpz_poly
+
+from pathtrace.arithmetic import matrices
+from pathtrace.arithmetic.algebraic import rational
+from pathtrace.arithmetic.rationals import Array, exact_array, fractions, integers, magnitude, shortened
+from pathtrace.errors import InputError
+
+# Rounding, also to single precision, leaves Pᵢⱼ and Pⱼᵢ nearer to each other than this share of √(PᵢᵢPⱼⱼ).
+_ASYMMETRY = Fraction(1, 2**20)
+# A negative eigenvalue is sought among this many numbers for each power of two.
+_STEPS = 8
+
+
+def symmetrised(P: Array, name: str) -> Array:
+    """(P + Pᵀ)/2, which gives the same objective. A matrix far from symmetric was probably meant otherwise."""
+    rows, columns = np.nonzero(P != P.T)
+    if not len(rows):
+        return P
+    ours, mirrored, diagonal = fractions(P[rows, columns]), fractions(P[columns, rows]), abs(fractions(P.diagonal()))
+    is_far = ((ours - mirrored) / _ASYMMETRY) ** 2 > diagonal[rows] * diagonal[columns]
+    if is_far.any():
+        i, j = rows[is_far][0], columns[is_far][0]
+        fault = f"{name}[{i}, {j}] differs from {name}[{j}, {i}] by more than rounding"
+        raise InputError(f"{fault}: make it exactly symmetric, with both triangles or as ({name} + {name}.T) / 2")
+    result = P.astype(object)
+    result[rows, columns] = (ours + mirrored) / 2
+    return exact_array(result, name)
+
+
+def require_semidefinite(P: Array, remedy: str) -> None:
+    """Refuse a symmetric matrix that has a negative eigenvalue."""
+    is_coupled = np.count_nonzero(P, axis=1) > (P.diagonal() != 0)
+    block, unit = integers(P[np.ix_(is_coupled, is_coupled)])
+    miss = max([_depth(matrices.to_flint(-block).charpoly()) / unit, *-fractions(P.diagonal()[~is_coupled])])
+    if miss > 0:
+        raise InputError(
+            f"P must be positive semidefinite, but has a negative eigenvalue of about -{shortened(miss)}, beside "
+            f"entries of up to {shortened(fractions(abs(P).max()).item())}. Rounding does that to a singular product "
+            f"XᵀX, such as a covariance, in which X is the centred rows over √(n − 1). {remedy}"
+        )
+
+
+def _depth(polynomial: fmpz_poly) -> Fraction:
+    """About the largest root of a monic polynomial whose roots are all real, or 0 if none is positive.
+
+    No root is above s just when the polynomial in x + s has no negative term. By Kojima's bound, a root that is not 0
+    lies between half the least and twice the greatest of 1 and the ratios of neighbouring terms.
+    """
+
+    def candidate(step: int) -> Fraction:
+        whole, part = divmod(step, _STEPS)
+        return Fraction(2) ** whole * Fraction(round(2 ** (6 + part / _STEPS)), 2**6)
+
+    def is_above_roots(s: Fraction) -> bool:
+        return bool(min(fmpq_poly(polynomial)(fmpq_poly([rational(s), 1])).coeffs()) >= 0)
+
+    if min(polynomial.coeffs()) >= 0:
+        return Fraction(0)
+    terms = [int(term) for term in polynomial.coeffs() if term]
+    ratios = [magnitude(Fraction(lower, higher)) for lower, higher in pairwise(terms)]
+    steps = range(_STEPS * (min(*ratios, 0) - 4), _STEPS * (max(*ratios, 0) + 4))
+    return candidate(steps[bisect_left(steps, True, key=lambda step: is_above_roots(candidate(step)))])

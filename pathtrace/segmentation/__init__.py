@@ -1,0 +1,1 @@
+"""The change points of a signal: by least squares, or from the pattern of its fused lasso."""

@@ -1,0 +1,68 @@
+"""Change points of least squared error."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import ClassVar
+
+import numpy as np
+
+from pathtrace.arithmetic.rationals import Array, IntArray, nearest_float
+from pathtrace.engines.cuts.blocks import Blocks
+from pathtrace.engines.cuts.counted import best_with
+from pathtrace.engines.cuts.passes import Effort
+from pathtrace.engines.cuts.priced import Priced
+from pathtrace.errors import InputError
+from pathtrace.notebooks import Tabulated
+from pathtrace.problems.fused_lasso import FusedLasso
+from pathtrace.results.noise import tied_noise
+from pathtrace.results.selection import Selection, checked_sigma, price_of_freedom
+
+# A change has a place and a size.
+_FREEDOMS_A_CHANGE = 2
+
+
+@dataclass(frozen=True)
+class ChosenCount(Tabulated):
+    """What a criterion found. `value` is RSS/σ² plus 2 df (aic), ln(n) df (bic) or 2 df − n (cp)."""
+
+    criterion: str
+    value: float
+    df: float
+    sigma: float
+    sigma_source: str
+
+    meanings: ClassVar = Selection.meanings
+
+
+def by_count(values: Array, count: int, effort: Effort) -> IntArray:
+    """The number of points up to the end of each segment."""
+    blocks = Blocks.of(values)
+    if count >= len(blocks):
+        raise InputError(f"this signal has at most {len(blocks) - 1:,} change points")
+    return blocks.masses[best_with(blocks, count + 1, effort)[1:]]
+
+
+def by_criterion(values: Array, criterion: str, sigma: float | None, effort: Effort) -> tuple[IntArray, ChosenCount]:
+    blocks, price = Blocks.of(values), price_of_freedom(criterion, Fraction(len(values)))
+    level, source = _noise(values, len(blocks)) if sigma is None else (checked_sigma(sigma), "given")
+    variance = Fraction(level) ** 2
+    path = Priced(blocks, _FREEDOMS_A_CHANGE * price * variance, effort).best()
+    df, error = 1 + _FREEDOMS_A_CHANGE * (len(path) - 2), blocks.error(path)
+    value = (error and error / variance) + price * df - (len(values) if criterion == "cp" else 0)
+    return blocks.masses[path[1:]], ChosenCount(criterion, nearest_float(value), float(df), level, source)
+
+
+def _noise(values: Array, runs: int) -> tuple[float, str]:
+    """A constant signal has no noise, and needs none to have no change."""
+    return (0.0, "a constant signal") if runs == 1 else tied_noise(FusedLasso(None, values))
+
+
+def segments_of(values: Array, stops: IntArray) -> Blocks:
+    """A block for each segment. None may stop between equal values."""
+    blocks = Blocks.of(values)
+    return blocks.joined(np.searchsorted(blocks.masses, np.append(0, stops)))
+
+
+def squared_error(values: Array, stops: IntArray) -> Fraction:
+    blocks = Blocks.of(values)
+    return blocks.error(np.searchsorted(blocks.masses, np.append(0, stops)))
