@@ -30,6 +30,7 @@ def test_reference_cases(n_jobs):
     assert_counts(n_jobs=n_jobs)
 
 
+@pytest.mark.slow
 def test_reference_cases_on_a_dask_cluster():
     from distributed import Client
 
@@ -59,6 +60,7 @@ def test_reference_cases_when_stopped_after_every_round(tmp_path, monkeypatch):
     assert len(stops) > 50
 
 
+@pytest.mark.slow
 def test_a_killed_count_resumes(tmp_path):
     path, words = tmp_path / "count.json", "count fused-lasso --synthetic 15 --seed 14 --alpha 0.01:1000 --checkpoint"
     with subprocess.Popen([sys.executable, "-m", "pathtrace", *words.split(), path]) as process:

@@ -13,13 +13,13 @@ Kernels never allocate. That lets them skip reference counting, which would outw
 import math
 import time
 from collections.abc import Callable, Sequence
-from fractions import Fraction
 from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from pathtrace.arithmetic.dependencies import Dependencies
+from pathtrace.arithmetic.rationals import ratio
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,19 +28,29 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _INNER_LOOP, _COMPILING_A_BYTE = 5e-7, 7e-4
 
 # For each step, the rearrangements that the compiler may make in it.
-_FREEDOMS: dict[Callable[..., Any], set[str]] = {}
+_FREEDOMS: dict[Callable[..., Any], frozenset[str]] = {}
 
 
 def step(function: Function) -> Function:
     """A function that kernels call, in strict IEEE arithmetic. Python may call it too."""
-    _FREEDOMS[function] = set()
+    _FREEDOMS[function] = frozenset()
     return function
 
 
 def summation(function: Function) -> Function:
     """A step that only adds up products, in any order. The error bounds allow that, and no other rearrangement."""
-    _FREEDOMS[function] = {"reassoc", "contract"}
+    _FREEDOMS[function] = frozenset({"reassoc", "contract"})
     return function
+
+
+def compiled_as(loop: Callable[..., Any]) -> Callable[[Function], Function]:
+    """For a sum in NumPy, which is quick to interpret but allocates. Kernels are compiled with the same summation."""
+
+    def decorate(function: Function) -> Function:
+        vars(function)["loop"] = loop
+        return function
+
+    return decorate
 
 
 def kernel(work: Callable[..., float], batch: Sequence[str] = ()) -> Callable[[Function], Function]:
@@ -63,11 +73,9 @@ def fused_multiply_add(a: float, b: float, c: float) -> float:
         return np.float64(a) * b + c
     if not math.isfinite(c):
         return np.float64(c)
-    exact = Fraction(a) * Fraction(b) + Fraction(c)
-    try:
-        return np.float64(exact)
-    except OverflowError:
-        return np.float64(math.inf if exact > 0 else -math.inf)
+    (a_top, a_bottom), (b_top, b_bottom), (c_top, c_bottom) = map(float.as_integer_ratio, (a, b, c))
+    bottom = a_bottom * b_bottom
+    return np.float64(ratio(a_top * b_top * c_bottom + c_top * bottom, bottom * c_bottom))
 
 
 class Kernel:
@@ -120,13 +128,14 @@ class Kernel:
 
     @cached_property
     def _seconds_to_compile(self) -> float:
-        return _COMPILING_A_BYTE * sum(len(one.__code__.co_code) for one in self._dependencies.functions)
+        return _COMPILING_A_BYTE * sum(len(one.__code__.co_code) for one in self._dependencies.bodies.values())
 
     @cached_property
     def _compiled(self) -> Callable[..., Any]:
         from pathtrace.arithmetic import jit  # which imports numba, and so is left until a kernel is needed
 
-        steps = {one: _FREEDOMS[one] for one in self._dependencies.functions if one in _FREEDOMS}
+        bodies = self._dependencies.bodies
+        steps = {name: jit.StepBody(body, _FREEDOMS[body]) for name, body in bodies.items() if body in _FREEDOMS}
         jit.register_fused(fused_multiply_add)
         compiled = jit.compile_on_call(self.function, steps, self._dependencies.digest, self._before_compiling)
         return compiled or self.interpret

@@ -8,20 +8,26 @@ from typing import Any
 
 
 class Dependencies:
-    """The package's `functions` that one of them reaches, itself first, and a `digest` that changes when they do."""
+    """`bodies` has each of the package's functions that one of them reaches, with the function that is compiled for it.
+
+    `digest` changes when they do.
+    """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.functions = [function]
+        self.bodies = {function: function}
         facts: list[object] = []
-        for reached in self.functions:  # which grows on the way
+        waiting = [function]
+        while waiting:
+            reached = waiting.pop()
             code = reached.__code__
             facts += [code.co_code, code.co_names, code.co_consts, reached.__defaults__]
             facts += [(kind, kind._fields) for kind in reached.__annotations__.values() if hasattr(kind, "_fields")]
             for value in _named_by(reached):
                 if isinstance(value, int | float | tuple):
                     facts.append(value)
-                elif isinstance(value, FunctionType) and _is_ours(value) and value not in self.functions:
-                    self.functions.append(value)
+                elif isinstance(value, FunctionType) and _is_ours(value) and value not in self.bodies:
+                    self.bodies[value] = getattr(value, "loop", value)
+                    waiting.append(self.bodies[value])
         self.digest = hashlib.sha256(repr(facts).encode()).digest()
 
 

@@ -6,33 +6,40 @@ import sys
 from collections.abc import Callable, Mapping
 from functools import cache
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 from numba.core import event
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic, overload
 
 Routine = Callable[..., Any]
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
+class StepBody(NamedTuple):
+    """What is compiled for a step, and the rearrangements that the compiler may make in it."""
+
+    function: Routine
+    freedoms: frozenset[str]
+
+
 def compile_on_call(
-    function: Routine, steps: Mapping[Routine, set[str]], digest: bytes, before_compiling: Callable[[], None]
+    function: Routine, steps: Mapping[Routine, StepBody], digest: bytes, before_compiling: Callable[[], None]
 ) -> Routine | None:
     """The function as numba runs it, or None if the user has switched numba off.
 
     A call loads its machine code from the cache, if that was made under the same digest and options. Otherwise it calls
-    `before_compiling`, which may raise, and then compiles. `steps` has the rearrangements that each callee allows.
+    `before_compiling`, which may raise, and then compiles.
     """
     if numba.config.DISABLE_JIT:
         return None
-    for callee, freedoms in steps.items():
-        _register(callee, frozenset(freedoms))
+    for callee, body in steps.items():
+        _register(callee, body)
     options = _OPTIONS | {"nogil": True, "fastmath": False, "no_cfunc_wrapper": True}
     # By itself numba looks at the kernel's own file alone, and so misses a change in a callee or a constant. But it
     # names its files after the function, so a copy whose name holds the digest has a cache of its own.
-    settings = repr([options, *map(sorted, steps.values())]).encode()
+    settings = repr([options, *(sorted(body.freedoms) for body in steps.values())]).encode()
     copy = FunctionType(function.__code__, function.__globals__, function.__name__, function.__defaults__)
     copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(digest + settings).hexdigest()[:16]}"
     _GATE.checks[copy] = before_compiling
@@ -43,8 +50,9 @@ def compile_on_call(
 
 
 @cache
-def _register(step: Routine, freedoms: frozenset[str]) -> None:
-    register_jitable(fastmath=set(freedoms) or False, forceinline=True, **_OPTIONS)(step)
+def _register(step: Routine, body: StepBody) -> None:
+    options = _OPTIONS | {"fastmath": set(body.freedoms) or False, "forceinline": True}
+    overload(step, jit_options=options, strict=False)(lambda *types: body.function)
 
 
 @intrinsic

@@ -35,4 +35,4 @@ def total_error(total: float, moved: float) -> float:
     """
     data, additions = 2 * np.sqrt(total) * np.sqrt(moved) + moved, gamma(8) * total
     underflow = UNDERFLOW
-    return float(upward(data + additions + underflow))
+    return upward(data + additions + underflow)

@@ -79,10 +79,12 @@ def draw_spreads(ax: Axes | None, series: Sequence[Spread], names: tuple[str, st
         fits = [ax.plot(*each.trend, ":", color=INK, linewidth=0.8, zorder=4)[0] for each in series if each.trend]
         everything = [_SERIES[line] for line in _medians(ax)]
         _frame(ax, everything, scaling)
-        ax.set(xlabel=names[0], ylabel=names[1])
-        handles = [*_medians(ax), *_styled_ceilings(ax, everything), *_keys(everything)]
-        points = [np.column_stack([each.x, np.maximum(each.most, each.high)]) for each in everything]
-        legend = clear_legend(ax, handles, points)
+        ax.set(xlabel=names[0], ylabel=names[1] + ", median" * series[0].is_sampled)
+        handles = [*_styled_ceilings(ax, everything), *_medians(ax), *_keys(everything)]
+        measured = [np.column_stack([each.x, y]) for each in everything for y in (each.low, each.most)]
+        legend = clear_legend(
+            ax, handles, measured, [np.array(line.get_xydata()) for line in ax.lines if line in _OWNERS]
+        )
     return SurveyDisplay(ax, medians, fits, roofs, legend)
 
 
@@ -133,9 +135,7 @@ def _keys(series: Sequence[Spread]) -> list[Line2D]:
     if any(each.trend for each in series):
         keys.append(Line2D([], [], color=INK, ls=":", lw=0.8, label="fit"))
     if any(each.is_sampled for each in series):
-        keys.append(
-            Line2D([], [], color=INK, alpha=0.2, lw=5, solid_capstyle="butt", label="5% to 95%, about the median")
-        )
+        keys.append(Line2D([], [], color=INK, alpha=0.2, lw=5, solid_capstyle="butt", label="5% to 95%"))
         keys.append(Line2D([], [], color=INK, marker="_", ls="", ms=5, label="maximum"))
     if any(each.partial.any() for each in series):
         keys.append(Line2D([], [], color=INK, marker="^", ls="", ms=6, mfc="white", label="only a lower bound"))

@@ -1,8 +1,7 @@
-"""A legend that hides no measured point, also on small axes."""
+"""A legend that hides no measured point, also on small axes. Positions here are shares of the axes."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,17 +10,12 @@ from matplotlib.lines import Line2D
 
 from pathtrace.arithmetic.rationals import Array
 
-# The sizes of type and the numbers of columns to try, in order.
-_LAYOUTS = (8, 1), (7, 1), (7, 2), (6, 1), (6, 2)
-# Shares of the axes: the most that a legend should take of their height and width, and its clearance.
-_TALLEST, _WIDEST, _CLEARANCE = 0.6, 0.97, 0.04
-# The most that the range of the vertical axis is multiplied by.
-_MOST_STRETCH = 3.0
+# The sizes of type and the numbers of columns to try, in order, each with what it counts against a placement.
+_LAYOUTS = {(8, 1): 0.0, (7, 1): 0.1, (7, 2): 0.2, (6, 1): 0.6, (6, 2): 0.7}
+_CORNERS = "upper left", "upper right", "lower right"
+# What it counts to cover a line that may be covered, and the room that is kept around the legend.
+_COVERING, _CLEARANCE = 0.5, 0.04
 _LOOK: dict[str, Any] = {
-    "loc": "upper left",
-    "frameon": True,
-    "edgecolor": "none",
-    "framealpha": 0.85,
     "labelspacing": 0.2,
     "borderpad": 0.2,
     "borderaxespad": 0.3,
@@ -31,33 +25,66 @@ _LOOK: dict[str, Any] = {
 }
 
 
-def clear_legend(ax: Axes, handles: Sequence[Line2D], curves: Sequence[Array]) -> Legend:
-    """Put the legend at the top left, and raise the top of the axes until these (n, 2) curves pass beneath it."""
+class _Placement(NamedTuple):
+    """`stretch` is what the range of the vertical axis must be multiplied by, away from the legend's side."""
 
-    def made(layout: tuple[int, int]) -> Legend:
+    cost: float
+    stretch: float
+    corner: str
+    layout: tuple[int, int]
+
+
+def clear_legend(ax: Axes, handles: Sequence[Line2D], measured: Sequence[Array], others: Sequence[Array]) -> Legend:
+    """Put the legend in a corner, and widen the vertical range until the `measured` (n, 2) curves pass it.
+
+    It covers the `others` only if avoiding them would squeeze the picture too much.
+    """
+
+    def made(layout: tuple[int, int], corner: str) -> Legend:
         labels = [str(handle.get_label()) for handle in handles]  # which keeps one that starts with an underscore
-        legend = ax.legend(handles, labels, fontsize=layout[0], ncols=layout[1], **_LOOK)
+        look: dict[str, Any] = _LOOK | {"loc": corner, "fontsize": layout[0], "ncols": layout[1]}
+        legend = ax.legend(handles, labels, **look)
         legend.set_in_layout(False)
         return legend
 
-    @cache
-    def excess(layout: tuple[int, int]) -> tuple[float, float]:
-        box = made(layout).get_window_extent().transformed(ax.transAxes.inverted())
-        return max(box.x1 - _WIDEST, 0), max(box.height - _TALLEST, 0)
-
     ax.autoscale_view()
-    legend = made(next((one for one in _LAYOUTS if not any(excess(one))), None) or min(_LAYOUTS, key=excess))
-    box = legend.get_window_extent().transformed(ax.transAxes.inverted())
-    highest = max(_highest(ax, curve, box.x1 + _CLEARANCE) for curve in curves)
-    stretch = highest / max(box.y0 - _CLEARANCE, 1 / _MOST_STRETCH)
-    if stretch > 1:
-        with np.errstate(over="ignore"):
-            top = ax.transData.inverted().transform(ax.transAxes.transform((0, stretch)))[1]
-        ax.set_ylim(top=min(top, 1e305))
-    return legend
+    curves = [[_on_axes(ax, curve) for curve in group] for group in (measured, others)]
+    placements: list[_Placement] = []
+    for layout, cost in _LAYOUTS.items():
+        if placements and min(placements).cost <= cost:
+            break
+        size = np.divide(made(layout, _CORNERS[0]).get_window_extent().size, ax.bbox.size) + _CLEARANCE
+        for corner in _CORNERS:
+            stretch, is_covering = _fit(corner, size, *curves)
+            overflow = 10 * max(size[0] - 1, 0)
+            placements.append(
+                _Placement(cost + stretch - 1 + _COVERING * is_covering + overflow, stretch, corner, layout)
+            )
+    best = min(placements, key=lambda placement: placement.cost)
+    ends = (0, best.stretch) if best.corner.startswith("upper") else (1 - best.stretch, 1)
+    with np.errstate(over="ignore"):
+        limits = ax.transData.inverted().transform(ax.transAxes.transform([(0, end) for end in ends]))[:, 1]
+    ax.set_ylim(*np.minimum(limits, 1e305))
+    return made(best.layout, best.corner)
 
 
-def _highest(ax: Axes, curve: Array, right: float) -> float:
-    """How high a curve gets to the left of a place, both as shares of the axes."""
+def _on_axes(ax: Axes, curve: Array) -> Array:
+    """Many points along a curve."""
     x, y = ax.transAxes.inverted().transform(ax.transData.transform(curve)).T
-    return float(np.max([0, *y[x <= right], np.interp(right, x, y, left=0, right=0)]))
+    along = np.union1d(x, np.linspace(x[0], x[-1], 64))
+    return np.column_stack([along, np.interp(along, x, np.maximum(y, 0))])
+
+
+def _fit(corner: str, size: Array, measured: list[Array], others: list[Array]) -> tuple[float, bool]:
+    """The stretch that clears a corner of the measured curves, and whether another curve then passes through it."""
+
+    def heights(curves: list[Array]) -> Array:
+        """Of the points in the legend's columns, measured from the side opposite to it."""
+        x, y = np.concatenate([np.empty((0, 2)), *curves]).T
+        is_beside = (x if corner.endswith("left") else 1 - x) <= size[0]
+        return (y if corner.startswith("upper") else 1 - y)[is_beside]
+
+    room = max(1 - size[1], 0.1)
+    stretch = max(heights(measured).max(initial=0) / room, 1)
+    passing = heights(others) / stretch
+    return float(stretch), bool(((room < passing) & (passing < 1)).any())

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.compiling import kernel, step, summation
+from pathtrace.arithmetic.compiling import compiled_as, kernel, step, summation
 from pathtrace.arithmetic.rationals import BoolArray, FloatArray, IntArray
 from pathtrace.certify import laws as bounds
 from pathtrace.certify.residuals import dual_error, residual_error, term_error
@@ -72,10 +72,9 @@ def room_for(size: int, widest: int) -> SupportBlock:
 
 
 @summation
-def _combine(
+def _combine_by_fours(
     target: FloatArray, factors: FloatArray, rows: FloatArray, places: IntArray, count: int, width: int
 ) -> None:
-    """target += Σ factors[i] · rows[places[i]], four rows at a time."""
     for i in range(0, count - 3, 4):
         p, q, r, s = rows[places[i]], rows[places[i + 1]], rows[places[i + 2]], rows[places[i + 3]]
         a, b, c, d = factors[i], factors[i + 1], factors[i + 2], factors[i + 3]
@@ -85,6 +84,13 @@ def _combine(
         p, a = rows[places[i]], factors[i]
         for j in range(width):
             target[j] += a * p[j]
+
+
+@compiled_as(_combine_by_fours)
+def _combine(
+    target: FloatArray, factors: FloatArray, rows: FloatArray, places: IntArray, count: int, width: int
+) -> None:
+    target[:width] += factors[:count] @ rows.take(places[:count], axis=0)[:, :width]
 
 
 @summation

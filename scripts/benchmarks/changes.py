@@ -32,6 +32,6 @@ def rows() -> Iterator[Row]:
         *times, fused = (
             time for time, _ in race(*ours, partial(pt.change_points, signal, method="fused-lasso"), budget=1)
         )
-        ratios = f"**{min(times) / fused:.1f} to {max(times) / fused:.1f} times** as long as the fused lasso by BIC"
+        ratios = f"**{min(times) / fused:.2f} to {max(times) / fused:.2f} times** as long as the fused lasso by BIC"
         seconds = f"({duration(min(times))} to {duration(max(times))}, {duration(fused)})"
         yield f"change points, {name}", f"{ratios} {seconds}", "seconds"

@@ -1,5 +1,6 @@
 """Measured counts beside their ceilings, and the bounds that follow from each."""
 
+from dataclasses import replace
 from functools import cache
 
 from matplotlib.axes import Axes
@@ -42,11 +43,18 @@ def summary(problem: str) -> DataFrame:
     return surveyed(problem).summary
 
 
+def briefly_named(survey: Survey) -> Survey:
+    """Each panel's title names the problem, so its legend need not."""
+    return Survey(tuple(replace(row, family=row.family.partition(":")[2]) for row in survey.records))
+
+
 def counts() -> tuple[Figure, DataFrame]:
     figure = new_figure(PAGE_WIDTH, 5.6)
     for column, problem, letters in zip(figure.subplots(2, 2).T, SIZES, ("ac", "bd"), strict=True):
         for ax, count, letter in zip(column, ("T_path", "M_path"), letters, strict=True):
-            display = surveyed(problem).plot(ax, count=count, scale=SCALES[problem], start=FITTED_FROM[problem])
+            display = briefly_named(surveyed(problem)).plot(
+                ax, count=count, scale=SCALES[problem], start=FITTED_FROM[problem]
+            )
             if (problem, count) == ("fused-lasso", "M_path"):
                 display.legend.get_texts()[0].set_text("the paper's ceiling (false)")
             ax.set_title(f"({letter}) {TITLES[problem]}")

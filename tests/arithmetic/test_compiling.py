@@ -68,6 +68,8 @@ print(json.dumps([answers, sorted(compiled & {"constant", "calling", "reading"})
 def test_an_edit_recompiles_just_the_kernels_that_depend_on_it(tmp_path):
     package = tmp_path / "pathtrace"
     shutil.copytree(Path(pt.__file__).parent / "arithmetic", package / "arithmetic")
+    for name in ("errors.py", "limits.py"):
+        shutil.copy(Path(pt.__file__).parent / name, package)
     for name, text in PROBE.items():
         (package / f"{name}.py").write_text(text)
 

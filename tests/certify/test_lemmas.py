@@ -27,7 +27,7 @@ def test_no_safety_constant_is_left_outside_the_package():
 
 def test_only_sums_of_products_may_be_reassociated():
     summations = [node for _, node in FUNCTIONS if "summation" in map(ast.unparse, node.decorator_list)]
-    allowed = {"range", "len", "abs", *(node.name for node in summations)}
+    allowed = {"range", "len", "abs", "_combine", *(node.name for node in summations)}  # which is compiled as one
     assert summations
     for summation in summations:
         parts = list(ast.walk(summation))

@@ -12,10 +12,10 @@ from pathtrace.engines.plane import sweep
 from pathtrace.enumeration import coincidence
 from pathtrace.enumeration.verdicts import NO
 from pathtrace.programs.form import Form
-from tests.reference import CASES, build, named, patterns
+from tests.reference import CASES, build, named, patterns, tiered
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+@pytest.mark.parametrize("case", tiered(CASES))
 def test_every_float_step_of_a_reference_case_is_the_exact_step(case):
     with shadowed():
         assert len(pt.trace(*build(case))) == case["T_path"]

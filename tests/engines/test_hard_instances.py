@@ -14,6 +14,7 @@ randn = np.random.default_rng(0).standard_normal
 WIDE = randn((10, 30)), randn(10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("domain", [pt.Segment((1, 0), (0, 0)), pt.Segment((1, 1), (0, 0)), pt.Box((0, 0.5), (1, 1))])
 def test_forty_columns_that_enter_together(domain):
     counts = pt.trace(pt.ElasticNet(np.eye(40), np.tile([3, -3], 20)), domain).complexity()
@@ -56,6 +57,7 @@ def test_a_long_rounded_signal_has_its_ties_in_order(unit):
         assert abs(np.cumsum(np.repeat(levels, sizes) - fractions(signal))).max() <= weight
 
 
+@pytest.mark.slow
 def test_a_long_signal_is_optimal_at_its_knots():
     signal = np.random.default_rng(1).standard_normal(30_000).cumsum()
     problem = pt.FusedLasso(None, signal)

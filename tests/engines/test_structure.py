@@ -14,7 +14,7 @@ from pathtrace.engines.plane.sweep import Sweep
 from pathtrace.programs.exact_laws import AffineLaws
 from tests.certify.enclosure import assert_encloses
 from tests.oracle.thresholds import as_if_large
-from tests.reference import CASES, build, patterns
+from tests.reference import CASES, build, patterns, tiered
 
 draw = np.random.default_rng(0).standard_normal
 A, b = draw((12, 5)), draw(12)
@@ -48,15 +48,14 @@ def test_the_corner_of_wide_data(options, lo):
     assert_as_exact(pt.ElasticNet(A[:6, :3].T, b[:3], **options), pt.Box((lo, 0), (2, 2)), most_fallbacks=1)
 
 
+@pytest.mark.slow
 def test_the_corner_of_one_hot_codes():
     codes = np.column_stack([np.eye(3)[np.arange(12) % 3], np.eye(4)[np.arange(12) // 3][::-1], A[:, 0]])
     assert_as_exact(pt.ElasticNet(codes[1:], b[1:], intercept=True), pt.Box(0, 2), most_fallbacks=2)
 
 
 @pytest.mark.parametrize(
-    "case",
-    [case for case in CASES if case["name"].startswith("enet") and "box" in case["domain"]],
-    ids=lambda case: case["name"],
+    "case", tiered([case for case in CASES if case["name"].startswith("enet") and "box" in case["domain"]])
 )
 def test_the_steps_for_large_planes_on_the_reference_cases(case):
     with as_if_large(), shadowed():

@@ -5,6 +5,7 @@ import pathtrace as pt
 from pathtrace.experiments import search
 
 
+@pytest.mark.slow
 def test_the_search_finds_more_boundaries_than_the_paper_allows():
     found = search("fused-lasso", 5, steps=1000)
     assert found.partition.complexity().M_path > 3**4

@@ -49,6 +49,7 @@ def test_coverage_on_independent_coins(chance, size):
     assert failures <= 30
 
 
+@pytest.mark.slow
 def test_coverage():
     """The distribution is a finite one, so that the risk is known."""
     rng, H, N = np.random.default_rng(0), 12, 150

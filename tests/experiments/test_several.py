@@ -136,7 +136,7 @@ def test_surveys_share_the_axes_of_a_grid_at_page_size(several):
         medians, legend, frame = first.medians + second.medians, second.legend.get_window_extent(), second.ax.bbox
         points = second.ax.transData.transform(np.concatenate([line.get_xydata() for line in medians]))
         assert len({line.get_color() for line in medians}) == 4
-        assert [text.get_text() for text in second.legend.get_texts()[:4]] == [line.get_label() for line in medians]
+        assert {text.get_text() for text in second.legend.get_texts()} >= {line.get_label() for line in medians}
         assert all(frame.contains(*point) and not legend.contains(*point) for point in points)
         assert all(frame.contains(*corner) for corner in legend.corners()) and frame.height > 1.5 * figure.dpi
 

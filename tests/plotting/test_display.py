@@ -150,6 +150,7 @@ def test_knots_too_near_the_end_for_floats_of_t_are_kept_apart():
     assert [3 * rule[0, 0] for rule in rules] == pytest.approx([1, 1e-20, 1e-40], rel=1e-9, abs=0)
 
 
+@pytest.mark.slow
 def test_long_paths_stay_small(tmp_path):
     rng = np.random.default_rng(0)
     signal = pt.FusedLasso(None, rng.standard_normal(5000))

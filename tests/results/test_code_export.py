@@ -51,9 +51,10 @@ def in_c(part, folder):
 
 @pytest.mark.parametrize("language", [in_c, in_python])
 @pytest.mark.parametrize("name", PARTS)
-def test_ten_thousand_points(name, language, tmp_path):
+@pytest.mark.parametrize("count", [1_000, pytest.param(10_000, marks=pytest.mark.slow)])
+def test_many_points(name, language, count, tmp_path):
     part = PARTS[name]()
-    solve, alphas = language(part, tmp_path), random_alphas(part, 10_000)
+    solve, alphas = language(part, tmp_path), random_alphas(part, count)
     feasible = part.geometry.covers(alphas) if part.geometry.wall_count else np.ones(len(alphas), dtype=bool)
     regions, thetas = zip(*map(solve, alphas), strict=True)
     assert np.array_equal(np.array(regions) >= 0, feasible)
@@ -66,6 +67,7 @@ def test_ten_thousand_points(name, language, tmp_path):
     assert solve(alphas[0] + 2000)[0] == solve(alphas[0] * np.nan)[0] == -1
 
 
+@pytest.mark.slow
 def test_the_tree_leaves_few_cells_to_try(tmp_path):
     part = pt.trace(pt.datasets.fused_gaussian(21, 0), pt.Slice(0, np.tile(np.eye(2), 10), 0, 60))
     part.export(tmp_path / "law.py")

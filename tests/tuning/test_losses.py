@@ -83,6 +83,7 @@ def test_the_rule_in_a_box_follows_the_ray_through_the_best_alpha():
     assert best.loss == pytest.approx(best.minimum.loss + best.standard_error, rel=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("digits", [1, 15])
 def test_long_signals(digits):
     rng = np.random.default_rng(0)

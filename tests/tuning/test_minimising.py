@@ -126,6 +126,7 @@ def test_integer_data_full_of_ties(seed):
     check([*problems, problems[0]], pt.Box([0, 0.01], 2), [0, 0.01], [2, 2], count=60)
 
 
+@pytest.mark.slow
 def test_a_loss_of_zero_is_found():
     A = np.random.default_rng(0).standard_normal((8, 3))
     best = pt.tune(pt.ElasticNet(A, A @ [1, 2, 3], A, A @ [1, 2, 3]), pt.Box(0, 1))

@@ -7,13 +7,19 @@ from tests.oracle import FAMILIES, Instance, draw
 from tests.oracle.comparison import assert_agreement
 
 
+@pytest.mark.parametrize("examples", [5, pytest.param(12, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("family", FAMILIES)
-@settings(max_examples=12, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
-@given(random=st.randoms(use_true_random=False))
-def test_tied_data(family, random):
-    instance = draw(family, random, hard=random.random() < 0.3)
-    note(str(instance))
-    assert_agreement(instance)
+def test_tied_data(family, examples):
+    @settings(
+        max_examples=examples, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    )
+    @given(random=st.randoms(use_true_random=False))
+    def agrees(random):
+        instance = draw(family, random, hard=random.random() < 0.3)
+        note(str(instance))
+        assert_agreement(instance)
+
+    agrees()
 
 
 TWINS = {"A": [[1, 1, 0], [2, 2, 1]], "b": [2, 1]}

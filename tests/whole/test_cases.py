@@ -10,10 +10,10 @@ import pytest
 import pathtrace as pt
 from pathtrace.certify.shadow import shadowed
 from pathtrace.programs.form import Form
-from tests.reference import CASES, build, case_violation, patterns, random_alphas
+from tests.reference import CASES, build, case_violation, patterns, random_alphas, tiered
 
 
-@pytest.fixture(scope="module", params=CASES, ids=lambda case: case["name"])
+@pytest.fixture(scope="module", params=tiered(CASES))
 def traced(request):
     return request.param, pt.trace(*build(request.param))
 
@@ -136,3 +136,8 @@ def test_printed_equations_are_the_boundaries(traced):
             point[powers.index(1)] -= value / boundary.polynomial[powers]
         left, right = (list(value_of(side, point)) for side in boundary.latex(digits=12).split(" = "))
         assert abs(sum(left) - sum(right)) <= 1e-8 * sum(map(abs, left + right))
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_the_default_path_on_cases_of_every_size(case):
+    assert_matches(case, pt.trace(*build(case)))

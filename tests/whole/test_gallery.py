@@ -29,6 +29,7 @@ def in_cvxpy(entry):
     return cp.Problem(cp.Minimize(cost), [theta >= 0, theta <= alpha[1], cp.sum(theta) == 1]), theta, alpha
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", GALLERY["ENTRIES"])
 def test_theta_is_the_solvers(name):
     plt.switch_backend("agg")

@@ -118,7 +118,10 @@ def test_nile():
     assert part.verify()
 
 
-@pytest.mark.parametrize(("name", "column"), [("cgh_gbm29_chr7.csv", "GBM29"), ("cgh_gbm_990.csv", "log2ratio")])
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [("cgh_gbm29_chr7.csv", "GBM29"), pytest.param("cgh_gbm_990.csv", "log2ratio", marks=pytest.mark.slow)],
+)
 def test_copy_number_signals(name, column):
     signal = table(name)[column]
     part = along_ray(pt.FusedLasso(None, signal))

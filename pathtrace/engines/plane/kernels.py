@@ -41,8 +41,9 @@ def _sizes(terms: FloatArray) -> tuple[float, float]:
     """Bounds on a polynomial and on its second derivative, for |x| ≤ 1."""
     size, bend = 0.0, 0.0
     for power in range(len(terms)):
-        size += abs(terms[power])
-        bend += power * (power - 1) * abs(terms[power])
+        magnitude = abs(terms[power])
+        size += magnitude
+        bend += magnitude * (power * (power - 1))
     return size, bend
 
 

@@ -22,7 +22,7 @@ _BITS, _TERMS = 192, 24
 
 
 def precise_series(program: Program, pattern: IntArray, band: Band) -> SlackSeries:
-    """In the units of the rounded form. What the last term leaves of the equations is bounded by Lemma 9.5."""
+    """In the units of the rounded form. docs/error-analysis.md proves its errors, under "The precise step"."""
     exact, form, support = program.form.exact, program.form.rounded, program.support(pattern)
     size, is_inside = len(pattern), (pattern != 0) | program.free
     with ctx.workprec(_BITS):
