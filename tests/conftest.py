@@ -1,4 +1,7 @@
 import gc
+import re
+
+import pytest
 
 from pathtrace.arithmetic.compiling import Kernel
 
@@ -6,3 +9,31 @@ from pathtrace.arithmetic.compiling import Kernel
 Kernel.patience = 0
 # Searching the libraries' many lasting objects for garbage would take a good part of the run.
 gc.set_threshold(100_000)
+
+# The longest cases of tests whose other cases stay in the quick tier. A whole test carries the mark itself.
+SLOW_CASES = {
+    "test_the_steps_for_large_planes_on_the_reference_cases": "zero-columns|wide|two-horizontal|sum-column|d7",
+    "test_every_float_step_of_a_reference_case_is_the_exact_step": "enet-wide|zero-columns|d7",
+    "test_a_definite_program": "^1$",
+    "test_the_corner_of_wide_data": "options[02]",
+    "test_a_quadratic_program": "npz",
+    "test_reference_cases": "^2$",
+    "test_units": "enet.*large|zero-columns",
+    "test_numbers_that_are_not_floats": "huge",
+    "test_no_point_of_a_grid_is_better": "(program plane|graph box)-zero-one",
+    "test_no_point_of_a_grid_has_a_smaller_criterion": "-cp",
+    "test_the_one_standard_error_rule": "curve-absolute",
+    "test_nearly_dependent_columns_converge": "start1-(1-1e-09|2.54)",
+    "test_a_partition_and_its_parts": "lines",
+    "test_the_fused_lasso_shatters_quadratically_many": "5",
+    "test_df_is_the_divergence_of_the_fit": "least norm|image",
+    "test_ties_that_are_barely_broken": "-46",
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        pattern = SLOW_CASES.get(item.originalname)
+        if pattern and re.search(pattern, item.name.partition("[")[2].removesuffix("]")):
+            item.add_marker(pytest.mark.slow)

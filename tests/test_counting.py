@@ -39,6 +39,7 @@ def test_reference_cases_on_a_dask_cluster():
         assert_counts(n_jobs=-1)
 
 
+@pytest.mark.slow
 def test_reference_cases_when_stopped_after_every_round(tmp_path, monkeypatch):
     update, stops = Checkpoint.update, []
 

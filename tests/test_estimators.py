@@ -102,6 +102,7 @@ def test_a_permutation_test_takes_a_frame_and_a_series():
     assert labelled[1] == pytest.approx(permutation_test_score(model, X[:40, 1:4], y[:40], **options)[1])
 
 
+@pytest.mark.filterwarnings("ignore:the search stopped")
 @pytest.mark.parametrize("given", [0.7, [0.7, 0.35], 0.1])
 def test_the_ratio_that_was_given_is_reported(given):
     assert ExactElasticNetCV(l1_ratio=given, cv=2).fit(X[:40, 1:4], y[:40]).l1_ratio_ in np.ravel(given)

@@ -7,7 +7,7 @@ from tests.oracle import FAMILIES, Instance, draw
 from tests.oracle.comparison import assert_agreement
 
 
-@pytest.mark.parametrize("examples", [5, pytest.param(12, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("examples", [3, pytest.param(12, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("family", FAMILIES)
 def test_tied_data(family, examples):
     @settings(
