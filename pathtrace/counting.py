@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace import limits
-from pathtrace.arithmetic.rationals import IntArray
+from pathtrace.arithmetic.arrays import IntArray
 from pathtrace.domains import Domain
 from pathtrace.engines.polyhedra.counter import BoxCount
 from pathtrace.enumeration import reverse
 from pathtrace.enumeration.records import Counted, Run
 from pathtrace.errors import BudgetError, InputError
-from pathtrace.geometry.coordinates import Frame
+from pathtrace.frames.frame import Frame
 from pathtrace.io.checkpoints import Checkpoint
 from pathtrace.methods import method_for
 from pathtrace.problems.base import Problem

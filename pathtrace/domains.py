@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.matrices import dependent_columns
-from pathtrace.arithmetic.rationals import Array, Data, exact_array, floats, fractions
+from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions
 from pathtrace.errors import InputError
 
 

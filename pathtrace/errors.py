@@ -120,3 +120,7 @@ def listing(names: Sequence[str], limit: int = 12) -> str:
     names = [name for name in names if name]
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(repr(name[:40]) for name in names[:limit]) + more
+
+
+class NowhereFeasibleError(InputError):
+    """A program has no feasible point, but for a set of parameters without interior."""

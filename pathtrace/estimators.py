@@ -11,7 +11,8 @@ from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pathtrace.arithmetic.rationals import Array, Data, exact_array, floats, fraction, require_dense_size
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import Data, exact_array, floats, fraction, require_dense_size
 from pathtrace.domains import Box, Domain, Segment
 from pathtrace.errors import InputError
 from pathtrace.problems import labels

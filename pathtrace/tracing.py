@@ -8,7 +8,7 @@ from typing import overload
 from pathtrace.domains import Domain, Segment
 from pathtrace.enumeration.records import Run
 from pathtrace.errors import BudgetError, InputError, naming
-from pathtrace.geometry.coordinates import Frame
+from pathtrace.frames.frame import Frame
 from pathtrace.methods import method_for
 from pathtrace.problems.base import Problem
 from pathtrace.problems.group_lasso import GroupLasso

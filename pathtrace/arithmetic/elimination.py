@@ -13,8 +13,9 @@ from itertools import count
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_mat, nmod_mat
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.matrices import from_flint, to_flint
-from pathtrace.arithmetic.rationals import Array, integers
+from pathtrace.arithmetic.rationals import integers
 
 # From a column to its entry, which is not 0.
 SparseRow = dict[int, int]

@@ -1,7 +1,7 @@
 """Polynomials in floats, for kernels. Terms go from the constant up."""
 
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.arithmetic.compiling import step
-from pathtrace.arithmetic.rationals import FloatArray
 
 
 @step

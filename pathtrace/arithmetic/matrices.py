@@ -3,7 +3,8 @@
 import numpy as np
 from flint import fmpz_mat, nmod_mat
 
-from pathtrace.arithmetic.rationals import Array, integers
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import integers
 
 _PRIME = 2**61 - 1
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, integers, ratios
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import integers, ratios
 
 
 @dataclass(frozen=True, eq=False)

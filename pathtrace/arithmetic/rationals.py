@@ -12,15 +12,11 @@ from numbers import Rational
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from pathtrace.arithmetic.arrays import Array, BoolArray
 from pathtrace.errors import InputError
 from pathtrace.limits import MAX_DENSE_ENTRIES
-
-Array = NDArray[Any]
-FloatArray = NDArray[np.floating[Any]]
-IntArray = NDArray[np.integer[Any]]
-BoolArray = NDArray[np.bool_]
 
 
 class Sparse(Protocol):

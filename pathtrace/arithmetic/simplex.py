@@ -5,8 +5,8 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpz_mat
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.matrices import to_flint
-from pathtrace.arithmetic.rationals import Array
 
 
 def interior_point(rows: Array, *, deepest: bool = False) -> Array | None:

@@ -8,8 +8,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array
 
 _BITS = 22
 # These only steer: Python's integers are as quick for a small matrix, and need less room than many slices.

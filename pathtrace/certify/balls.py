@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, floats
+from pathtrace.arithmetic.rationals import floats
 from pathtrace.certify.model import gamma, guarded, rounding_error, upward
 
 # Just below what is promised, and powers of 2, so that testing for them rounds nothing: 10⁻⁹ of a vector's largest

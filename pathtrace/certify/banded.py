@@ -5,7 +5,7 @@ Place j is measured in units of nⱼ, the root of the diagonal of H.
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import FloatArray
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.certify.model import gamma, upward
 
 # More than all underflows can lose. It can be divided by a moderate number, and does not underflow itself.

@@ -1,6 +1,6 @@
 """A boundary's fingerprint, |a| / (|a| + |b|), where a and b are its slack at a point and along a direction."""
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.certify.model import gamma, upward
 
 

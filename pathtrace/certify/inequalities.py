@@ -5,8 +5,8 @@ Row i, as it is evaluated, is within errors[i] + growth[i] · Σx of the truth.
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.compiling import step
-from pathtrace.arithmetic.rationals import Array
 from pathtrace.certify.model import UNDERFLOW, gamma, upward
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.certify.model import gamma, upward
 
 

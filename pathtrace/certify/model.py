@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.compiling import step
-from pathtrace.arithmetic.rationals import Array, floats
+from pathtrace.arithmetic.rationals import floats
 
 # A little above 2^-53, so that n · UNIT also holds the terms of higher order.
 UNIT = 1.01 * 2.0**-53

@@ -5,8 +5,8 @@ The *size* of a polynomial is Σ|tₚ|, and its *bend* Σ p(p − 1)|tₚ|. They
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.compiling import step
-from pathtrace.arithmetic.rationals import Array
 from pathtrace.certify.model import UNDERFLOW, gamma, upward
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.certify.model import gamma, upward
 
 

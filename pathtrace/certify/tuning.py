@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.compiling import step
-from pathtrace.arithmetic.rationals import Array
 from pathtrace.certify.model import gamma, upward
 
 # The kernels take no polynomial with larger terms than VAST, and no tangent further out than FARTHEST.

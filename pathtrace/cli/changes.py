@@ -7,7 +7,7 @@ import numpy as np
 import typer
 
 import pathtrace as pt
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.cli import figures, models, output
 from pathtrace.cli.columns import places_of
 from pathtrace.cli.data import TableFlags

@@ -12,7 +12,7 @@ import numpy as np
 import typer
 
 import pathtrace as pt
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.cli import output
 from pathtrace.cli.columns import items_of, l1_weights_of, named_groups, places_of
 from pathtrace.cli.flags import Flag, refuse

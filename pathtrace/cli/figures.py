@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import numpy as np
 
 import pathtrace as pt
-from pathtrace.arithmetic.rationals import Array, floats
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats
 from pathtrace.cli import output
 from pathtrace.cli.flags import Flag, numbers, refuse
 from pathtrace.domains import Box, Domain, Segment, Slice, dimension_of, plane_of, without_held

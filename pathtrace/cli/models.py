@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import pathtrace as pt
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.cli import output
 from pathtrace.cli.flags import Flag
 from pathtrace.io.coefficients import write_coefficients

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 
 import pathtrace as pt
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.cli.flags import Flag
 from pathtrace.errors import InputError
 from pathtrace.io.table_headers import position

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from pathtrace.enumeration.records import Cells, Path, Run
-from pathtrace.programs.program import Program
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.slacks import entry_of, slacks_of
 from pathtrace.programs.twins import Twins, twins_of
 
 
-def merging_twins(engine: Callable[[Program, Run], Cells | Path], program: Program, run: Run) -> Cells | Path:
+def merging_twins(engine: Callable[[BoxProgram, Run], Cells | Path], program: BoxProgram, run: Run) -> Cells | Path:
     """An exact run merges nothing, since floats propose the twins."""
     if run.exact or (twins := twins_of(program)) is None:
         return engine(program, run)

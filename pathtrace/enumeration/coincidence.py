@@ -11,21 +11,21 @@ from typing import Any
 import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root
-from pathtrace.arithmetic.rationals import FloatArray, IntArray
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.certify import shadow
 from pathtrace.certify.fingerprints import fingerprint_error
 from pathtrace.enumeration.records import Cells, Run
 from pathtrace.enumeration.walk import in_order
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_laws import laws_of
 from pathtrace.programs.float_laws import batch_size, expand
 from pathtrace.programs.law_kernels import SlackSeries
-from pathtrace.programs.program import Program
 
 # Gives the slacks of patterns at one point and along one direction.
 Probe = Callable[[IntArray], SlackSeries]
 
 
-def label_boundaries(program: Program, cells: Cells, run: Run, first: Probe | None = None) -> IntArray | None:
+def label_boundaries(program: BoxProgram, cells: Cells, run: Run, first: Probe | None = None) -> IntArray | None:
     """Number the boundaries of the contacts from 0, or return None where they are all distinct."""
     count = len(cells.pairs)
     suspects = np.arange(count, dtype=np.int32)
@@ -49,7 +49,7 @@ def label_boundaries(program: Program, cells: Cells, run: Run, first: Probe | No
 class Equations:
     """The boundary of each contact, exactly and in one normal form."""
 
-    def __init__(self, program: Program, cells: Cells) -> None:
+    def __init__(self, program: BoxProgram, cells: Cells) -> None:
         self.cells, self._laws = cells, cache(lambda: laws_of(program))
 
     def __getitem__(self, contact: int) -> Root | tuple[Any, ...]:
@@ -60,7 +60,7 @@ class Equations:
 
 
 def _fingerprints(
-    program: Program, cells: Cells, contacts: IntArray, probe: Probe, run: Run
+    program: BoxProgram, cells: Cells, contacts: IntArray, probe: Probe, run: Run
 ) -> tuple[FloatArray, FloatArray]:
     lower, upper = np.empty((2, len(contacts)))
     if not len(contacts):
@@ -89,7 +89,7 @@ def fingerprint_range(a: FloatArray, b: FloatArray, error: FloatArray) -> tuple[
     return key - radius, key + radius
 
 
-def _at_random(program: Program, seed: int, patterns: IntArray) -> SlackSeries:
+def _at_random(program: BoxProgram, seed: int, patterns: IntArray) -> SlackSeries:
     """At a point and a direction of no special kind, at which the weights are about as large as the duals."""
     rng, form = np.random.default_rng(seed), program.form.rounded
     form.fetch(np.arange(program.form.size))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root
-from pathtrace.arithmetic.rationals import IntArray
+from pathtrace.arithmetic.arrays import IntArray
 from pathtrace.enumeration.verdicts import DOUBT
 
 

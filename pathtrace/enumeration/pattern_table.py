@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array, BoolArray, IntArray
 from pathtrace.arithmetic.compiling import kernel, step
-from pathtrace.arithmetic.rationals import Array, BoolArray, IntArray
 from pathtrace.enumeration.verdicts import VISIT, YES
 from pathtrace.programs.slacks import entry_of, sign_beyond
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root
-from pathtrace.arithmetic.rationals import FloatArray, IntArray
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.errors import BudgetError, Option
 from pathtrace.progress import Report
 

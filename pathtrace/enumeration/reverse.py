@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import BoolArray, IntArray
+from pathtrace.arithmetic.arrays import BoolArray, IntArray
 from pathtrace.certify import shadow
 from pathtrace.enumeration.explorer import Explorer
 from pathtrace.enumeration.sinks import Contacts, Sink

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root
-from pathtrace.arithmetic.rationals import BoolArray, IntArray
+from pathtrace.arithmetic.arrays import BoolArray, IntArray
 from pathtrace.enumeration.pattern_table import PatternTable
 from pathtrace.enumeration.records import Cells, Counted
 

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import IntArray
+from pathtrace.arithmetic.arrays import IntArray
 from pathtrace.certify import shadow
 from pathtrace.enumeration.explorer import Explorer
 from pathtrace.enumeration.pattern_table import PatternTable

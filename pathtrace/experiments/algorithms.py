@@ -12,7 +12,7 @@ import numpy as np
 
 from pathtrace import bounds
 from pathtrace.arithmetic.algebraic import rational
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.bounds.arguments import count
 from pathtrace.domains import Domain, affine_map
 from pathtrace.errors import BudgetError, InputError

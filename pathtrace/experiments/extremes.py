@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.matrices import dependent_columns
-from pathtrace.arithmetic.rationals import Array
 from pathtrace.bounds import ceilings
 from pathtrace.bounds.arguments import count
 from pathtrace.domains import Domain

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.random import Generator
 
 from pathtrace import datasets
-from pathtrace.arithmetic.rationals import Array, fractions
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import fractions
 from pathtrace.bounds.arguments import real
 from pathtrace.domains import Domain, Segment
 from pathtrace.errors import InputError

@@ -15,7 +15,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.special import stdtrit
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.errors import InputError
 from pathtrace.experiments.columns import values_of
 from pathtrace.experiments.rows import Plain, Row

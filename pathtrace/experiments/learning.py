@@ -10,12 +10,13 @@ import numpy as np
 from pandas import DataFrame
 
 from pathtrace import bounds
-from pathtrace.arithmetic.rationals import Array, floats
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats
 from pathtrace.bounds.arguments import count, positive, probability
 from pathtrace.bounds.guarantees import rademacher_gap
 from pathtrace.domains import Domain
 from pathtrace.errors import InputError
-from pathtrace.geometry.coordinates import Frame
+from pathtrace.frames.frame import Frame
 from pathtrace.notebooks import Tabulated
 from pathtrace.problems.base import Problem
 from pathtrace.problems.losses import Loss, LossName, Objective, ZeroOne, loss_named

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace import datasets
-from pathtrace.arithmetic.rationals import Array, fractions, magnitude
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import fractions, magnitude
 from pathtrace.bounds.arguments import count
 from pathtrace.errors import InputError
 from pathtrace.experiments.families import differences, in_differences, worst_lasso

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.bounds.counts import KnownCeilings
 from pathtrace.counting import totals
 from pathtrace.domains import Domain, affine_map

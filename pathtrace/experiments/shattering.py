@@ -10,10 +10,11 @@ from itertools import product
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, exact_array, fractions, integers
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import exact_array, fractions, integers
 from pathtrace.domains import Box
 from pathtrace.errors import InputError
-from pathtrace.geometry.coordinates import Frame
+from pathtrace.frames.frame import Frame
 from pathtrace.problems.base import Problem
 from pathtrace.problems.elastic_net import ElasticNet
 from pathtrace.problems.fused_lasso import FusedLasso
@@ -85,7 +86,7 @@ def _by_laws(problem: FusedLasso, alphas: Array) -> Array:
 
 def _losses(problem: ElasticNet | FusedLasso, thetas: Array) -> Array:
     sample = problem.sample
-    b = fractions(sample.validation_target)
+    b = fractions(problem.validation.b)
     A = fractions(np.eye(len(b)) if sample.A_val is None else sample.A_val)
     if sample.intercept:
         rows, targets, weights = sample.training

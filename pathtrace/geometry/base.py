@@ -10,13 +10,14 @@ import numpy as np
 from flint import fmpq_poly
 
 from pathtrace.arithmetic.algebraic import Root
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, fraction
-from pathtrace.engines.pointwise.answers import Reader
-from pathtrace.engines.pointwise.points import Points
+from pathtrace.arithmetic.rationals import fraction
 from pathtrace.errors import InputError
-from pathtrace.geometry.coordinates import Frame
+from pathtrace.frames.frame import Frame
 from pathtrace.geometry.formulas import Formula, Polynomial
+from pathtrace.programs.points import Points
+from pathtrace.programs.solutions import Numbers, Reader, Solution
 
 Interval = tuple[Fraction, Fraction]
 
@@ -91,6 +92,15 @@ class Geometry(ABC):
     @abstractmethod
     def answer(self, points: Points, read: Reader, tolerance: float) -> Array:
         """A row for each point, read from the solution there."""
+
+    @property
+    def path(self) -> "Geometry":
+        """The geometry of a domain that has one dimension."""
+        return self
+
+    def solution_on(self, cell: int, points: Numbers) -> Solution:
+        """The solution on one of the `affine_cells` at rows (1, v), which may lie outside it."""
+        raise NotImplementedError
 
     def affine_cells(self, chosen: Iterable[int] | None = None) -> Iterator[AffineCell]:
         """The cells that make up the regions, or some of them."""

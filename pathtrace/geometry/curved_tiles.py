@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root, between, rational, short_between
-from pathtrace.arithmetic.rationals import Array, floats, fraction, nearest_float
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats, fraction, nearest_float
 from pathtrace.certify.model import guarded
 from pathtrace.engines.plane.sweep import Sweep
 from pathtrace.enumeration.records import Cells
 from pathtrace.enumeration.verdicts import DOUBT, YES
+from pathtrace.frames.frame import Frame
 from pathtrace.geometry.base import Interval
-from pathtrace.geometry.coordinates import Frame
 from pathtrace.geometry.formulas import Polynomial, in_plane
 from pathtrace.geometry.laws import RationalGeometry
 from pathtrace.geometry.tiles import Tiles

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.polygons import Line, clip, corners
-from pathtrace.arithmetic.rationals import Array, floats
+from pathtrace.arithmetic.rationals import floats
 from pathtrace.engines.polyhedra.polytopes import Polytopes
 from pathtrace.enumeration.records import Cells
-from pathtrace.geometry.coordinates import Frame
+from pathtrace.frames.frame import Frame
 from pathtrace.geometry.formulas import Polynomial, affine_monomials, polynomial
 from pathtrace.geometry.laws import AffineGeometry
 from pathtrace.geometry.tiles import Tiles

@@ -4,14 +4,15 @@ from typing import NoReturn
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, floats, fractions
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats, fractions
 from pathtrace.engines.continuation.solver import Iterate, minimise
 from pathtrace.engines.continuation.tracer import GroupAtlas, GroupProgram
-from pathtrace.engines.pointwise.answers import Reader
-from pathtrace.engines.pointwise.points import Points
 from pathtrace.errors import InputError, PathtraceError
+from pathtrace.frames.frame import Frame
 from pathtrace.geometry.base import Geometry
-from pathtrace.geometry.coordinates import Frame
+from pathtrace.programs.points import Points
+from pathtrace.programs.solutions import Reader
 
 # A point on a wall or a vertex may have a pattern of its own. It is located by a step this long towards the inside.
 _NUDGE = 2.0**-24

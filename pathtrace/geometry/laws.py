@@ -1,7 +1,6 @@
 """What the geometries of the box form share: θ is affine in t where ρ is fixed, and rational where it varies."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain, product
@@ -9,20 +8,20 @@ from itertools import chain, product
 import numpy as np
 from flint import fmpq_poly, fmpz_poly
 
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.cubes import cutting
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, fraction, integers
-from pathtrace.engines.general.facets import cutting
-from pathtrace.engines.polyhedra.polytopes import cube_points
+from pathtrace.arithmetic.rationals import fraction, integers
 from pathtrace.geometry.base import AffineCell, Geometry
 from pathtrace.geometry.formulas import Formula, Polynomial, affine_monomials, formula_of
 from pathtrace.problems.forms import FormProblem
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_laws import AffineLaws, CurvedLaws, on_line
 from pathtrace.programs.freedom import freedom_along, freedom_at
-from pathtrace.programs.program import Program
 
 
 class FormGeometry(Geometry):
-    program: Program
+    program: BoxProgram
     problem: FormProblem
 
     def freedom(self, region: int, t: Array) -> float:
@@ -33,16 +32,14 @@ class FormGeometry(Geometry):
         return freedom_along(self.program, self.without_held.support(self.pattern(region)))
 
     @cached_property
-    def without_held(self) -> Program:
+    def without_held(self) -> BoxProgram:
         """Entries that are held at 0 add nothing to a formula, even where they are unpenalised."""
-        program = replace(self.program)
-        program.free[self.problem.held] = False
-        return program
+        return self.program.pinning(self.problem.held)
 
 
 class AffineGeometry(FormGeometry):
     def affine_cells(self, chosen: Iterable[int] | None = None) -> Iterator[AffineCell]:
-        laws = AffineLaws(self.program, cube_points(self.program))
+        laws = AffineLaws(self.program, self.program.cube)
         for region in range(self.region_count) if chosen is None else chosen:
             law = laws(self.pattern(region))
             theta, unit = self.problem.basis.exact_theta(law.z.T)

@@ -15,24 +15,25 @@ import numpy as np
 from flint import fmpq_poly
 
 from pathtrace.arithmetic.algebraic import Root
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.cubes import cube_walls
 from pathtrace.arithmetic.matrices import to_flint
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, floats, fractions, integers, ratios
+from pathtrace.arithmetic.rationals import floats, fractions, integers, ratios
 from pathtrace.arithmetic.simplex import interior_point
 from pathtrace.certify import shadow
 from pathtrace.certify.balls import Ball, is_accurate
 from pathtrace.certify.model import rounding_error
 from pathtrace.engines.general.answers import AffineSolution
-from pathtrace.engines.general.facets import cube_walls
-from pathtrace.engines.pointwise.answers import Numbers, Reader
-from pathtrace.engines.pointwise.points import Points
 from pathtrace.enumeration.mosaic import Tesserae
 from pathtrace.errors import InputError, VerificationError
+from pathtrace.frames.frame import Frame
 from pathtrace.geometry import outlines
 from pathtrace.geometry.base import AffineCell, Geometry, Interval
-from pathtrace.geometry.coordinates import Frame
 from pathtrace.geometry.formulas import Formula, Polynomial, affine_monomials, formula_of, polynomial
 from pathtrace.programs.bases import Bases
+from pathtrace.programs.points import Points
+from pathtrace.programs.solutions import Numbers, Reader
 
 _ENTRIES_AT_ONCE = 2**22
 _CACHED_ENTRIES = 2**20

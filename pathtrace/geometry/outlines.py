@@ -3,9 +3,9 @@
 from collections import defaultdict
 from fractions import Fraction
 
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.cubes import cube_walls
 from pathtrace.arithmetic.polygons import Line, clip, corners
-from pathtrace.arithmetic.rationals import Array
-from pathtrace.engines.general.facets import cube_walls
 
 Corner = tuple[Fraction, Fraction]
 Stroke = tuple[Corner, Corner]

@@ -9,28 +9,30 @@ from functools import cached_property
 import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root, between, roots
-from pathtrace.arithmetic.rationals import Array, floats, fraction
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats, fraction
 from pathtrace.certify import shadow
 from pathtrace.certify.balls import OF_ENTRY, OF_VECTOR, Ball, is_accurate
 from pathtrace.certify.knots import stored_radius
 from pathtrace.engines.curve.tracer import ExactCurve
-from pathtrace.engines.pointwise.answers import Reader, answers
-from pathtrace.engines.pointwise.points import Points
+from pathtrace.engines.pointwise.answers import answers
 from pathtrace.engines.pointwise.refining import entry_sign
 from pathtrace.engines.pointwise.solutions import in_batches
 from pathtrace.enumeration.records import Path
+from pathtrace.frames.frame import Frame
 from pathtrace.geometry.base import Geometry, Interval
-from pathtrace.geometry.coordinates import Frame
 from pathtrace.geometry.formulas import Polynomial, polynomial
 from pathtrace.geometry.laws import AffineGeometry, RationalGeometry
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_laws import AffineLaws, by_zero, on_line, zero_of
-from pathtrace.programs.program import Program
+from pathtrace.programs.points import Points
+from pathtrace.programs.solutions import Reader
 
 _SMALL = 100
 
 
 class Pieces(Geometry):
-    program: Program
+    program: BoxProgram
     record: Path
 
     def __init__(self, frame: Frame, path: Path) -> None:
@@ -47,7 +49,7 @@ class Pieces(Geometry):
     @cached_property
     def knots(self) -> Array:
         """Each is within 1e-9 of itself, or in a large form, where every check is a factorisation, within 1e-6."""
-        tolerance = OF_VECTOR if self.program.form.size <= _SMALL or self.program.shortcut else OF_ENTRY
+        tolerance = OF_VECTOR if self.program.form.size <= _SMALL or self.program.structure else OF_ENTRY
         with np.errstate(all="ignore"):
             found = Ball.of(self.origin) + self._enclosed_knots
             knots, accurate = found.centre, is_accurate(found.centre[:, None], found.radius[:, None], tolerance)[:, 0]
@@ -158,7 +160,7 @@ class Pieces(Geometry):
         """If one knot is in doubt, and one entry enters or leaves there, its sign tells the side (Lemma 9.5)."""
         index = doubtful.start
         changes = self.record.changes[self.record.starts[index] : self.record.starts[index + 1]]
-        if len(doubtful) == 1 and np.abs(changes).sum() == 1 and not self.program.shortcut:
+        if len(doubtful) == 1 and np.abs(changes).sum() == 1 and not self.program.structure:
             pattern, entry, piece = self._change(index)
             if sign := entry_sign(point, pattern, entry):
                 return piece if sign == pattern[entry] else 2 * index + 1 - piece
@@ -175,9 +177,9 @@ class FlatPieces(AffineGeometry, Pieces):
         return self.record.support_sizes() + np.count_nonzero(self.without_held.free)
 
     def _find_knot(self, index: int) -> Root:
-        if shortcut := self.program.shortcut:
+        if structure := self.program.structure:
             start, slope = self.program.weights[:, 0]
-            return Root.of((shortcut.vanishing_weight(*self._change(index)[:2]) - start) / slope)
+            return Root.of((structure.vanishing_weight(*self._change(index)[:2]) - start) / slope)
         slacks = AffineLaws(self.program)(self.record.pattern(index)).slacks
         return Root.of(zero_of(min(slacks[slacks[:, 1] < 0], key=by_zero)))
 

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.optimize import linprog
 from scipy.spatial import HalfspaceIntersection, QhullError
 
-from pathtrace.arithmetic.rationals import Array
-from pathtrace.engines.general.facets import cube_walls
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.cubes import cube_walls
 
 # A leaf needs no fewer cells than this, and all the leaves hold at most so many times the cells that there are.
 _LEAF, _COPIES = 2, 32

@@ -5,21 +5,22 @@ from functools import cached_property
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
-from pathtrace.engines.pointwise.answers import Reader, answers
-from pathtrace.engines.pointwise.points import Points
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.engines.pointwise.answers import answers
 from pathtrace.engines.pointwise.solutions import optimal_batches, optimal_patterns
 from pathtrace.enumeration.coincidence import Equations
 from pathtrace.enumeration.pattern_table import PatternTable
 from pathtrace.enumeration.records import Cells
 from pathtrace.errors import VerificationError
+from pathtrace.frames.frame import Frame
 from pathtrace.geometry.base import Geometry
-from pathtrace.geometry.coordinates import Frame
-from pathtrace.programs.program import Program
+from pathtrace.programs.box import BoxProgram
+from pathtrace.programs.points import Points
+from pathtrace.programs.solutions import Reader
 
 
 class Tiles(Geometry):
-    program: Program
+    program: BoxProgram
     record: Cells
 
     def __init__(self, frame: Frame, cells: Cells) -> None:

@@ -19,7 +19,8 @@ from flint import fmpq, fmpz
 from numpy.lib import format as npy
 
 from pathtrace import limits
-from pathtrace.arithmetic.rationals import Array, fraction
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import fraction
 from pathtrace.errors import InputError
 from pathtrace.io.arrays import Damage, array_header
 from pathtrace.io.paths import replacing

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from pathtrace import limits
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.errors import InputError, listing
 from pathtrace.io.paths import reading
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.errors import InputError
 from pathtrace.io import numerals
 from pathtrace.io.table_headers import Header, matches

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import IntArray
+from pathtrace.arithmetic.arrays import IntArray
 from pathtrace.enumeration.records import Counted
 from pathtrace.errors import InputError
-from pathtrace.geometry.coordinates import Frame
+from pathtrace.frames.frame import Frame
 from pathtrace.io.digests import digest
 from pathtrace.io.paths import reading, replacing, require_replaceable
 

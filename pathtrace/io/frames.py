@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pathtrace.domains import Box, Segment, Slice
-from pathtrace.geometry.coordinates import Frame
+from pathtrace.frames.frame import Frame
 from pathtrace.io.archive import Archive
 from pathtrace.io.arrays import Damage, check_shape
 from pathtrace.limits import MAX_SIGNAL_POINTS

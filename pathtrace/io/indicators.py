@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.errors import InputError, listing
 from pathtrace.limits import MAX_COLUMNS
 from pathtrace.problems.labels import distinct

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, integers
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import integers
 from pathtrace.enumeration.mosaic import Tesserae
-from pathtrace.geometry.coordinates import Frame
+from pathtrace.frames.frame import Frame
 from pathtrace.geometry.mosaic import Mosaic
 from pathtrace.io.archive import Archive, Damage
 from pathtrace.io.records import Codec

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 
 _SPACES = " \u00a0\u202f\u2009'’"
 

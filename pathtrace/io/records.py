@@ -15,12 +15,13 @@ import numpy as np
 from flint import fmpq_poly
 
 from pathtrace.arithmetic.algebraic import Root, rational, roots
-from pathtrace.arithmetic.rationals import Array, exact_array, nearest_float
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import exact_array, nearest_float
 from pathtrace.certify.knots import stored_radius
 from pathtrace.engines.continuation.tracer import GroupAtlas
 from pathtrace.enumeration.records import Cells, Path
 from pathtrace.errors import InputError
-from pathtrace.geometry.coordinates import Frame
+from pathtrace.frames.frame import Frame
 from pathtrace.geometry.groups import ActiveGroups
 from pathtrace.geometry.pieces import Pieces
 from pathtrace.geometry.tiles import Tiles

@@ -13,7 +13,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.errors import InputError
 from pathtrace.io.cells import ColumnReader
 from pathtrace.io.paths import reading

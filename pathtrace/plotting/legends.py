@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 
 # The sizes of type and the numbers of columns to try, in order, each with what it counts against a placement.
 _LAYOUTS = {(8, 1): 0.0, (7, 1): 0.1, (7, 2): 0.2, (6, 1): 0.6, (6, 2): 0.7}

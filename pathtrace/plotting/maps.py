@@ -15,7 +15,7 @@ from matplotlib.legend import Legend
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.plotting import lettering
 from pathtrace.plotting.coloring import distinct_colors
 from pathtrace.plotting.scales import Kind, Scale, Scales, bend

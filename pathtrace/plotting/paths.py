@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.plotting import lettering
 from pathtrace.plotting.scales import Scale
 from pathtrace.plotting.style import GREY, INK, LINES, SEQUENTIAL, Display, axes_or_new, styled

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter, date2num
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.plotting.style import GREY, LINES, Display, axes_or_new, plain, styled
 
 _RULED, _RASTERISED = 20, 5_000

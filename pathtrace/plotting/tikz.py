@@ -22,7 +22,7 @@ from matplotlib.transforms import Transform
 from matplotlib.typing import ColorType
 from numpy.typing import ArrayLike
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.errors import InputError
 
 # pdfLaTeX refuses these in text, or may take them from a Type 3 font. Its fonts for mathematics have them all.

@@ -9,17 +9,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, Data, exact_array, floats, fractions
+from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions
 from pathtrace.bounds.counts import KnownCeilings
 from pathtrace.certify.balls import OF_NUMBER, OF_VECTOR
 from pathtrace.domains import Domain, Segment
-from pathtrace.engines.pointwise.answers import Numbers, Reader, Solution
 from pathtrace.errors import InputError, naming
 from pathtrace.problems.basis import Basis
 from pathtrace.problems.losses import LossName, loss_named
 from pathtrace.problems.residuals import Residuals
-from pathtrace.problems.sample import Sample
+from pathtrace.problems.sample import Sample, Validation
+from pathtrace.programs.solutions import Numbers, Reader, Solution
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ class Problem(ABC):
     theta_size: int
     pattern_size: int
     """The number of signs that users see. They are the first entries of the program's pattern."""
-    sample: Sample
+    sample: Sample | None = None
+    """The training data, for a problem that fits any."""
     alpha_names: tuple[str, ...] | None = None
     """What the user calls each entry of α, for the axes of plots. An entry without a name has an empty one."""
     notation = Notation()
@@ -74,7 +76,7 @@ class Problem(ABC):
     @cached_property
     def names(self) -> tuple[str, ...] | None:
         """Those of θ's entries, where the data came with any."""
-        return self.sample.names if hasattr(self, "sample") else None
+        return None if self.sample is None else self.sample.names
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(type(self), **self.arguments), (), {"names": self.names, "alpha_names": self.alpha_names}
@@ -160,6 +162,28 @@ class Problem(ABC):
     def residuals(self) -> Residuals:
         return Residuals(self.sample)
 
+    @property
+    def has_intercept(self) -> bool:
+        return self.sample is not None and self.sample.intercept
+
+    @property
+    def takes_validation(self) -> bool:
+        """Whether this kind of problem can be given validation data."""
+        return self.sample is not None
+
+    def find_validation(self) -> Validation | None:
+        """The validation data, if any were given."""
+        return None if self.sample is None else self.sample.validation
+
+    @property
+    def validation(self) -> Validation:
+        """The validation data, which a loss needs."""
+        if not self.takes_validation:
+            raise InputError(f"a {type(self).__name__} has no validation data, and so no loss")
+        if (found := self.find_validation()) is None:
+            raise InputError("the loss needs validation data: give A_val and b_val")
+        return found
+
     # Each of these is a `Reader`. It is written once, for balls of floats and for exact numbers.
 
     def theta_of(self, solution: Solution) -> Numbers:
@@ -172,8 +196,8 @@ class Problem(ABC):
         return self.residuals.intercept(self.theta_of(solution))
 
     def loss_of(self, solution: Solution) -> Numbers:
-        share = self.loss_share(Fraction(len(self.sample.validation_target)))
-        residuals = self.residuals.validation_residuals(self.theta_of(solution))
+        share = self.loss_share(Fraction(len(self.validation.b)))
+        residuals = self.residuals.validation_residuals(self.validation, self.theta_of(solution))
         return (residuals * residuals).sum() * solution.of([share])
 
     def objective_of(self, solution: Solution) -> Numbers:

@@ -9,13 +9,14 @@ from functools import cached_property
 import numpy as np
 
 from pathtrace.arithmetic import matrices
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, Sparse, exact_array, integers
+from pathtrace.arithmetic.rationals import Sparse, exact_array, integers
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.forms import lengths, product_error, suffix_sum_error
 from pathtrace.certify.model import is_moderate
-from pathtrace.engines.pointwise.answers import Numbers
 from pathtrace.programs.band import Band, as_rationals, substitute, whole
+from pathtrace.programs.solutions import Numbers
 
 
 class Basis:

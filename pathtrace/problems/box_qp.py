@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from pathtrace.arithmetic import matrices
-from pathtrace.arithmetic.rationals import Array, Data, exact_array, integers
-from pathtrace.engines.pointwise.answers import Numbers, Solution
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import Data, exact_array, integers
 from pathtrace.errors import InputError
 from pathtrace.problems import labels
 from pathtrace.problems.base import Notation
@@ -14,6 +14,7 @@ from pathtrace.problems.forms import WeightedProblem
 from pathtrace.problems.quadratic_terms import symmetrised
 from pathtrace.problems.sample import matrix
 from pathtrace.programs.form import Form, dense_form
+from pathtrace.programs.solutions import Numbers, Solution
 
 
 class BoxQP(WeightedProblem, kind="box_qp"):

@@ -15,7 +15,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, integers
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import integers
 from pathtrace.problems.sample import Sample
 
 # The value of `standardize` that rounds each column's root by itself, as files of format version 1 mean it.

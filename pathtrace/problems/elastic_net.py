@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, Data, exact_array, floats, fractions
+from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions
 from pathtrace.bounds.counts import KnownCeilings, ceilings
 from pathtrace.certify.model import guarded
 from pathtrace.domains import Box, Segment
 from pathtrace.engines.general.tracer import solve_general
-from pathtrace.engines.pointwise.answers import Numbers, Solution
 from pathtrace.errors import MIN_NORM, InputError
 from pathtrace.problems import labels
 from pathtrace.problems.base import Notation
@@ -25,6 +25,7 @@ from pathtrace.problems.penalised import penalised_program
 from pathtrace.problems.sample import Sample, weights
 from pathtrace.programs.form import ExactForm, Form, RoundedForm
 from pathtrace.programs.general import GeneralProgram
+from pathtrace.programs.solutions import Numbers, Solution
 
 
 class ElasticNet(FormProblem, kind="elastic_net"):
@@ -58,6 +59,8 @@ class ElasticNet(FormProblem, kind="elastic_net"):
     has_common_weight = False
     survey_domain = Box(1e-3, 10)
     alpha_size = 2
+
+    sample: Sample
 
     def __init__(
         self,

@@ -10,26 +10,32 @@ from typing import Any
 import numpy as np
 
 from pathtrace.arithmetic import matrices
-from pathtrace.arithmetic.rationals import Array, Data, fractions, magnitude, nearest_float
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import Data, fractions, magnitude, nearest_float
 from pathtrace.bounds.counts import KnownCeilings, affine_ceilings
 from pathtrace.certify.balls import Ball
 from pathtrace.domains import Box, Segment
+from pathtrace.engines.banded.descent import trend_pattern
 from pathtrace.engines.general.answers import answer_alone
 from pathtrace.engines.general.tracer import solve_general
 from pathtrace.engines.line.homotopy import pattern_at_end, trace_line
-from pathtrace.engines.pointwise.answers import Numbers, Reader, Solution, answers
-from pathtrace.engines.pointwise.points import Points
+from pathtrace.engines.merging.signal import signal_pattern
+from pathtrace.engines.pointwise.answers import answers
 from pathtrace.engines.pointwise.solutions import exact_solution
 from pathtrace.enumeration.records import Run
 from pathtrace.errors import RAY, SLICE, Columns, InputError, NotUniqueError, Option
 from pathtrace.limits import MAX_BOX_WEIGHTS, MAX_ORTHANT_WEIGHTS
 from pathtrace.problems.base import Problem
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_laws import AffineLaws
 from pathtrace.programs.float_laws import expand
 from pathtrace.programs.form import Form
 from pathtrace.programs.general import GeneralProgram
-from pathtrace.programs.program import Program
+from pathtrace.programs.points import Points
+from pathtrace.programs.signals import Signal
 from pathtrace.programs.slacks import FIRST
+from pathtrace.programs.solutions import Numbers, Reader, Solution
+from pathtrace.programs.trends import Trend
 
 
 class FormProblem(Problem):
@@ -63,7 +69,7 @@ class FormProblem(Problem):
             return False
         return True
 
-    def program(self, alphas: Array, lo: Array, hi: Array) -> Program | GeneralProgram:
+    def program(self, alphas: Array, lo: Array, hi: Array) -> BoxProgram | GeneralProgram:
         if general := self.general_program(alphas, lo, hi):
             return general
         program = self._box_program(*self.penalties(alphas), lo, hi)
@@ -79,8 +85,8 @@ class FormProblem(Problem):
         """The form to use under one common weight."""
         return self.form
 
-    def _box_program(self, weights: Array, rho: Array, lo: Array, hi: Array) -> Program:
-        return Program(self.line_form if weights.shape[1] == 1 else self.form, weights, rho, lo, hi)
+    def _box_program(self, weights: Array, rho: Array, lo: Array, hi: Array) -> BoxProgram:
+        return BoxProgram(self.line_form if weights.shape[1] == 1 else self.form, weights, rho, lo, hi)
 
     def statement(self) -> tuple[str, Mapping[str, Any]]:
         """The form itself, for a problem that the verifier does not know. It cannot then check how that was made."""
@@ -121,7 +127,7 @@ class FormProblem(Problem):
     def ray(self) -> Segment:
         return Segment(self.above_alpha_max(), 0)
 
-    def _program_at(self, alpha: Data) -> Program:
+    def _program_at(self, alpha: Data) -> BoxProgram:
         """A program that stays at one alpha."""
         point = fractions(self.checked_alpha(alpha))
         return self._box_program(*self.penalties(np.array([point, 0 * point])), fractions([0]), fractions([1]))
@@ -133,7 +139,7 @@ class FormProblem(Problem):
         program = self._program_at(alpha)
         return self.basis.rational_theta(exact_solution(program, _pattern_of(program), program.lo)[0])
 
-    def _null_program(self) -> Program:
+    def _null_program(self) -> BoxProgram:
         return self._box_program(fractions([[1], [0]]), fractions([0, 0]), fractions([0]), fractions([1]))
 
     @cached_property
@@ -144,7 +150,7 @@ class FormProblem(Problem):
         form, program = self.line_form, self._null_program()
         # Leaving out an unpenalised column that depends on the others does not change the null model's residual.
         while not form.definite and (dependent := form.dependent(np.flatnonzero(program.free))):
-            program.free[dependent[-1]] = False
+            program = program.pinning(np.arange(form.size) == dependent[-1])
         law = AffineLaws(program, fractions([[1, 0]]))(np.zeros(form.size, dtype=np.int8))
         duals, weights = law.u[form.penalised, 0], form.exact.profile[form.penalised]
         return max(
@@ -154,9 +160,9 @@ class FormProblem(Problem):
     def estimate_alpha_max(self) -> Fraction | None:
         """`alpha_max` to within 1%, where floats can promise that."""
         form, nothing = self.line_form, np.zeros((1, self.form.size), dtype=np.int8)
-        if form.shortcut:
+        if form.structure:
             with np.errstate(all="ignore"):
-                duals = form.shortcut.enclose(nothing[0], Ball.of([[0.0]]))[2]()
+                duals = form.structure.solution(nothing[0], Ball.of([[0.0]])).u
             top, error = np.abs(duals.centre).max(), duals.radius.max()
         else:
             series = expand(self._null_program(), nothing, np.zeros(nothing.shape), 0.0)
@@ -171,10 +177,12 @@ class FormProblem(Problem):
         return -(-top // step) * step
 
 
-def _pattern_of(program: Program) -> Array:
+def _pattern_of(program: BoxProgram) -> Array:
     """For a program that stays at one alpha."""
-    if program.shortcut:
-        return program.shortcut.pattern_at(program.weights[0, 0])
+    if isinstance(program.structure, Signal):
+        return signal_pattern(program.structure.values, program.weights[0, 0])
+    if isinstance(program.structure, Trend):
+        return trend_pattern(program.structure, program.weights[0, 0])
     return pattern_at_end(program, exact=False, unique=True)
 
 

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.matrices import dependent_columns
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, Data, exact_array, floats, fractions
+from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions
 from pathtrace.bounds.counts import KnownCeilings, affine_ceilings, ceilings
-from pathtrace.engines.banded.descent import BandShortcut
-from pathtrace.engines.merging.groups import SignalShortcut
 from pathtrace.errors import InputError
 from pathtrace.problems.base import Notation
 from pathtrace.problems.basis import Banded, Basis, Differences, General
@@ -26,6 +25,8 @@ from pathtrace.problems.signal import SignalForm
 from pathtrace.programs.band import Band, BandForm
 from pathtrace.programs.form import Form
 from pathtrace.programs.general import GeneralProgram
+from pathtrace.programs.signals import Signal
+from pathtrace.programs.trends import Trend
 
 # A sum that is below this share of the sizes of its terms has lost half of its digits.
 _CANCELLED = 2.0**-26
@@ -55,6 +56,7 @@ class FusedLasso(WeightedProblem, kind="fused_lasso"):
     array([1. , 3.5, 3.5])
     """
 
+    sample: Sample
     notation = Notation(support=r"non-zero entries of $D\theta$", is_ordered=True, dual_is_by_column=False)
 
     def __init__(
@@ -109,7 +111,7 @@ class FusedLasso(WeightedProblem, kind="fused_lasso"):
             self.basis = General(self.D)
         self.form = form = least_squares_form(sample, self.basis, everything < self.pattern_size)
         if is_plain and self.D is None:
-            self.form = replace(form, build_exact=lambda: SignalForm(sample.b), shortcut=SignalShortcut(sample.b))
+            self.form = replace(form, build_exact=lambda: SignalForm(sample.b), structure=Signal(sample.b))
         self.form.definite = is_plain or (
             form.rank == self.theta_size and (form.is_clearly_definite() or not form.dependent(everything))
         )
@@ -119,9 +121,9 @@ class FusedLasso(WeightedProblem, kind="fused_lasso"):
     def line_form(self) -> Form:
         if (band := self._band) is None:
             return self.form
-        dense, shortcut = self.form, BandShortcut(band)
+        dense, structure = self.form, Trend(band)
         return replace(
-            dense, build_exact=lambda: BandForm(band), build_rounded=lambda: dense.rounded, shortcut=shortcut
+            dense, build_exact=lambda: BandForm(band), build_rounded=lambda: dense.rounded, structure=structure
         )
 
     def statement(self) -> tuple[str, Mapping[str, Any]]:
@@ -187,7 +189,7 @@ class FusedLasso(WeightedProblem, kind="fused_lasso"):
 
     @property
     def query_cost(self) -> int:
-        return 64 * self.theta_size if self._general or self.line_form.shortcut else super().query_cost
+        return 64 * self.theta_size if self._general or self.line_form.structure else super().query_cost
 
     def tightness(self, dual: Array, alphas: Array) -> tuple[Array, Array]:
         return dual, self._by_row(alphas)

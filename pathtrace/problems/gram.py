@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from pathtrace.arithmetic import matrices
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, floats, integers
+from pathtrace.arithmetic.rationals import floats, integers
 from pathtrace.certify.forms import centring_error, gram_error, lengths, weighting_error
 from pathtrace.certify.model import guarded, upward
 from pathtrace.problems.basis import Basis

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.matrices import dependent_columns
-from pathtrace.arithmetic.rationals import Array, Data, exact_array, floats, fractions
+from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions
 from pathtrace.certify.balls import Ball
 from pathtrace.domains import Segment, broadcast
 from pathtrace.engines.continuation.path import rim
 from pathtrace.engines.continuation.solver import GroupForm, Iterate, duality_gap, interchangeable, minimise
 from pathtrace.engines.continuation.tracer import GroupProgram
-from pathtrace.engines.pointwise.answers import Given, Numbers, Reader, Solution
 from pathtrace.errors import Columns, InputError, Option, PathtraceError
 from pathtrace.problems.base import Notation, Problem
 from pathtrace.problems.basis import Basis
@@ -22,6 +22,7 @@ from pathtrace.problems.deviations import deviations
 from pathtrace.problems.gram import ExactGram
 from pathtrace.problems.labels import Labels, aligned, numbered, rows
 from pathtrace.problems.sample import Sample
+from pathtrace.programs.solutions import Given, Numbers, Reader, Solution
 
 # The solver squares the entries of Q and c, which must stay within the range of floats.
 _LARGEST = 2.0**450
@@ -52,6 +53,8 @@ class GroupLasso(Problem, kind="group_lasso"):
     """
 
     numerical = True
+
+    sample: Sample
 
     def __init__(
         self,

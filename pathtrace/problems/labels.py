@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, require_dense_size
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import require_dense_size
 from pathtrace.errors import InputError
 
 if TYPE_CHECKING:

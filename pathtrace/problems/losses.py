@@ -11,9 +11,10 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, exact_array, floats, fractions
-from pathtrace.engines.pointwise.answers import Numbers, Reader, Solution
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import exact_array, floats, fractions
 from pathtrace.errors import InputError
+from pathtrace.programs.solutions import Numbers, Reader, Solution
 
 LossName = Literal["squared", "absolute", "hinge", "zero-one", "objective"]
 Terms = tuple[int, int, int]
@@ -34,12 +35,10 @@ class Loss:
 
     def check(self, problem: Any) -> None:
         """Refuse a problem that lacks what this loss needs."""
-        if not hasattr(problem, "sample"):
-            raise InputError(f"a {type(problem).__name__} has no validation data, and so no loss")
-        problem.sample.validation_target  # noqa: B018, for the error that it raises
+        problem.validation  # noqa: B018, for the error that it raises
 
     def margins(self, problem: Any, theta: Numbers, loads: Numbers | None = None) -> Numbers:
-        return problem.residuals.validation_residuals(theta, loads)
+        return problem.residuals.validation_residuals(problem.validation, theta, loads)
 
     def terms(self, margins: Numbers) -> Numbers:
         """φ(r)."""
@@ -47,7 +46,7 @@ class Loss:
 
     def shares(self, problem: Any, counts: Array | None) -> Array:
         """The weights wₖ, exactly, if the validation rows are counted so many times."""
-        rows = len(problem.sample.validation_target)
+        rows = len(problem.validation.b)
         if counts is None:
             return np.full(rows, self.share(problem, Fraction(rows)))
         return fractions(counts) * self.share(problem, fractions(counts).sum())
@@ -74,7 +73,7 @@ class Loss:
     def _unclipped_structure(self, problem: Any) -> Terms:
         """One hyperplane a row, and one piece for each cell of their arrangement."""
         self.check(problem)
-        rows = len(problem.sample.validation_target)
+        rows = len(problem.validation.b)
         return rows, sum(math.comb(rows, k) for k in range(min(rows, problem.theta_size) + 1)), 1
 
 
@@ -108,7 +107,7 @@ class Absolute(Loss):
 class Classification(Loss):
     def check(self, problem: Any) -> None:
         super().check(problem)
-        if len(wrong := np.flatnonzero(abs(labels := problem.sample.b_val) != 1)):
+        if len(wrong := np.flatnonzero(abs(labels := problem.validation.b) != 1)):
             raise InputError(f"the {self.name} loss needs labels of ±1, but b_val[{wrong[0]}] is {labels[wrong[0]]}")
 
 
@@ -116,7 +115,7 @@ class Hinge(Classification):
     name, sides = "hinge", ((0, 0, 0), (0, 1, 0))
 
     def margins(self, problem: Any, theta: Numbers, loads: Numbers | None = None) -> Numbers:
-        return super().margins(problem, theta, loads) * theta.of(problem.sample.b_val)
+        return super().margins(problem, theta, loads) * theta.of(problem.validation.b)
 
     def terms(self, margins: Numbers) -> Numbers:
         return margins.positive_part()
@@ -126,7 +125,7 @@ class ZeroOne(Classification):
     name, sides, is_convex = "zero-one", ((0, 0, 0), (1, 0, 0)), False
 
     def margins(self, problem: Any, theta: Numbers, loads: Numbers | None = None) -> Numbers:
-        return problem.residuals.validation_scores(theta, loads) * theta.of(-problem.sample.b_val)
+        return problem.residuals.validation_scores(problem.validation, theta, loads) * theta.of(-problem.validation.b)
 
     def terms(self, margins: Numbers) -> Numbers:
         return margins.is_not_negative()

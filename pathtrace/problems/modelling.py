@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, Data
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import Data
 from pathtrace.errors import InputError
 from pathtrace.limits import MAX_DENSE_ENTRIES, MAX_MODEL_VARIABLES
 from pathtrace.problems.reduced import CvxpyProblem

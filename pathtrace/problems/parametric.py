@@ -5,26 +5,31 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, Data, fractions
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import Data, fractions
 from pathtrace.engines.general.answers import AffineSolution, answer_alone
 from pathtrace.engines.general.tracer import solve_general
-from pathtrace.engines.pointwise.answers import Numbers, Reader, Solution
 from pathtrace.errors import InputError, Option
 from pathtrace.limits import MAX_BOX_WEIGHTS
 from pathtrace.problems.base import Problem
-from pathtrace.problems.sample import Sample, matrix
+from pathtrace.problems.labels import Labels
+from pathtrace.problems.sample import Validation, matrix, validation_of
+from pathtrace.programs.solutions import Numbers, Reader, Solution
 
 
 class ParametricProblem(Problem):
     alpha_signs: Any = 0
     is_penalised = False
+    takes_validation = True
 
     def set_validation(self, A_val: Data | None, b_val: Data | None) -> None:
-        """There are no training rows, so the sample holds a signal of zeros in their place."""
         if A_val is not None and (width := matrix(A_val, "A_val").shape[1]) != self.theta_size:
             raise InputError(f"A_val has {width} columns, but theta has {self.theta_size} entries")
-        self.sample = Sample(None, np.zeros(self.theta_size), A_val, b_val)
-        self.arguments |= {"A_val": self.sample.A_val, "b_val": self.sample.b_val}
+        self._validation = validation_of(A_val, b_val, self.theta_size, Labels(""))
+        self.arguments["A_val"], self.arguments["b_val"] = self._validation or (None, None)
+
+    def find_validation(self) -> Validation | None:
+        return self._validation
 
     def over(self, alphas: Array, table: Array) -> Array:
         """A table with columns for (1, α), as one with columns for (1, t)."""

@@ -9,8 +9,9 @@ from itertools import combinations
 import numpy as np
 
 from pathtrace.arithmetic import matrices
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.elimination import independent_rows
-from pathtrace.arithmetic.rationals import Array, floats, fractions, integers
+from pathtrace.arithmetic.rationals import floats, fractions, integers
 from pathtrace.engines.general.tracer import first_departure, solve_general
 from pathtrace.errors import RAY, InputError, Option
 from pathtrace.problems.basis import Basis

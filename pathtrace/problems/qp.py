@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, Data, exact_array, fractions, is_infinite
-from pathtrace.engines.pointwise.answers import Numbers, Solution
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import Data, exact_array, fractions, is_infinite
 from pathtrace.errors import InputError
 from pathtrace.problems.base import Notation
 from pathtrace.problems.parametric import ParametricProblem, balancing_scale
 from pathtrace.problems.quadratic_terms import require_semidefinite, symmetrised
 from pathtrace.problems.sample import matrix
 from pathtrace.programs.general import GeneralProgram
+from pathtrace.programs.solutions import Numbers, Solution
 
 _EXACT_PRODUCT = (
     "Form the product exactly, with F = numpy.vectorize(fractions.Fraction)(X), and pass F.T @ F to pathtrace.QP"

@@ -9,7 +9,8 @@ from flint import fmpq_poly, fmpz_poly
 
 from pathtrace.arithmetic import matrices
 from pathtrace.arithmetic.algebraic import rational
-from pathtrace.arithmetic.rationals import Array, exact_array, fractions, integers, magnitude, shortened
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import exact_array, fractions, integers, magnitude, shortened
 from pathtrace.errors import InputError
 
 # Rounding, also to single precision, leaves Pᵢⱼ and Pⱼᵢ nearer to each other than this share of √(PᵢᵢPⱼⱼ).

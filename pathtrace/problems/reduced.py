@@ -5,13 +5,14 @@ from typing import NoReturn
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, Data, exact_array, fractions
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import Data, exact_array, fractions
 from pathtrace.domains import extremes
-from pathtrace.engines.pointwise.answers import Numbers, Solution
 from pathtrace.errors import InputError
 from pathtrace.problems.parametric import ParametricProblem, balancing_scale
 from pathtrace.problems.quadratic_terms import require_semidefinite, symmetrised
 from pathtrace.programs.general import GeneralProgram
+from pathtrace.programs.solutions import Numbers, Solution
 
 
 class CvxpyProblem(ParametricProblem, kind="cvxpy"):

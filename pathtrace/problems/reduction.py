@@ -11,7 +11,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 
 
 class Reduction:

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array
 from pathtrace.arithmetic.slices import ExactMatrix
-from pathtrace.engines.pointwise.answers import Numbers
-from pathtrace.problems.sample import Sample
+from pathtrace.problems.sample import Sample, Validation
+from pathtrace.programs.solutions import Numbers
 
 
 class Residuals:
@@ -19,12 +19,18 @@ class Residuals:
     The rows may also be the terms of a polynomial. A column of `loads` then says how much of the constant each has.
     """
 
-    def __init__(self, sample: Sample) -> None:
-        self._sample = sample
+    def __init__(self, sample: Sample | None) -> None:
+        self._given = sample
+        self._has_intercept = sample is not None and sample.intercept
         self._known: dict[tuple[type, str], Numbers] = {}
 
+    @property
+    def _sample(self) -> Sample:
+        assert self._given is not None, "only a problem that fits data asks about them"
+        return self._given
+
     def intercept(self, theta: Numbers, loads: Numbers | None = None) -> Numbers:
-        if not self._sample.intercept:
+        if not self._has_intercept:
             return theta[:, :1].arranged(np.zeros_like)
         means = self._held(theta, "means", lambda: theta.of(self._means))
         return (means[-1:] if loads is None else loads * means[-1:]) - theta @ means[:-1, None]
@@ -38,14 +44,14 @@ class Residuals:
     def training_residuals(self, theta: Numbers, loads: Numbers | None = None) -> Numbers:
         return self._residuals(theta, loads, "training", self._sample.A, self._sample.b)
 
-    def validation_residuals(self, theta: Numbers, loads: Numbers | None = None) -> Numbers:
-        return self._residuals(theta, loads, "validation", self._sample.A_val, self._sample.validation_target)
+    def validation_residuals(self, validation: Validation, theta: Numbers, loads: Numbers | None = None) -> Numbers:
+        return self._residuals(theta, loads, "validation", validation.A, validation.b)
 
-    def validation_scores(self, theta: Numbers, loads: Numbers | None = None) -> Numbers:
+    def validation_scores(self, validation: Validation, theta: Numbers, loads: Numbers | None = None) -> Numbers:
         """The predictions, which are exactly 0 where θ is and there is no intercept."""
-        A = self._sample.A_val
+        A = validation.A
         fitted = theta if A is None else theta @ self._held(theta, "scoring", lambda: theta.of(A.T))
-        return fitted + self.intercept(theta, loads) if self._sample.intercept else fitted
+        return fitted + self.intercept(theta, loads) if self._has_intercept else fitted
 
     def _residuals(self, theta: Numbers, loads: Numbers | None, name: str, A: Array | None, b: Array) -> Numbers:
         target = self._held(theta, f"{name} target", lambda: self._centred(theta, b, slice(-1, None)))
@@ -53,10 +59,10 @@ class Residuals:
         if A is not None:
             design = self._held(theta, f"{name} design", lambda: self._centred(theta, A, slice(-1)))
             return target - (design @ theta.arranged(np.transpose)).arranged(np.transpose)
-        return target - theta + theta @ theta.of(self._means[:-1, None]) if self._sample.intercept else target - theta
+        return target - theta + theta @ theta.of(self._means[:-1, None]) if self._has_intercept else target - theta
 
     def _centred(self, like: Numbers, values: Array, columns: slice) -> Numbers:
-        return like.of(values) - like.of(self._means[columns]) if self._sample.intercept else like.of(values)
+        return like.of(values) - like.of(self._means[columns]) if self._has_intercept else like.of(values)
 
     def _held(self, like: Numbers, name: str, make: Callable[[], Numbers]) -> Numbers:
         if (key := (type(like), name)) not in self._known:
@@ -67,7 +73,7 @@ class Residuals:
         """AᵀW times the residuals of one θ, exactly, without forming the Gram matrix."""
         A, b, weights = self._exact
         residuals = b - A.times(theta)
-        if self._sample.intercept:
+        if self._has_intercept:
             residuals = residuals - (residuals * weights).sum() * Quotient.of([1 / self._sample.mass])
         return A.times(residuals * weights, transposed=True)
 

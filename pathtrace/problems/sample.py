@@ -3,14 +3,39 @@
 from fractions import Fraction
 from functools import cached_property
 from operator import length_hint
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, exact_array, integers
+from pathtrace.arithmetic.arrays import Array, ExactArray
+from pathtrace.arithmetic.rationals import Data, exact_array, integers
 from pathtrace.errors import InputError, Option
 from pathtrace.limits import MAX_COLUMNS, MAX_SIGNAL_POINTS
-from pathtrace.problems.labels import aligned, columns, rows
+from pathtrace.problems.labels import Labels, aligned, columns, rows
+
+
+class Validation(NamedTuple):
+    """The rows on which θ is judged. A matrix that is None is the identity."""
+
+    A: ExactArray | None
+    b: ExactArray
+
+
+def validation_of(A_val: Data | None, b_val: Data | None, size: int, labels: Labels) -> Validation | None:
+    """The validation data for a θ of so many entries, in the order of its labels. None if there are none."""
+    if b_val is None:
+        if A_val is not None:
+            raise InputError("A_val was given without b_val")
+        return None
+    A, b = _pair(A_val, b_val, "A_val", "b_val")
+    if A is None:
+        if len(b) != size:
+            raise InputError(f"A_val=None is the identity, so b_val needs {size} entries, not {len(b)}")
+        # A second signal may well have been measured at other times.
+        return Validation(None, aligned(b, rows(b_val, "b_val"), labels, may_differ=True))
+    if A.shape[1] != size:
+        raise InputError(f"A_val has {A.shape[1]} columns, but A has {size}")
+    return Validation(aligned(A, columns(A_val, "A_val"), labels, axis=1), b)
 
 
 class Sample:
@@ -31,26 +56,14 @@ class Sample:
     ) -> None:
         self.A, self.b = _pair(A, b, "A", "b")
         self.size = len(self.b) if self.A is None else self.A.shape[1]
-        self.A_val: Array | None = None
-        self.b_val: Array | None = None
-        if b_val is not None:
-            self.A_val, self.b_val = _pair(A_val, b_val, "A_val", "b_val")
-        elif A_val is not None:
-            raise InputError("A_val was given without b_val")
-        if self.b_val is not None and self.A_val is None and len(self.b_val) != self.size:
-            raise InputError(f"A_val=None is the identity, so b_val needs {self.size} entries, not {len(self.b_val)}")
-        if self.A_val is not None and self.A_val.shape[1] != self.size:
-            raise InputError(f"A_val has {self.A_val.shape[1]} columns, but A has {self.size}")
+        self.labels = rows(b, "b") if A is None else columns(A, "A")
+        self.validation = validation_of(A_val, b_val, self.size, self.labels)
+        self.A_val = None if self.validation is None else self.validation.A
+        self.b_val = None if self.validation is None else self.validation.b
         self.intercept = bool(intercept)
         self.sample_weight = None if sample_weight is None else weights(sample_weight, "sample_weight", len(self.b))
         if self.sample_weight is not None and not self.sample_weight.any():
             raise InputError("sample_weight is zero for every row")
-        self.labels = rows(b, "b") if A is None else columns(A, "A")
-        if self.A_val is not None:
-            self.A_val = aligned(self.A_val, columns(A_val, "A_val"), self.labels, axis=1)
-        elif self.b_val is not None:
-            # A second signal may well have been measured at other times.
-            self.b_val = aligned(self.b_val, rows(b_val, "b_val"), self.labels, may_differ=True)
         if self.sample_weight is not None:
             order = rows(A, "A").otherwise(rows(b, "b"))
             self.sample_weight = aligned(self.sample_weight, rows(sample_weight, "sample_weight"), order)
@@ -87,12 +100,6 @@ class Sample:
             return Fraction(len(self.b))
         numerators, denominator = integers(self.sample_weight)
         return Fraction(numerators.sum(), denominator)
-
-    @property
-    def validation_target(self) -> Array:
-        if self.b_val is None:
-            raise InputError("the loss needs validation data: give A_val and b_val")
-        return self.b_val
 
 
 def weights(values: Any, name: str, count: int) -> Array:

@@ -5,7 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, integers
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import integers
 from pathtrace.programs.form import ExactForm
 
 

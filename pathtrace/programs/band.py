@@ -15,8 +15,8 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from pathtrace.arithmetic.algebraic import rational
+from pathtrace.arithmetic.arrays import Array, BoolArray, IntArray
 from pathtrace.arithmetic.matrices import from_flint
-from pathtrace.arithmetic.rationals import Array, BoolArray, IntArray
 from pathtrace.programs.form import ExactForm
 
 MAX_WIDTH = 16

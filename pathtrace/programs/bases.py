@@ -19,8 +19,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace.arithmetic import matrices
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.elimination import SparseMatrix, completing_rows, independent_rows, solve_sparse
-from pathtrace.arithmetic.rationals import Array, fractions, integers
+from pathtrace.arithmetic.rationals import fractions, integers
 from pathtrace.programs.general import GeneralProgram
 
 # The state of a row that takes no part: one whose two slopes are equal, or an equality that others imply.
@@ -63,7 +64,7 @@ class Bases:
     """
 
     def __init__(self, program: GeneralProgram) -> None:
-        self.program, self.dimension, cube = program, program.dimension, program.cube
+        self.program, self.dimension, cube = program, program.dimension, program.cube.T
         (self.Q, q_unit), (self.D, d_unit) = SparseMatrix.of(program.Q), SparseMatrix.of(program.D)
         slope_unit = Fraction(q_unit, d_unit)
         parts = (program.c, q_unit), (program.e, d_unit), (program.upper, slope_unit), (program.lower, slope_unit)

@@ -3,7 +3,6 @@
 At fixed ρ they are affine in t. In the elastic net's plane each is (P(ρ) + w R(ρ)) / det(ρ), for the common weight w.
 """
 
-import math
 from fractions import Fraction
 from functools import cmp_to_key, lru_cache
 from itertools import pairwise
@@ -14,8 +13,10 @@ from flint import fmpq_poly, fmpz_poly
 
 from pathtrace.arithmetic import matrices
 from pathtrace.arithmetic.algebraic import composed, rational
-from pathtrace.arithmetic.rationals import Array, IntArray, integers
-from pathtrace.programs.program import Program
+from pathtrace.arithmetic.arrays import Array, IntArray
+from pathtrace.arithmetic.cubes import primitive
+from pathtrace.arithmetic.rationals import integers
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.slacks import slacks_of
 
 Pair = tuple[fmpz_poly, fmpz_poly]
@@ -33,7 +34,7 @@ class Law(NamedTuple):
 class AffineLaws:
     """Laws at fixed ρ, with one column for each of the given homogeneous points: by default 1, t₁, t₂, …"""
 
-    def __init__(self, program: Program, points: Array | None = None) -> None:
+    def __init__(self, program: BoxProgram, points: Array | None = None) -> None:
         if points is None:
             constant, weights, self.rho = np.eye(program.dimension + 1, 1, dtype=int), program.weights, program.rho[0]
         else:
@@ -62,7 +63,7 @@ class AffineLaws:
         return Law(z, u, slacks, denominator * self._scale)
 
 
-def _slacks(pattern: IntArray, program: Program, z: Array, u: Array, w: Array) -> Array:
+def _slacks(pattern: IntArray, program: BoxProgram, z: Array, u: Array, w: Array) -> Array:
     slacks = np.zeros((2 * len(z), *z.shape[1:]), dtype=object)
     slacks.reshape(len(slacks), -1)[:, 0] = 1
     idle, (plus, minus) = (pattern == 0) & ~program.free, slacks_of(np.arange(len(z)))
@@ -90,7 +91,7 @@ class CurvedLaw(NamedTuple):
 class CurvedLaws:
     """Laws of a program with one common weight, as polynomials in ρ."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: BoxProgram) -> None:
         self._program = program
         self._cached = lru_cache(maxsize=64)(self._law)
 
@@ -121,15 +122,9 @@ class CurvedLaws:
         return CurvedLaw(z_pairs, u_pairs, slack_pairs, fmpz_poly(determinant.tolist()))
 
 
-def laws_of(program: Program) -> AffineLaws | CurvedLaws:
+def laws_of(program: BoxProgram) -> AffineLaws | CurvedLaws:
     """A program's exact laws, of whichever kind it has."""
     return CurvedLaws(program) if program.is_curved else AffineLaws(program)
-
-
-def primitive(row: Array) -> tuple[int, ...]:
-    """The row divided by the greatest common divisor of its entries."""
-    divisor = math.gcd(*row) or 1
-    return tuple(entry // divisor for entry in row)
 
 
 def graph_of(constant: fmpz_poly, slope: fmpz_poly) -> Pair:
@@ -149,7 +144,7 @@ def pencil_determinant(block: Array, ridge: Array) -> Array:
     return np.array([int(term) for term in total.numer().coeffs()], dtype=object)
 
 
-def on_line(pair: Pair, line: Program) -> fmpq_poly:
+def on_line(pair: Pair, line: BoxProgram) -> fmpq_poly:
     """P(ρ) + w R(ρ) as a polynomial in the coordinate of a one-dimensional program."""
     rho, weight = [rational(v) for v in line.rho], fmpq_poly([rational(v) for v in line.weights[:, 0]])
     return composed(pair[0], *rho) + weight * composed(pair[1], *rho)

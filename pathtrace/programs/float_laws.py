@@ -3,15 +3,15 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pathtrace.arithmetic.rationals import FloatArray, IntArray
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.certify.forms import penalty_error
 from pathtrace.programs import law_kernels
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.law_kernels import SlackSeries
-from pathtrace.programs.program import Program
 
 
 def expand(
-    program: Program, patterns: IntArray, weights: FloatArray, rho: ArrayLike, half: ArrayLike = 0.0, terms: int = 1
+    program: BoxProgram, patterns: IntArray, weights: FloatArray, rho: ArrayLike, half: ArrayLike = 0.0, terms: int = 1
 ) -> SlackSeries:
     """Expand about ρ = rho + half · x, for each row of `weights`, which may differ from pattern to pattern.
 
@@ -32,7 +32,7 @@ def expand(
     return series
 
 
-def batch_size(program: Program, numbers: int) -> int:
+def batch_size(program: BoxProgram, numbers: int) -> int:
     """How many patterns to expand at once, at so many numbers a slack, to stay in the cache and answer promptly."""
     size = program.form.size
     return max(1, min(2**17 // (size * numbers), 2**28 // size**3))

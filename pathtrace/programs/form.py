@@ -10,17 +10,17 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from threading import Lock
-from typing import Any, Protocol
 
 import numpy as np
 
 from pathtrace.arithmetic import matrices
+from pathtrace.arithmetic.arrays import Array, BoolArray, FloatArray, IntArray
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, BoolArray, FloatArray, IntArray, magnitude, ratios
+from pathtrace.arithmetic.rationals import magnitude, ratios
 from pathtrace.certify import shadow
-from pathtrace.certify.balls import Ball
 from pathtrace.certify.forms import definite_margin, nearest_error
 from pathtrace.certify.model import guarded
+from pathtrace.programs.structures import Structure
 
 
 @dataclass(eq=False)
@@ -131,21 +131,6 @@ def rounded_from(exact: ExactForm) -> RoundedForm:
     )
 
 
-class Shortcut(Protocol):
-    """What serves the line of one common weight, for a form with so much structure that Q need not be formed."""
-
-    def trace(self, program: Any, run: Any) -> Any:
-        """The `Path` of a `Program`."""
-
-    def pattern_at(self, weight: Fraction) -> IntArray: ...
-
-    def enclose(self, pattern: IntArray, weights: Ball) -> tuple[Callable[[], Ball], ...]:
-        """Functions that give θ, z and u under one pattern, with a row for each row of weights."""
-
-    def vanishing_weight(self, pattern: IntArray, entry: int) -> Fraction:
-        """The weight at which an entry of a pattern's support reaches 0."""
-
-
 @dataclass(eq=False)
 class Form:
     """A problem's data. Neither arithmetic is set up until it is needed.
@@ -160,7 +145,7 @@ class Form:
     rank: int
     definite: bool = False
     positive: bool = False
-    shortcut: Shortcut | None = None
+    structure: Structure | None = None
     quick_excess: Callable[[Quotient, Quotient, Quotient], Quotient] | None = None
 
     @property

@@ -7,15 +7,15 @@ import numpy as np
 from flint import arb_mat, ctx, fmpq_poly
 
 from pathtrace.arithmetic.algebraic import composed, rational
+from pathtrace.arithmetic.arrays import IntArray
 from pathtrace.arithmetic.matrices import to_flint
-from pathtrace.arithmetic.rationals import IntArray
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_laws import pencil_determinant
-from pathtrace.programs.program import Program
 
 _BITS = 60
 
 
-def freedom_at(program: Program, support: IntArray, rho: Fraction) -> float:
+def freedom_at(program: BoxProgram, support: IntArray, rho: Fraction) -> float:
     """FLINT's balls prove it to more digits than a float has."""
     if not len(support) or not (rho or program.is_curved):
         return float(len(support))
@@ -32,7 +32,7 @@ def freedom_at(program: Program, support: IntArray, rho: Fraction) -> float:
     return float(trace)
 
 
-def freedom_along(line: Program, support: IntArray) -> tuple[fmpq_poly, fmpq_poly]:
+def freedom_along(line: BoxProgram, support: IntArray) -> tuple[fmpq_poly, fmpq_poly]:
     """For q = det(Q + ρ ridge), it is the size of the support less ρq′/q."""
     if not any(line.rho):
         return fmpq_poly([len(support)]), fmpq_poly([1])

@@ -12,14 +12,13 @@ the constraint rᵢ ≥ 0 has (−∞, 0), and an equality (−∞, ∞). x is o
 from dataclasses import dataclass
 from fractions import Fraction
 
-import numpy as np
-
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.errors import Option
+from pathtrace.programs.base import Program
 
 
 @dataclass(frozen=True, eq=False)
-class GeneralProgram:
+class GeneralProgram(Program):
     """The program in exact numbers. c, e, upper and lower have a column for each of 1, t₁, t₂, …"""
 
     Q: Array
@@ -44,17 +43,6 @@ class GeneralProgram:
     """What to do about a minimiser that is not unique."""
 
     @property
-    def dimension(self) -> int:
-        return len(self.lo)
-
-    @property
     def lighter_end(self) -> Fraction:
         """Along a line, the t at which the slopes lie closest together, which is where knots crowd."""
         return (self.hi if (self.upper - self.lower)[:, 1].sum() < 0 else self.lo)[0]
-
-    @property
-    def cube(self) -> Array:
-        """(1, t) = cube @ (1, v), as v runs over the unit cube."""
-        matrix = np.diag(np.append(1, self.hi - self.lo))
-        matrix[1:, 0] = self.lo
-        return matrix

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import BoolArray, FloatArray, IntArray
 from pathtrace.arithmetic.compiling import compiled_as, kernel, step, summation
-from pathtrace.arithmetic.rationals import BoolArray, FloatArray, IntArray
 from pathtrace.certify import laws as bounds
 from pathtrace.certify.residuals import dual_error, residual_error, term_error
 from pathtrace.programs.slacks import slacks_of

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, BoolArray, IntArray
+from pathtrace.arithmetic.arrays import Array, BoolArray, IntArray
 from pathtrace.programs.slacks import FIRST, entry_of, sign_beyond
 
 _PATIENCE = 3

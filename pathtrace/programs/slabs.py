@@ -7,7 +7,7 @@ import numpy as np
 
 from pathtrace.arithmetic.algebraic import short_between
 from pathtrace.arithmetic.rationals import nearest_float
-from pathtrace.programs.program import Program
+from pathtrace.programs.box import BoxProgram
 
 TERMS = 15
 # Each term is at most (_GROWTH − 1) / (_GROWTH + 1), an eighth, of the last.
@@ -17,7 +17,7 @@ _LEEWAY = 1.01
 _MOST_SLABS = 240
 
 
-def cut(program: Program, lo: Fraction, hi: Fraction, *, exact: bool) -> list[tuple[Fraction, Fraction]]:
+def cut(program: BoxProgram, lo: Fraction, hi: Fraction, *, exact: bool) -> list[tuple[Fraction, Fraction]]:
     """Slabs that cover [lo, hi]. They affect only speed: a kernel bounds the series' tail by itself."""
     if exact or not np.isfinite(program.form.rounded.ridge).all():
         return [(lo, hi)]

@@ -8,8 +8,8 @@ is never used. The unused slacks are positive constants.
 
 from typing import TypeVar
 
+from pathtrace.arithmetic.arrays import IntArray
 from pathtrace.arithmetic.compiling import step
-from pathtrace.arithmetic.rationals import IntArray
 
 Index = TypeVar("Index", int, IntArray)
 

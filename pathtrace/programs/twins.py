@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import IntArray
+from pathtrace.arithmetic.arrays import IntArray
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.form import ExactForm, Form
-from pathtrace.programs.program import Program
 
 # Floats only propose twins: columns whose correlations with the target are so close.
 _ALIKE = 1e-9
@@ -22,7 +22,7 @@ _ALIKE = 1e-9
 class Twins(NamedTuple):
     """Entry j of the whole program has signs[j] times the sign of entry places[j] of the smaller one."""
 
-    program: Program
+    program: BoxProgram
     places: IntArray
     signs: IntArray
 
@@ -32,7 +32,7 @@ class Twins(NamedTuple):
         return np.unique(self.places, return_index=True)[1]
 
 
-def twins_of(program: Program) -> Twins | None:
+def twins_of(program: BoxProgram) -> Twins | None:
     """For a program with one common weight. None if no twins are found."""
     form = program.form
     leaders, ratios = np.arange(form.size), dict[int, Fraction]()

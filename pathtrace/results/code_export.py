@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, integers, ratios
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import integers, ratios
 from pathtrace.errors import InputError
 from pathtrace.geometry.search_tree import Fork, search_tree
 from pathtrace.io.programs import Explicit, check_language, write_program

@@ -10,9 +10,10 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.axes import Axes
 
-from pathtrace.arithmetic.rationals import Array, floats, fractions, nearest_float
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats, fractions, nearest_float
 from pathtrace.errors import InputError
-from pathtrace.geometry.coordinates import Frame
+from pathtrace.frames.frame import Frame
 from pathtrace.plotting.maps import Distinct, Field, Fill, MapDisplay, Plane, WholeNumbers, draw_map
 from pathtrace.plotting.paths import NAMED, Curves, PathDisplay, draw_path, stops
 from pathtrace.plotting.scales import Kind, Scale

@@ -5,8 +5,9 @@ from statistics import NormalDist
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import FloatArray, nearest_float
+from pathtrace.arithmetic.rationals import nearest_float
 from pathtrace.certify.balls import OF_NUMBER
 from pathtrace.certify.model import is_moderate
 from pathtrace.errors import InputError, NotUniqueError, Option
@@ -19,6 +20,7 @@ _PLAUSIBLE = 3.5
 
 def estimate_noise(problem: Problem) -> tuple[float, str]:
     """σ, and words for how it was estimated."""
+    assert problem.sample is not None
     if problem.sample.A is not None:
         sigma, source = _from_least_squares(problem)
     elif len(contrasts := problem.contrasts()):
@@ -61,7 +63,7 @@ def _trimmed_deviation(contrasts: FloatArray) -> float:
 def _from_least_squares(problem: Problem) -> tuple[float, str]:
     """A column that depends on others changes no residual, and is left out."""
     sample = problem.sample
-    assert sample.A is not None
+    assert sample is not None and sample.A is not None
     A = sample.A
     while A.size:
         full = ElasticNet(A, sample.b, intercept=sample.intercept, sample_weight=sample.sample_weight)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from pathtrace import bounds
 from pathtrace.domains import Domain
 from pathtrace.errors import InputError
-from pathtrace.geometry.coordinates import Frame
+from pathtrace.frames.frame import Frame
 from pathtrace.geometry.groups import refuse
 from pathtrace.io import archive
 from pathtrace.io.frames import pack_frame, unpack_frame

@@ -10,7 +10,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, floats, fraction
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats, fraction
 from pathtrace.geometry.base import Geometry
 from pathtrace.geometry.formulas import Formula, Polynomial, latex, number
 from pathtrace.geometry.groups import ActiveGroups

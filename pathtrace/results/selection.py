@@ -16,14 +16,15 @@ import numpy as np
 from flint import fmpq_poly
 
 from pathtrace.arithmetic.algebraic import Root, between, rational, roots_inside
+from pathtrace.arithmetic.arrays import Array, FloatArray
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, FloatArray, exact_array, floats, fraction, fractions, nearest_float
+from pathtrace.arithmetic.rationals import exact_array, floats, fraction, fractions, nearest_float
 from pathtrace.certify.balls import OF_ENTRY, OF_NUMBER
-from pathtrace.engines.pointwise.answers import Numbers, Solution
-from pathtrace.engines.pointwise.points import Points
 from pathtrace.errors import InputError
 from pathtrace.notebooks import Tabulated
 from pathtrace.problems.labels import distinct
+from pathtrace.programs.points import Points
+from pathtrace.programs.solutions import Numbers, Solution
 from pathtrace.results.noise import estimate_noise
 from pathtrace.results.solution import SolutionMap
 
@@ -74,6 +75,7 @@ def select(part: SolutionMap, criterion: str, sigma: float | None) -> Selection:
     if part.dimension != 1:
         raise InputError(f"a criterion is minimised along a path, and this domain has {part.dimension} dimensions")
     sample = part.problem.sample
+    assert sample is not None
     price = price_of_freedom(criterion, sample.mass)
     level, source = estimate_noise(part.problem) if sigma is None else (checked_sigma(sigma), "given")
     best = _Path(part, Fraction(level) ** -2, price).least()
@@ -174,6 +176,7 @@ class _Path:
 
     def _squares(self, region: int) -> tuple[fmpq_poly, fmpq_poly]:
         """RSS, as a quotient of polynomials in t."""
+        assert self.problem.sample is not None
         formula, weights = self.geometry.formula(region), self.problem.sample.sample_weight
         polynomials = [*formula.numerators, formula.denominator]
         count = 1 + max(power for terms in polynomials for (power,) in terms)

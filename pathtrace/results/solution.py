@@ -7,14 +7,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, Data, FloatArray, IntArray, exact_array, floats
+from pathtrace.arithmetic.arrays import Array, FloatArray, IntArray
+from pathtrace.arithmetic.rationals import Data, exact_array, floats
 from pathtrace.certify.balls import OF_NUMBER, OF_VECTOR
-from pathtrace.engines.pointwise.answers import Reader
 from pathtrace.errors import InputError
 from pathtrace.geometry.base import Geometry
 from pathtrace.notebooks import Tabulated
 from pathtrace.problems.labels import Labels, aligned, columns
 from pathtrace.problems.losses import Loss, LossName, loss_named
+from pathtrace.programs.solutions import Reader
 from pathtrace.results.regions import Boundary, Lazy, Region
 
 
@@ -130,7 +131,7 @@ class SolutionMap:
 
     @property
     def column_labels(self) -> Labels:
-        own = self.problem.sample.labels if hasattr(self.problem, "sample") else Labels("")
+        own = Labels("") if self.problem.sample is None else self.problem.sample.labels
         return own if own.names is not None or self.names is None else Labels.of(self.names, "the columns of A")
 
     def df(self, alpha: Data | None = None, *, t: Data | None = None) -> FloatArray:
@@ -139,7 +140,7 @@ class SolutionMap:
         points, single = self.frame.place(alpha, t)
         regions = self.geometry.locate(points).tolist()
         values = np.array([self.geometry.freedom(region, points.exact(k)) for k, region in enumerate(regions)])
-        return (values[0] if single else values) + float(self.problem.sample.intercept)
+        return (values[0] if single else values) + float(self.problem.has_intercept)
 
     def require_least_squares(self, what: str) -> None:
         if self.numerical or not self.problem.is_penalised:

@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from pathtrace.arithmetic.rationals import Array, Data, IntArray
+from pathtrace.arithmetic.arrays import Array, IntArray
+from pathtrace.arithmetic.rationals import Data
 from pathtrace.bounds.arguments import count as whole_number
-from pathtrace.engines.cuts.passes import Effort
 from pathtrace.errors import LEAST_SQUARES, BudgetError, InputError, Option, PathtraceError
 from pathtrace.limits import MAX_SIGNAL_POINTS
 from pathtrace.results.selection import Criterion
 from pathtrace.segmentation import fused_lasso, least_squares
+from pathtrace.segmentation.cuts.passes import Effort
 from pathtrace.segmentation.result import ChangePoints, LabelledSignal
 
 _ALPHA, _FUSED_LASSO = Option("alpha", "--alpha"), Option('method="fused-lasso"', "--method fused-lasso")

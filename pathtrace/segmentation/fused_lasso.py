@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, FloatArray, IntArray, exact_array, fraction, nearest_float
+from pathtrace.arithmetic.arrays import Array, FloatArray, IntArray
+from pathtrace.arithmetic.rationals import exact_array, fraction, nearest_float
 from pathtrace.domains import Segment
 from pathtrace.errors import LEAST_SQUARES, InputError
 from pathtrace.problems.fused_lasso import FusedLasso
@@ -46,7 +47,7 @@ def by_count(values: Array, count: int) -> FusedFit:
     """At the least weight that gives so many changes."""
     problem = FusedLasso(None, values)
     path = trace(problem, problem.ray())
-    counts = path.geometry.least_freedoms() - 1
+    counts = path.geometry.path.least_freedoms() - 1
     if (piece := int(np.searchsorted(counts, count))) == len(counts):
         raise InputError(f"this signal has at most {counts[-1]:,} change points")
     if counts[piece] != count:
@@ -55,7 +56,7 @@ def by_count(values: Array, count: int) -> FusedFit:
             "Least squares gives any number: pass ",
             LEAST_SQUARES,
         )
-    end = fraction(path.geometry.exact_knot(piece).lo)
+    end = fraction(path.geometry.path.exact_knot(piece).lo)
     return _fit(problem, fraction(alpha_within(path, piece, end).item()))
 
 

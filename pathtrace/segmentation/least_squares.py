@@ -6,16 +6,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, IntArray, nearest_float
-from pathtrace.engines.cuts.blocks import Blocks
-from pathtrace.engines.cuts.counted import best_with
-from pathtrace.engines.cuts.passes import Effort
-from pathtrace.engines.cuts.priced import Priced
+from pathtrace.arithmetic.arrays import Array, IntArray
+from pathtrace.arithmetic.rationals import nearest_float
 from pathtrace.errors import InputError
 from pathtrace.notebooks import Tabulated
 from pathtrace.problems.fused_lasso import FusedLasso
 from pathtrace.results.noise import tied_noise
 from pathtrace.results.selection import Selection, checked_sigma, price_of_freedom
+from pathtrace.segmentation.cuts.blocks import Blocks
+from pathtrace.segmentation.cuts.counted import best_with
+from pathtrace.segmentation.cuts.passes import Effort
+from pathtrace.segmentation.cuts.priced import Priced
 
 # A change has a place and a size.
 _FREEDOMS_A_CHANGE = 2

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pathtrace.arithmetic.rationals import FloatArray, IntArray, exact_array, floats
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
+from pathtrace.arithmetic.rationals import exact_array, floats
 from pathtrace.errors import InputError
 from pathtrace.results.selection import Selection
 from pathtrace.segmentation.least_squares import ChosenCount, segments_of

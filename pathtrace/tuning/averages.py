@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.model import upward
 from pathtrace.certify.tuning import half_width

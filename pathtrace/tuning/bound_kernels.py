@@ -8,9 +8,9 @@ multipliers that are not negative, so no pivot has to be accurate.
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.compiling import kernel, step
 from pathtrace.arithmetic.horner import horner
-from pathtrace.arithmetic.rationals import Array
 from pathtrace.certify.tuning import half_width, lagrangian_error, tangent_error, tilt_error
 
 # These steer the simplex method, which the bound does not trust: the least violation to repair, and the least pivot.

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.certify.tuning import VAST, half_width, mean_error
 from pathtrace.tuning.estimates import Charted, Estimates, holders, overlapping
 

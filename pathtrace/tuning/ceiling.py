@@ -9,12 +9,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.certify.model import guarded
 from pathtrace.certify.tuning import mean_error, norms, reach, separation_error
 from pathtrace.domains import Box
+from pathtrace.programs.series import units_of
 from pathtrace.tuning.instances import Instance, mean_loss
-from pathtrace.tuning.series import units_of
 
 # These only choose where to cut. The bound that is returned holds above any cut.
 _HEIGHTS, _LOWEST, _LIGHTEST, _ROOM = 128, 1e-6, 1e-3, 1.001

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from pathtrace.arithmetic.rationals import Array, floats, nearest_float
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats, nearest_float
 from pathtrace.errors import InputError
 from pathtrace.plotting.maps import Field, MapDisplay, Plane, draw_map
 from pathtrace.plotting.paths import Curves, PathDisplay, draw_path, stops

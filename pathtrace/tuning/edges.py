@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, floats
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats
 from pathtrace.domains import Box
 from pathtrace.errors import PathtraceError
 from pathtrace.problems.losses import Objective

@@ -10,20 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, floats, fractions, ratios
+from pathtrace.arithmetic.rationals import floats, fractions, ratios
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.model import rounding_error, upward
 from pathtrace.certify.tuning import VAST, envelope_error, evaluation_error, half_width
-from pathtrace.engines.polyhedra.polytopes import cube_points
 from pathtrace.problems.losses import Loss, Objective, ZeroOne
+from pathtrace.programs.charts import Chart
 from pathtrace.programs.float_laws import batch_size
+from pathtrace.programs.series import Laws, Polynomials
 from pathtrace.tuning import bound_kernels
-from pathtrace.tuning.chart import Chart
 from pathtrace.tuning.estimates import Estimates, Patches, estimate, joined_patches, overlapping
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.patches import nodes_of, outlines
-from pathtrace.tuning.series import Laws, Polynomials
 from pathtrace.tuning.slivers import fitted_cube, walled
 
 _ENTRIES_AT_ONCE = 2**17
@@ -80,7 +80,7 @@ class Envelopes:
             self.tiles, self.low, self.high = chart.tiles(), chart.low, chart.high
             batches = [batch for k, one in enumerate(instances) for batch in _curved(k, one, chart, terms)]
         else:
-            corners, size = fractions(cube_points(first.program)), first.frame.dimension
+            corners, size = fractions(first.program.cube), first.frame.dimension
             self.tiles = np.stack([corners, 0 * corners], axis=1)[None]
             self.low, self.high = np.zeros(size + 1), np.append(np.ones(size), 0)
             cells = ((k, cell) for k, one in enumerate(instances) for cell in one.part.geometry.affine_cells())
@@ -270,7 +270,7 @@ def _curved(owner: int, instance: Instance, chart: Chart, count: int | None) -> 
     """From the engines' floats. The error of z goes through the margins as one more term, whose centre is 0."""
     geometry, problem, laws = instance.part.geometry, instance.problem, Laws(instance.program, chart)
     regions, bands = nodes_of(geometry.record, chart)
-    pieces = range(geometry.region_count) if instance.is_plane else geometry.piece_regions.tolist()
+    pieces = range(geometry.region_count) if instance.is_plane else geometry.path.piece_regions.tolist()
     patterns, step = np.array([*map(geometry.pattern, pieces)]), batch_size(instance.program, 2 * chart.terms)
     for run in (slice(start, start + step) for start in range(0, len(regions), step)):
         z, slacks = laws.rounded(patterns[regions[run]], bands[run])
@@ -301,10 +301,11 @@ def _batch(instance: Instance, patches: Patches, margins: Polynomials, shares: A
 
 def _always_wrong(instance: Instance, nodes: Array) -> Array:
     """The rows that a pattern's signs alone misclassify. Beside the null model, no float could show that."""
-    problem, geometry, sample = instance.problem, instance.part.geometry, instance.problem.sample
-    if not instance.has_box_form or not problem.basis.is_identity or sample.intercept or sample.A_val is None:
-        return np.zeros((len(nodes), len(sample.b_val)), dtype=bool)
-    regions = geometry.piece_regions[nodes] if instance.frame.dimension == 1 else nodes
+    problem, geometry = instance.problem, instance.part.geometry
+    A_val, b_val = problem.validation
+    if not instance.has_box_form or not problem.basis.is_identity or problem.has_intercept or A_val is None:
+        return np.zeros((len(nodes), len(b_val)), dtype=bool)
+    regions = geometry.path.piece_regions[nodes] if instance.frame.dimension == 1 else nodes
     patterns = np.array([*map(geometry.pattern, regions.tolist())]).reshape(len(nodes), 1, problem.theta_size)
-    pulls = np.sign(sample.A_val * sample.b_val[:, None]).astype(int)
+    pulls = np.sign(A_val * b_val[:, None]).astype(int)
     return ((pulls * patterns <= 0) & ~((pulls != 0) & instance.program.free)).all(axis=2)

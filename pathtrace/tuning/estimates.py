@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.certify.tuning import FARTHEST
 from pathtrace.errors import VerificationError
 from pathtrace.tuning import bound_kernels

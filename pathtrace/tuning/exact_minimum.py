@@ -4,10 +4,11 @@ from fractions import Fraction
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, fractions
-from pathtrace.engines.general.tracer import solve_general
+from pathtrace.arithmetic.rationals import fractions
 from pathtrace.geometry.base import AffineCell
+from pathtrace.methods import solve_exactly
 from pathtrace.programs.general import GeneralProgram
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.slivers import walled
@@ -25,6 +26,6 @@ def exact_minimum(instance: Instance, cell: AffineCell) -> tuple[Fraction, Array
     slopes[: len(kinks), 0] = shares[: len(kinks)]
     data = form[1:, 1:], form[1:, :1], rows[:, 1:], -rows[:, :1], right * slopes, left * slopes
     infinite, no_ends = np.column_stack([np.zeros_like(is_bound), is_bound]), fractions([])
-    v = solve_general(GeneralProgram(*data, infinite, no_ends, no_ends, 0))[0]
+    v = solve_exactly(GeneralProgram(*data, infinite, no_ends, no_ends, 0))[0]
     loss = (instance.loss.terms(Quotient.of(np.append(1, v)) @ margins) * Quotient.of(shares)).sum()
     return Fraction(loss.numerators[0], loss.denominator), frame.lo + v * (frame.hi - frame.lo)

@@ -13,7 +13,8 @@ from flint import fmpq_poly
 from scipy.linalg import solve_triangular, toeplitz
 
 from pathtrace.arithmetic.algebraic import rational
-from pathtrace.arithmetic.rationals import Array, integers, ratio, ratios
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import integers, ratio, ratios
 from pathtrace.certify.tuning import quotient_error
 from pathtrace.programs.exact_laws import AffineLaws, CurvedLaw, CurvedLaws
 from pathtrace.tuning.instances import Instance

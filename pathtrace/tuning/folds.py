@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.domains import Domain
 from pathtrace.errors import InputError
 from pathtrace.problems.losses import SQUARED, Loss

@@ -7,20 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, nearest_float
+from pathtrace.arithmetic.rationals import nearest_float
 from pathtrace.certify.balls import OF_NUMBER
 from pathtrace.domains import Box, Domain, Segment
-from pathtrace.engines.general.infeasibility import NowhereFeasibleError
-from pathtrace.engines.pointwise.answers import solutions_at
-from pathtrace.engines.pointwise.solutions import exact_solution, patterns_at
-from pathtrace.errors import InputError, NotUniqueError
+from pathtrace.errors import InputError, NotUniqueError, NowhereFeasibleError
+from pathtrace.frames.frame import Frame
 from pathtrace.geometry.base import AffineCell
-from pathtrace.geometry.coordinates import Frame
-from pathtrace.geometry.mosaic import Mosaic
+from pathtrace.methods import exact_solution_at, solutions_at
 from pathtrace.problems.base import Problem
 from pathtrace.problems.losses import SQUARED, Loss, Objective
-from pathtrace.programs.program import Program
+from pathtrace.programs.box import BoxProgram
 from pathtrace.results.partition import Partition
 from pathtrace.tracing import frame_of, trace
 from pathtrace.tuning.squares import Squares
@@ -46,7 +44,7 @@ class Instance:
         if part is not None and not _same(part.frame, self.frame):
             self._part = None
         self.program = self.frame.program
-        self.has_box_form = isinstance(self.program, Program)
+        self.has_box_form = isinstance(self.program, BoxProgram)
         self.is_plain = self.has_box_form and loss == SQUARED
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -77,7 +75,9 @@ class Instance:
     @property
     def extent(self) -> tuple[Fraction, Fraction]:
         """Along a line, the ends of the part that is feasible."""
-        return self.part.geometry.extent if self.problem.may_be_infeasible else (self.frame.lo[0], self.frame.hi[0])
+        return (
+            self.part.geometry.path.extent if self.problem.may_be_infeasible else (self.frame.lo[0], self.frame.hi[0])
+        )
 
     def is_feasible_at(self, alpha: Array) -> bool:
         """Rounding can move an alpha off a line or a slice, and over a wall that its projection stays behind."""
@@ -103,7 +103,6 @@ class Instance:
         """The loss on a cell: its margins, as columns on (1, v), and their weights."""
         if isinstance(self.loss, Objective):
             geometry = self.part.geometry
-            assert isinstance(geometry, Mosaic)
             value = lambda points: self.problem.objective_of(geometry.solution_on(cell.number, Quotient(points, 1)))  # noqa: E731
             return _as_squares(value, self.frame.dimension + 1)
         loads = Quotient(np.eye(self.frame.dimension + 1, 1, dtype=int).astype(object), 1)
@@ -124,7 +123,7 @@ class Instance:
         """The loss at alpha, which is t rounded. Where θ* is not unique there, it is the limit from inside."""
         if self.problem.numerical:
             return self.loss_at(alpha)
-        if not self.is_plain or self.program.shortcut:
+        if not self.is_plain or self.program.structure:
             points = self.part.frame.place(alpha, None)[0]
             if not self.part.geometry.covers(points.all_exact())[0]:
                 return np.inf
@@ -133,7 +132,7 @@ class Instance:
         try:
             theta = self.problem.exact_theta(alpha)
         except InputError:
-            z = exact_solution(self.program, patterns_at(self.program, t[None])[0], t)[0]
+            z = exact_solution_at(self.program, t)
             theta = self.problem.basis.rational_theta(z)
         return nearest_float(self.squares.exactly_at(theta))
 
@@ -165,7 +164,7 @@ def gather(items: Any, domain: Domain | None, loss: Loss = SQUARED) -> list[Inst
     items = listed(items, "problem or partition")
     problems = [getattr(item, "problem", item) for item in items]
     for problem in problems:
-        if not isinstance(problem, Problem) or not hasattr(problem, "sample"):
+        if not isinstance(problem, Problem) or not problem.takes_validation:
             raise InputError(f"tuning takes problems with validation data, not a {type(problem).__name__}")
         loss.check(problem)
     require_alike(problems)

@@ -7,7 +7,8 @@ from itertools import product
 import numpy as np
 from scipy.optimize import minimize
 
-from pathtrace.arithmetic.rationals import Array, floats, fractions
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats, fractions
 from pathtrace.errors import PathtraceError
 from pathtrace.tuning.instances import Instance
 

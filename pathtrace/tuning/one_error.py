@@ -8,10 +8,10 @@ from fractions import Fraction
 import numpy as np
 from scipy.optimize import brentq
 
-from pathtrace.arithmetic.rationals import Array, floats, fractions
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats, fractions
 from pathtrace.domains import Box, Segment
-from pathtrace.engines.general.infeasibility import NowhereFeasibleError
-from pathtrace.errors import InputError
+from pathtrace.errors import InputError, NowhereFeasibleError
 from pathtrace.problems.losses import Classification, Objective
 from pathtrace.tuning import tiles
 from pathtrace.tuning.branching import Candidate, furthest_within

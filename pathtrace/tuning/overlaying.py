@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from pathtrace import limits
-from pathtrace.arithmetic.rationals import Array, Data, FloatArray, IntArray
+from pathtrace.arithmetic.arrays import Array, FloatArray, IntArray
+from pathtrace.arithmetic.rationals import Data
 from pathtrace.enumeration.records import Run
 from pathtrace.errors import BudgetError, InputError
+from pathtrace.methods import overlay_planes
+from pathtrace.overlays.refinement import merge_knots
 from pathtrace.problems.losses import LossName
 from pathtrace.results.partition import Partition
-from pathtrace.tuning.clipping import clip_cells
 from pathtrace.tuning.instances import listed, require_alike, shared_domain
-from pathtrace.tuning.refinement import merge_knots, sweep_cells
 
 
 class Overlay:
@@ -109,9 +110,8 @@ def overlay(parts: Partition | Iterable[Partition], *, max_cells: int = limits.M
     layouts: list[Any] = [part.geometry for part in parts]
     try:
         if dimension == 2:
-            find = sweep_cells if layouts[0].is_curved else clip_cells
-            return Overlay(parts, find(layouts, Run(max_regions=max_cells)), None)
-        knots, pieces = merge_knots(layouts, Run(max_regions=max_cells))
+            return Overlay(parts, overlay_planes(layouts, Run(max_regions=max_cells)), None)
+        knots, pieces = merge_knots([layout.path for layout in layouts], Run(max_regions=max_cells))
     except BudgetError as error:
         message = f"there are at least {error.count:,} cells, more than max_cells = {max_cells:,}: overlay fewer"
         raise BudgetError(f"{message} partitions, or raise max_cells", count=error.count, limit=max_cells) from None

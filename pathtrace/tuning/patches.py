@@ -12,16 +12,17 @@ from itertools import chain
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, floats
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats
 from pathtrace.certify.tuning import VAST, evaluation_error, hull, misfit_error, square_error
 from pathtrace.enumeration.records import Cells, Path
+from pathtrace.programs.charts import Chart
 from pathtrace.programs.float_laws import batch_size
+from pathtrace.programs.series import Laws, Polynomials
 from pathtrace.tuning import tiles
-from pathtrace.tuning.chart import Chart
 from pathtrace.tuning.estimates import Estimates, Patches, estimate, joined_patches
 from pathtrace.tuning.exact_series import Expansion, affine_series, curved_series
 from pathtrace.tuning.instances import Instance
-from pathtrace.tuning.series import Laws, Polynomials
 
 
 class Atlas:
@@ -90,7 +91,7 @@ class _Sheet:
             nodes_of(self.instance.part.geometry.record, self.chart),
         )
         # A signal's exact laws take O(n) operations, and its laws in floats O(n³).
-        failed = np.full(len(bands), self.instance.program.shortcut is not None)
+        failed = np.full(len(bands), self.instance.program.structure is not None)
         order = np.argsort(np.count_nonzero(self.patterns, axis=1)[regions], kind="stable")  # so that neighbours follow
         for batch in self._split(order[~failed[order]]):
             z, slacks = laws.rounded(self.patterns[regions[batch]], bands[batch])

@@ -7,7 +7,7 @@ a local minimum for many. Neither needs to be trusted: bounds come from the tang
 import numpy as np
 from scipy.optimize import nnls
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.tuning.branching import Candidate
 from pathtrace.tuning.estimates import Patches, estimate, holders, tighten
 from pathtrace.tuning.patches import Atlas

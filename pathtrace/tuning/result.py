@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, floats
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats
 from pathtrace.domains import Domain
 from pathtrace.tuning.instances import Instance
 

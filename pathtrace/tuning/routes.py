@@ -6,7 +6,8 @@ from itertools import product
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, floats, fraction, rounded_down
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats, fraction, rounded_down
 from pathtrace.certify.balls import OF_NUMBER, OF_VECTOR
 from pathtrace.domains import Box
 from pathtrace.errors import InputError, NotUniqueError

@@ -6,16 +6,17 @@ from functools import reduce
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, floats
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats
 from pathtrace.certify.balls import Ball
-from pathtrace.engines.merging.groups import SignalShortcut
-from pathtrace.engines.merging.misfit import misfit_changes
+from pathtrace.methods import loss_changes
+from pathtrace.programs.signals import Signal
 from pathtrace.tuning.instances import Instance
 
 
 def is_signal(instance: Instance) -> bool:
-    is_bare = instance.weights is None and instance.problem.sample.A_val is None
-    return instance.is_plain and is_bare and isinstance(instance.program.shortcut, SignalShortcut)
+    is_bare = instance.weights is None and instance.problem.validation.A is None
+    return instance.is_plain and is_bare and isinstance(instance.program.structure, Signal)
 
 
 def minimise_signals(instances: Sequence[Instance]) -> tuple[Array, float]:
@@ -24,9 +25,12 @@ def minimise_signals(instances: Sequence[Instance]) -> tuple[Array, float]:
     A change vanishes at its own weight. So where that weight is in doubt, counting the change or not differs by at
     most its slope times the doubt, and each stretch is charged for that in all the changes whose doubt may reach it.
     """
-    program, samples = instances[0].program, [instance.problem.sample for instance in instances]
+    program = instances[0].program
     times, changes = (
-        reduce(Ball.beside, part) for part in zip(*(misfit_changes(s.b, s.b_val) for s in samples), strict=True)
+        reduce(Ball.beside, part)
+        for part in zip(
+            *(loss_changes(one.program.structure, one.problem.validation.b) for one in instances), strict=True
+        )
     )
     order = np.argsort(-times.centre, kind="stable")
     times, changes = times[order], changes[:, order]

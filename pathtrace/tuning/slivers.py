@@ -9,9 +9,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, fractions
-from pathtrace.engines.general.facets import cube_walls
-from pathtrace.engines.general.tracer import solve_general
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.cubes import cube_walls
+from pathtrace.arithmetic.rationals import fractions
+from pathtrace.methods import solve_exactly
 from pathtrace.programs.general import GeneralProgram
 
 # A margin becomes a coordinate if it varies so many times more over the cube than over the region.
@@ -66,4 +67,4 @@ def _least(function: Array, rows: Array) -> Fraction:
     size, no_slopes, no_ends = len(function) - 1, np.zeros((len(rows), 1), dtype=object), fractions([])
     infinite = np.tile([False, True], (len(rows), 1))
     tables = np.zeros((size, size)), function[1:, None], rows[:, 1:], -rows[:, :1], no_slopes, no_slopes
-    return Fraction(function @ np.append(1, solve_general(GeneralProgram(*tables, infinite, no_ends, no_ends, 0))[0]))
+    return Fraction(function @ np.append(1, solve_exactly(GeneralProgram(*tables, infinite, no_ends, no_ends, 0))[0]))

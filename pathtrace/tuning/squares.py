@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.matrices import from_flint, product, to_flint
-from pathtrace.arithmetic.rationals import Array, floats, fractions, integers, nearest_float
+from pathtrace.arithmetic.rationals import floats, fractions, integers, nearest_float
 from pathtrace.certify.model import guarded
 from pathtrace.certify.tuning import compression_error, table_error
 from pathtrace.errors import InputError
-from pathtrace.problems.sample import Sample
+from pathtrace.problems.base import Problem
 
 _LARGEST = 1e120
 
@@ -21,14 +22,15 @@ class Squares:
 
     def __init__(self, problem: Any, weights: Array | None) -> None:
         self.problem = problem
-        table, averaged = _centred(problem.sample)
+        table, averaged = _centred(problem)
         if (size := np.abs(table[:, -1]).max()) and not 1 / _LARGEST < size < _LARGEST:
             raise InputError(f"b_val is of size {size:g}, so floats cannot hold its loss: rescale b and b_val")
         self._counts = np.ones(len(table)) if weights is None else weights
         self._share = problem.loss_share(Fraction(len(table)) if weights is None else fractions(weights).sum())
         roots = np.sqrt(floats(self._counts) * nearest_float(self._share))
         self._table = table * roots[:, None]
-        given = [values for values in (weights, problem.sample.sample_weight) if values is not None]
+        training_weights = None if problem.sample is None else problem.sample.sample_weight
+        given = [values for values in (weights, training_weights) if values is not None]
         is_moderate = all(np.isfinite(guarded(values)).all() for values in given)
         with np.errstate(all="ignore"):
             self._errors = table_error(self._table, roots, averaged) if is_moderate else np.nan * table[0]
@@ -59,11 +61,11 @@ class Squares:
     @cached_property
     def _exact_table(self) -> tuple[Any, int, Array, int]:
         """[A_val −b_val] in integers, centred as the intercept asks. An identity is left out, so a signal is cheap."""
-        sample = self.problem.sample
-        is_plain = sample.A_val is None and not sample.intercept
-        table, scale = integers(sample.validation_target[:, None] if is_plain else _validation(sample))
-        if sample.intercept:
-            A, b, weight = sample.training
+        problem = self.problem
+        is_plain = problem.validation.A is None and not problem.has_intercept
+        table, scale = integers(problem.validation.b[:, None] if is_plain else _validation(problem))
+        if problem.has_intercept:
+            A, b, weight = problem.sample.training
             training, unit = integers(_joined(A, b))
             masses = integers(np.ones(len(b)) if weight is None else weight)[0]
             table, scale = table * (unit * masses.sum()) - masses @ training * scale, scale * unit * masses.sum()
@@ -83,10 +85,10 @@ class Squares:
         return R, errors + compression_error(table, Q, R)
 
 
-def _centred(sample: Sample) -> tuple[Array, Array]:
+def _centred(problem: Problem) -> tuple[Array, Array]:
     """[A_val b_val] less the training means if there is an intercept, and the rows that were averaged."""
-    table = _validation(sample)
-    if not sample.intercept:
+    table, sample = _validation(problem), problem.sample
+    if sample is None or not sample.intercept:
         return floats(table), np.zeros((0, table.shape[1]))
     A, b, weight = sample.training
     training = _joined(A, b)
@@ -98,8 +100,9 @@ def _centred(sample: Sample) -> tuple[Array, Array]:
     return table - means, training
 
 
-def _validation(sample: Sample) -> Array:
-    return _joined(np.eye(sample.size) if sample.A_val is None else sample.A_val, sample.validation_target)
+def _validation(problem: Problem) -> Array:
+    A, b = problem.validation
+    return _joined(np.eye(problem.theta_size) if A is None else A, b)
 
 
 def _joined(A: Array, b: Array) -> Array:

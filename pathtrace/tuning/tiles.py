@@ -7,8 +7,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, fractions, nearest_float
-from pathtrace.programs.program import Program
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import fractions, nearest_float
+from pathtrace.programs.box import BoxProgram
 
 # A series needs ρ to vary by less than this factor. A wider range is cut, at no less than this share of its top.
 _NARROW, _SHARE = Fraction(7, 4), 1 / 4
@@ -29,7 +30,7 @@ def part(tile: Array, low: Array, high: Array) -> Array:
     return np.stack([scales @ (tile[:, 0] + middle * tile[:, 1]), scales @ tile[:, 1] * half], axis=1)
 
 
-def cover(program: Program, tile: Array, lows: Array, highs: Array, turn: int) -> list[tuple[Array, Array]]:
+def cover(program: BoxProgram, tile: Array, lows: Array, highs: Array, turn: int) -> list[tuple[Array, Array]]:
     """A few boxes that cover the given ones. A wide range of ρ is cut, or else the axes take turns to be halved."""
     low, high = lows.min(axis=0), highs.max(axis=0)
     groups, axis, (middle, half) = [(lows, highs)], turn % program.dimension, tile[0] @ program.rho
@@ -51,7 +52,7 @@ def _halves(groups: list[tuple[Array, Array]], axis: int, cut: float) -> list[tu
     return halves
 
 
-def wedges(program: Program, tile: Array) -> list[Array]:
+def wedges(program: BoxProgram, tile: Array) -> list[Array]:
     """The tile; or its two triangles, if it has a corner at α = 0 where θ* may depend on the direction of approach.
 
     In the triangle along the axis of the ridge, v is that direction, so the laws of singular patterns have no pole.

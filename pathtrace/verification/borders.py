@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpq_poly
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.errors import VerificationError
 from pathtrace.verification.census import Census, Frontier, pair
 from pathtrace.verification.claim import Border, Polynomial

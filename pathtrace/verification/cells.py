@@ -15,12 +15,13 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.matrices import null_space, product, solve
-from pathtrace.arithmetic.rationals import Array, fractions, integers
+from pathtrace.arithmetic.rationals import fractions, integers
 from pathtrace.errors import VerificationError
 from pathtrace.verification.census import no_interior
 from pathtrace.verification.feasibility import has_solution
-from pathtrace.verification.programs import IntegerProgram, Signal
+from pathtrace.verification.programs import IntegerProgram, SignalStatement
 
 
 class Minimiser(NamedTuple):
@@ -52,15 +53,15 @@ class Cell:
         return np.all(self.slacks == 0, axis=tuple(range(1, self.slacks.ndim)))
 
 
-def unpenalised(program: IntegerProgram | Signal) -> Array:
+def unpenalised(program: IntegerProgram | SignalStatement) -> Array:
     """Which entries have no weight anywhere on the domain, and no bound."""
     return np.all(program.w == 0, axis=1) & (not program.positive)
 
 
-def cell_of(program: IntegerProgram | Signal, pattern: Array, region: int) -> Cell:
+def cell_of(program: IntegerProgram | SignalStatement, pattern: Array, region: int) -> Cell:
     """The cell of a pattern, which is called `region` in errors."""
     free = (pattern != 0) | unpenalised(program)
-    if isinstance(program, Signal):
+    if isinstance(program, SignalStatement):
         values, weights, solution = _solve_signal(program, pattern, free)
     elif program.ridge is None:
         values, weights, solution = _solve_affine(program, pattern, free, region)
@@ -137,7 +138,7 @@ def _resolvent(Q: Array, ridge: Array, right: Array) -> tuple[Array, Array]:
     return whole[: -size - 1].reshape(size + 1, size, 2).transpose(1, 2, 0), whole[-size - 1 :]
 
 
-def _solve_signal(signal: Signal, pattern: Array, free: Array) -> tuple[Array, Array, Minimiser]:
+def _solve_signal(signal: SignalStatement, pattern: Array, free: Array) -> tuple[Array, Array, Minimiser]:
     """The same for a signal, in linear time: θ is level between entries of E, and gᵢ = Σ_{j ≤ i} massⱼ(θⱼ − bⱼ)."""
     cuts = np.concatenate([[0], np.flatnonzero(free) + 1, [len(signal.b)]])
     masses = np.concatenate([[0], np.cumsum(signal.mass)])

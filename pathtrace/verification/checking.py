@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.errors import VerificationError
 from pathtrace.verification.borders import compare_borders, compare_knots
 from pathtrace.verification.cells import Cell, cell_of, unpenalised
@@ -18,7 +18,7 @@ from pathtrace.verification.general.survey import survey_general
 from pathtrace.verification.intervals import survey_intervals
 from pathtrace.verification.plane import survey_plane
 from pathtrace.verification.polytopes import survey_polytopes
-from pathtrace.verification.programs import IntegerProgram, Signal, program_of
+from pathtrace.verification.programs import IntegerProgram, SignalStatement, program_of
 
 
 def check(claim: Claim) -> None:
@@ -46,7 +46,7 @@ def check(claim: Claim) -> None:
         compare_knots(claim.knots(), census, coordinates)
 
 
-def _cells(claim: Claim, program: IntegerProgram | Signal, coordinates: Coordinates) -> Iterator[Cell]:
+def _cells(claim: Claim, program: IntegerProgram | SignalStatement, coordinates: Coordinates) -> Iterator[Cell]:
     """Each region's cell, with its formula checked while the solution is at hand."""
     for region, pattern in enumerate(_patterns(claim, program)):
         cell = cell_of(program, pattern, region)
@@ -55,7 +55,7 @@ def _cells(claim: Claim, program: IntegerProgram | Signal, coordinates: Coordina
         yield cell
 
 
-def _survey(claim: Claim, program: IntegerProgram | Signal, cells: Iterator[Cell]) -> Census:
+def _survey(claim: Claim, program: IntegerProgram | SignalStatement, cells: Iterator[Cell]) -> Census:
     if not len(claim.patterns):
         raise uncovered("everywhere")
     curved = isinstance(program, IntegerProgram) and program.ridge is not None
@@ -65,7 +65,7 @@ def _survey(claim: Claim, program: IntegerProgram | Signal, cells: Iterator[Cell
     return survey_plane(cells, patterns) if curved else survey_polytopes(cells, patterns)
 
 
-def _patterns(claim: Claim, program: IntegerProgram | Signal) -> Iterator[Array]:
+def _patterns(claim: Claim, program: IntegerProgram | SignalStatement) -> Iterator[Array]:
     """The claimed patterns, each checked to be well formed and new."""
     weightless = unpenalised(program)
     seen: dict[bytes, int] = {}
@@ -82,8 +82,8 @@ def _patterns(claim: Claim, program: IntegerProgram | Signal) -> Iterator[Array]
         yield pattern
 
 
-def _degree(claim: Claim, program: IntegerProgram | Signal) -> int:
-    if isinstance(program, Signal) or program.ridge is None:
+def _degree(claim: Claim, program: IntegerProgram | SignalStatement) -> int:
+    if isinstance(program, SignalStatement) or program.ridge is None:
         return 1
     always = np.delete(unpenalised(program), program.constant_columns).sum()
     return int(max(1, *(always + np.count_nonzero(pattern) for pattern in _patterns(claim, program))))

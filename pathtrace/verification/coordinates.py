@@ -6,7 +6,8 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpq, fmpq_poly
 
-from pathtrace.arithmetic.rationals import Array, fractions, integers
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import fractions, integers
 from pathtrace.domains import Domain, Segment
 from pathtrace.verification.claim import Polynomial
 

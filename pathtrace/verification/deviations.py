@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from flint import fmpz
 
-from pathtrace.arithmetic.rationals import Array, integers
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import integers
 
 
 def deviations_of(arguments: Mapping[str, Any], variances: list[Fraction]) -> Array:

@@ -6,8 +6,9 @@ witnesses, and integers check it. Where the guess fails, an exact simplex method
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.matrices import null_space
-from pathtrace.arithmetic.rationals import Array, integers
+from pathtrace.arithmetic.rationals import integers
 
 
 def has_solution(rows: Array) -> bool:

@@ -8,11 +8,15 @@ from pathtrace.errors import VerificationError
 from pathtrace.verification.cells import Minimiser
 from pathtrace.verification.claim import Quotients
 from pathtrace.verification.coordinates import Coordinates, TooHigh
-from pathtrace.verification.programs import IntegerProgram, Signal
+from pathtrace.verification.programs import IntegerProgram, SignalStatement
 
 
 def compare_formula(
-    claimed: Quotients, true: Minimiser, program: IntegerProgram | Signal, coordinates: Coordinates, region: int
+    claimed: Quotients,
+    true: Minimiser,
+    program: IntegerProgram | SignalStatement,
+    coordinates: Coordinates,
+    region: int,
 ) -> None:
     """The two must be the same functions, and the claimed denominator must vanish nowhere inside the domain."""
     agree = _agree_affinely if true.numerators.ndim == 2 else _agree_rationally
@@ -24,7 +28,7 @@ def compare_formula(
     raise VerificationError(f"the formula of region {region} is not the minimiser there")
 
 
-def _theta(solution: Minimiser, program: IntegerProgram | Signal) -> Minimiser:
+def _theta(solution: Minimiser, program: IntegerProgram | SignalStatement) -> Minimiser:
     numerators, denominators = solution
     if isinstance(program, IntegerProgram) and program.readout is not None:
         constant = np.eye(1, numerators.shape[1], dtype=object) * denominators

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.errors import VerificationError
 from pathtrace.verification.cells import Cell
 from pathtrace.verification.census import Census, no_interior, uncovered

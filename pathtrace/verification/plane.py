@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq, fmpz_poly
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.verification.cells import Cell
 from pathtrace.verification.census import Census, Frontier, Pair, pair, require_all_met, uncovered
 from pathtrace.verification.roots import UnitInterval, UnitRoot, strips

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.verification.cells import Cell
 from pathtrace.verification.census import Census, Frontier, Pair, no_interior, pair, uncovered
 from pathtrace.verification.feasibility import has_solution

@@ -16,8 +16,9 @@ from typing import Any
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.matrices import product, solve, to_flint
-from pathtrace.arithmetic.rationals import Array, fractions, integers
+from pathtrace.arithmetic.rationals import fractions, integers
 from pathtrace.domains import Box, Domain, Segment, broadcast
 from pathtrace.errors import InputError, VerificationError
 from pathtrace.verification.claim import Claim
@@ -43,7 +44,7 @@ class IntegerProgram:
 
 
 @dataclass(frozen=True)
-class Signal:
+class SignalStatement:
     """The fused lasso with A = I and first differences, ½ Σ massⱼ (bⱼ − θⱼ)² + Σ wᵢ(x)|θᵢ₊₁ − θᵢ|, never made dense."""
 
     mass: Array
@@ -54,7 +55,7 @@ class Signal:
     positive = False
 
 
-def program_of(claim: Claim) -> IntegerProgram | Signal:
+def program_of(claim: Claim) -> IntegerProgram | SignalStatement:
     """The program that a claim is about."""
     builders = {"elastic_net": _elastic_net, "fused_lasso": _fused_lasso, "box_qp": _box_qp, "form": _stated_form}
     if claim.kind not in builders:
@@ -127,7 +128,7 @@ def _with_ridge(Q: Array, c: Array, w: Array, ridges: Array, constant: Sequence[
     return IntegerProgram(Q, c, w, Fraction(left, right), None, ridge if any(ridge) else None, constant)
 
 
-def _fused_lasso(arguments: Mapping[str, Any], domain: Domain) -> IntegerProgram | Signal:
+def _fused_lasso(arguments: Mapping[str, Any], domain: Domain) -> IntegerProgram | SignalStatement:
     centred = bool(arguments.get("intercept"))
     if arguments.get("A") is None and arguments.get("D") is None and not centred:
         return _signal(arguments, domain)
@@ -139,14 +140,14 @@ def _fused_lasso(arguments: Mapping[str, Any], domain: Domain) -> IntegerProgram
     return _from_dual(dual[:, :-1], dual[:, -1], alpha_on_cube(domain, len(D), arguments.get("blocks")), responses)
 
 
-def _signal(arguments: Mapping[str, Any], domain: Domain) -> Signal:
+def _signal(arguments: Mapping[str, Any], domain: Domain) -> SignalStatement:
     mass, unit = _row_weights(arguments)
     if not np.all(mass > 0):
         raise VerificationError("the minimiser is not unique: a point of the signal has no weight")
     (b, w), common = _common_integers(
         arguments["b"], unit * alpha_on_cube(domain, len(mass) - 1, arguments.get("blocks"))
     )
-    return Signal(mass, b, w, Fraction(1, common))
+    return SignalStatement(mass, b, w, Fraction(1, common))
 
 
 def _box_qp(arguments: Mapping[str, Any], domain: Domain) -> IntegerProgram:

@@ -7,9 +7,9 @@ import numpy as np
 
 from pathtrace.arithmetic.rationals import fractions, integers
 from pathtrace.engines.line import homotopy, kernels as homotopy_kernels
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_laws import AffineLaws
 from pathtrace.programs.form import ExactForm, Form, RoundedForm
-from pathtrace.programs.program import Program
 
 # Half the spacing of floats above 1: the most that one rounding can lose.
 U = 2.0**-53
@@ -42,8 +42,8 @@ def form_of(Q, c, rounded_Q, rounded_c, error):
 class Trial(NamedTuple):
     """A line of weights and a pattern. `rough` is the same line with each weight off by `penalty_error`."""
 
-    line: Program
-    rough: Program
+    line: BoxProgram
+    rough: BoxProgram
     pattern: np.ndarray
     penalty_error: float
 
@@ -60,7 +60,7 @@ def trials(count, rho=0):
         form = form_of(Q, c, rounded_Q, c + error / 2 * load, error)
         weights = fractions(rng.uniform(1, 2, (2, 1)) * rng.choice([2.0**-10, 1, 2.0**10]))
         lines = (
-            Program(form, weights * (1 + Fraction(off)), fractions([rho, 0]), fractions([0]), fractions([1]))
+            BoxProgram(form, weights * (1 + Fraction(off)), fractions([rho, 0]), fractions([0]), fractions([1]))
             for off in (0, weight * penalty_error * 0.99)
         )
         yield Trial(*lines, np.array([[0, 0], [1, 0], [1, 1], [1, -1]], dtype=np.int8)[rng.integers(4)], penalty_error)

@@ -8,9 +8,9 @@ import pytest
 import pathtrace as pt
 from pathtrace.arithmetic.rationals import fractions
 from pathtrace.certify.banded import band_dual_error, band_energy, band_primal_error, pair_error
-from pathtrace.engines.banded import kernels
-from pathtrace.engines.banded.duals import BandDuals, BandFloats
+from pathtrace.programs import band_kernels as kernels
 from pathtrace.programs.band import Band, BandLaws
+from pathtrace.programs.band_duals import BandDuals, BandFloats
 from tests.certify.enclosure import U, assert_encloses
 
 THIRD = 1 / 3, float(Fraction(1, 3) - Fraction(1 / 3))

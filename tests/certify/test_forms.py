@@ -11,8 +11,8 @@ from pathtrace.certify import forms
 from pathtrace.problems import gram
 from pathtrace.problems.basis import Differences, General
 from pathtrace.problems.sample import Sample
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.form import rounded_from
-from pathtrace.programs.program import Program
 from tests.certify.enclosure import U, assert_columns_enclose, assert_encloses, form_of
 
 
@@ -92,7 +92,7 @@ def test_a_weight_whose_terms_cancel(constant):
     weights = np.array([[-up * (constant - 1 or 1)], [slope]])
     form = form_of(np.eye(1), np.zeros(1), np.eye(1), np.zeros(1), 0.0)
     points = np.array([[down * (1 + Fraction(k, 200))] for k in range(50)])
-    computed = Program(form, weights, fractions([0, 0]), fractions([1]), fractions([2])).rounded_at(points)[0]
+    computed = BoxProgram(form, weights, fractions([0, 0]), fractions([1]), fractions([2])).rounded_at(points)[0]
     assert_encloses(weights[0] + points * slope, computed, forms.penalty_error(1) * computed)
 
 

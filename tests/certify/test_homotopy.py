@@ -9,14 +9,14 @@ import pytest
 from pathtrace.arithmetic.rationals import fractions
 from pathtrace.certify.homotopy import affine_error, root_error
 from pathtrace.engines.line import kernels
-from pathtrace.programs.program import Program
+from pathtrace.programs.box import BoxProgram
 from tests.certify.enclosure import U, assert_encloses, form_of, homotopy_state, trials, true_slacks
 
 
 def is_trusted(Q, rounded_Q, error):
     """Whether floats accept the factor of a block of unpenalised entries, which have no slack to fail."""
     zeros = np.zeros(len(Q))
-    line = Program(form_of(Q, zeros, rounded_Q, zeros, error), *map(fractions, ([[0], [0]], [0, 0], [0], [1])))
+    line = BoxProgram(form_of(Q, zeros, rounded_Q, zeros, error), *map(fractions, ([[0], [0]], [0, 0], [0], [1])))
     return homotopy_state(line, zeros.astype(np.int8))[1]
 
 

@@ -8,10 +8,10 @@ import pytest
 from pathtrace.arithmetic.rationals import fractions
 from pathtrace.certify import queries
 from pathtrace.certify.forms import penalty_error
-from pathtrace.engines.pointwise.points import Points
 from pathtrace.engines.pointwise.refining import enclose, refinements
 from pathtrace.engines.pointwise.solutions import exact_solution
-from pathtrace.programs.program import Program
+from pathtrace.programs.box import BoxProgram
+from pathtrace.programs.points import Points
 from tests.certify.enclosure import U, assert_encloses, form_of, trials
 
 
@@ -60,5 +60,5 @@ def test_a_residual_whose_square_underflows():
 def test_a_singular_block_has_no_enclosure():
     Q, c = np.full((2, 2), 0.25), np.array([0.1, 0.2])
     form = form_of(Q, c, Q + np.eye(2) * 2.0**-24, c, 2.0**-20)
-    line = Program(form, fractions([[1], [1]]), fractions([0, 0]), fractions([0]), fractions([1]))
+    line = BoxProgram(form, fractions([[1], [1]]), fractions([0, 0]), fractions([0]), fractions([1]))
     assert np.isnan(enclose(Points.at(line, np.zeros((1, 1))), np.ones((1, 2), dtype=np.int8)).radius).all()

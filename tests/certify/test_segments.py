@@ -7,10 +7,10 @@ import pytest
 
 from pathtrace.arithmetic.rationals import fractions
 from pathtrace.certify.segments import level_error
-from pathtrace.engines.cuts import kernels
-from pathtrace.engines.cuts.blocks import Blocks
-from pathtrace.engines.cuts.passes import Effort
-from pathtrace.engines.cuts.priced import Priced
+from pathtrace.segmentation.cuts import kernels
+from pathtrace.segmentation.cuts.blocks import Blocks
+from pathtrace.segmentation.cuts.passes import Effort
+from pathtrace.segmentation.cuts.priced import Priced
 from tests.certify.enclosure import assert_encloses
 
 DRIFTING = [0.0, *[0.1] * 3000]

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import pathtrace as pt
-from pathtrace.engines.cuts.passes import Effort
 from pathtrace.segmentation import changes, least_squares
+from pathtrace.segmentation.cuts.passes import Effort
 
 SIGNALS = {
     "noise": lambda rng, n: rng.normal(size=n),

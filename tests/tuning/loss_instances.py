@@ -53,9 +53,9 @@ def grid(part, count):
 
 def by_hand(part, t, loss, clip):
     """Infinite where the program is infeasible."""
-    sample, values = part.problem.sample, np.full(len(t), np.inf)
+    (A_val, y), values = part.problem.validation, np.full(len(t), np.inf)
     t = t[covered := part.geometry.covers(t)]
-    scores, y = part.predict(sample.A_val, t=t), sample.b_val
+    scores = part.predict(A_val, t=t)
     share = 1 / len(y) if isinstance(part.problem, pt.ElasticNet) else 1
     values[covered] = np.minimum(
         {

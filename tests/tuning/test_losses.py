@@ -35,7 +35,7 @@ def test_a_score_of_zero_is_an_error():
 
 def test_each_loss_has_its_own_structure():
     (problem, *_), domain = draw("fused plane", np.random.default_rng(0))
-    part, rows = pt.trace(problem, domain), len(problem.sample.b_val)
+    part, rows = pt.trace(problem, domain), len(problem.validation.b)
     assert (rows, problem.theta_size) == (6, 3)
     structures = {"squared": (0, 1, 2), "absolute": (6, 42, 1), "hinge": (6, 42, 1), "zero-one": (6, 7, 1)}
     for loss, structure in structures.items():

@@ -10,10 +10,10 @@ from scipy.ndimage import label, minimum_filter
 import pathtrace as pt
 from pathtrace.arithmetic.rationals import fractions
 from pathtrace.certify.shadow import shadowed
+from pathtrace.programs.series import Laws
 from pathtrace.tuning import ceiling
 from pathtrace.tuning.exact_minimum import exact_minimum
 from pathtrace.tuning.instances import Instance
-from pathtrace.tuning.series import Laws
 from tests.tuning.losses import Brute, axis, grid_and_polish
 
 PROSTATE = Path(__file__).parents[3] / "shared" / "data" / "prostate.csv"

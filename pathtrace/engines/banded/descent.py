@@ -7,76 +7,59 @@ solved exactly, each from its own block, and pivoting among them finds the next 
 
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
 
 from pathtrace.arithmetic.algebraic import rational, sign
-from pathtrace.arithmetic.rationals import IntArray, fraction, nearest_float
+from pathtrace.arithmetic.arrays import IntArray
+from pathtrace.arithmetic.rationals import fraction, nearest_float
 from pathtrace.certify import shadow
-from pathtrace.certify.balls import Ball
 from pathtrace.certify.homotopy import affine_error, root_error
 from pathtrace.certify.model import guarded, rounding_error
 from pathtrace.certify.signals import knot_error
-from pathtrace.engines.banded.duals import BandDuals, BandFloats
 from pathtrace.engines.line.homotopy import from_light_end
 from pathtrace.enumeration.records import Path, PathLog, Run
-from pathtrace.programs.band import Band, BandLaws
+from pathtrace.programs.band import BandLaws
+from pathtrace.programs.band_duals import BandDuals, BandFloats
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_laws import leading_signs
 from pathtrace.programs.pivoting import optimal_pattern
-from pathtrace.programs.program import Program
 from pathtrace.programs.slacks import sign_beyond
+from pathtrace.programs.trends import Trend
 
 
-class BandShortcut:
-    def __init__(self, band: Band) -> None:
-        self.band, self.laws = band, BandLaws(band)
+def trace_trend(trend: Trend, program: BoxProgram, run: Run) -> Path:
+    """The path of a program that has this structure."""
+    line, anchor, falls = from_light_end(program)
+    low, slope = line.weights[:, 0]
+    descent = _BandDescent(trend.laws, None if run.exact else trend.floats)
+    descent.fall_to(low + slope * line.hi[0], through=True)
+    descent.fallbacks = 0
+    before = descent.pattern
+    log = PathLog(before)
+    run.span = lambda pieces: log.descent(anchor, falls).span(pieces, *program.ends, from_lo=falls)
+    while knot := descent.step(low, through=False):
+        after = descent.pattern
+        log.add(*knot.along(low, slope), before, after)
+        zeros = int((after == 0).sum())
+        run.found(len(log.knots) + 1, len(log.knots) / (len(log.knots) + zeros))
+        before = after
+    run.steps += len(log.knots) + 1
+    run.fallbacks += descent.fallbacks
+    return log.descent(anchor, falls)
 
-    @cached_property
-    def _floats(self) -> BandFloats:
-        return BandFloats(self.band)
 
-    def trace(self, program: Program, run: Run) -> Path:
-        line, anchor, falls = from_light_end(program)
-        (low, slope), descent = line.weights[:, 0], _BandDescent(self.laws, None if run.exact else self._floats)
-        descent.fall_to(low + slope * line.hi[0], through=True)
-        log, descent.fallbacks = PathLog(before := descent.pattern), 0
-        run.span = lambda pieces: log.descent(anchor, falls).span(pieces, *program.ends, from_lo=falls)
-        while knot := descent.step(low, through=False):
-            log.add(*knot.along(low, slope), before, after := descent.pattern)
-            run.found(len(log.knots) + 1, len(log.knots) / (len(log.knots) + int((after == 0).sum())))
-            before = after
-        run.steps, run.fallbacks = run.steps + len(log.knots) + 1, run.fallbacks + descent.fallbacks
-        return log.descent(anchor, falls)
-
-    def pattern_at(self, weight: Fraction) -> IntArray:
-        descent = _BandDescent(self.laws, self._floats)
-        if weight:
-            descent.fall_to(weight, through=False)
-        else:
-            descent.states[self.band.starts] = [sign(load) for load in self.band.load[self.band.starts]]
-        return descent.pattern
-
-    def enclose(self, pattern: IntArray, weights: Ball) -> tuple[Callable[[], Ball], ...]:
-        data, (rows, others) = self._floats, np.split(self.band.places, [len(self.band.starts)])
-        (duals := BandDuals(data)).solve(self.band.states(pattern))
-
-        def at(columns: Ball, unit: Fraction) -> Ball:
-            return (columns[:1] + weights * Ball.of([1 / data.unit]) * columns[1:]) * Ball.of([unit])
-
-        def theta() -> Ball:
-            return at(duals.theta(), data.level)
-
-        def z() -> Ball:
-            return at(duals.steps()[:, rows], data.level**2 / data.unit).beside(theta()[:, others])
-
-        return theta, z, lambda: at(duals.duals()[:, self.band.places], data.unit)
-
-    def vanishing_weight(self, pattern: IntArray, entry: int) -> Fraction:
-        constant, slope = self.laws.slacks(self.band.states(pattern), self.band.starts[[entry]])[0]
-        return -fraction(constant) / fraction(slope)
+def trend_pattern(trend: Trend, weight: Fraction) -> IntArray:
+    """The optimal pattern at one weight."""
+    band, descent = trend.band, _BandDescent(trend.laws, trend.floats)
+    if weight:
+        descent.fall_to(weight, through=False)
+    else:
+        descent.states[band.starts] = [sign(load) for load in band.load[band.starts]]
+    return descent.pattern
 
 
 class _Knot(NamedTuple):

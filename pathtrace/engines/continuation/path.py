@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.engines.continuation.solver import GroupForm, Iterate, minimise
 from pathtrace.errors import PathtraceError
 

@@ -13,7 +13,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.engines.continuation.path import GroupPath, Pattern
 
 RESOLUTION = 2.0**-10

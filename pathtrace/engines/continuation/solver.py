@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.errors import PathtraceError
 
 # Shares of the terms that make up a correlation: where Newton's method stops, and what is taken for zero.

@@ -5,22 +5,24 @@ Paths and planes are followed in the unit interval or square, which is stretched
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.engines.continuation.path import GroupPath, Pattern, follow
 from pathtrace.engines.continuation.plane import chart
 from pathtrace.engines.continuation.solver import GroupForm
 from pathtrace.enumeration.records import Run
 from pathtrace.errors import InputError
+from pathtrace.programs.base import Program
 
 _WIDE = 30  # the ratio of its ends from which a coordinate is resolved on a logarithmic scale
 
 
 @dataclass(frozen=True, eq=False)
-class GroupProgram:
+class GroupProgram(Program):
     """α = (1, t) @ weights, for lo ≤ t ≤ hi. A weight that reaches 0 is approached to within the share `rim`."""
 
     form: GroupForm
@@ -31,12 +33,8 @@ class GroupProgram:
     require_unique: Callable[[Array], object]
 
     @property
-    def dimension(self) -> int:
-        return len(self.lo)
-
-    @property
-    def lighter_end(self) -> float:
-        return (self.hi if self.weights[1].sum() < 0 else self.lo)[0]
+    def lighter_end(self) -> Fraction:
+        return Fraction((self.hi if self.weights[1].sum() < 0 else self.lo)[0])
 
     def alpha(self, t: Array) -> Array:
         return np.maximum(self.weights[0] + t @ self.weights[1:], 0.0)

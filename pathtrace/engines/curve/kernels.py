@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.arithmetic.compiling import kernel, step
 from pathtrace.arithmetic.horner import horner
-from pathtrace.arithmetic.rationals import FloatArray
 from pathtrace.certify.model import upward
 from pathtrace.certify.polynomials import fall_rate, slope_error
 

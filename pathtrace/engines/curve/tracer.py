@@ -10,7 +10,8 @@ from itertools import pairwise
 import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root, between, roots_inside
-from pathtrace.arithmetic.rationals import Array, FloatArray, IntArray, nearest_float
+from pathtrace.arithmetic.arrays import Array, FloatArray, IntArray
+from pathtrace.arithmetic.rationals import nearest_float
 from pathtrace.certify import shadow
 from pathtrace.certify.model import guarded, rounding_error
 from pathtrace.certify.polynomials import segment_error
@@ -18,14 +19,14 @@ from pathtrace.engines.curve import kernels
 from pathtrace.engines.pointwise.solutions import patterns_at
 from pathtrace.enumeration.records import Path, PathLog, Run
 from pathtrace.programs import slabs
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_laws import CurvedLaws, on_line
 from pathtrace.programs.float_laws import expand
 from pathtrace.programs.pivoting import optimal_pattern
-from pathtrace.programs.program import Program
 from pathtrace.programs.slacks import entry_of, flipped, slacks_of
 
 
-def trace_curve(program: Program, run: Run) -> Path:
+def trace_curve(program: BoxProgram, run: Run) -> Path:
     """The pieces of a one-dimensional program with a common weight and a varying ρ."""
     ends = sorted(program.rho[0] + program.rho[1] * t for t in (program.lo[0], program.hi[0]))
     bands = slabs.cut(program, ends[0], ends[1], exact=run.exact)
@@ -40,7 +41,7 @@ def trace_curve(program: Program, run: Run) -> Path:
 class ExactCurve:
     """The exact step."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: BoxProgram) -> None:
         self.program, self.laws = program, CurvedLaws(program)
 
     def signs_after(self, pattern: IntArray, where: Root) -> IntArray:
@@ -62,7 +63,7 @@ class ExactCurve:
 
 
 class _CurveTracer:
-    def __init__(self, program: Program, run: Run) -> None:
+    def __init__(self, program: BoxProgram, run: Run) -> None:
         self.program, self.run, self.exact = program, run, ExactCurve(program)
         self.anchor = program.hi[0] if program.rho[1] < 0 else program.lo[0]
         self.pattern, self.t = patterns_at(program, program.lo[None], exact=run.exact)[0], program.lo[0]
@@ -113,7 +114,7 @@ class _CurveTracer:
 class _Slab:
     """The float step on t = middle + half · x, where the weight is weight + rise · x."""
 
-    def __init__(self, program: Program, start: Fraction, stop: Fraction) -> None:
+    def __init__(self, program: BoxProgram, start: Fraction, stop: Fraction) -> None:
         self.program, self.stop, self.middle, self.half = program, stop, (start + stop) / 2, (stop - start) / 2
         local = program.along([self.middle], [self.half])
         (self.weight, self.rise), self.rho = guarded(local.weights[:, 0]), guarded(local.rho)

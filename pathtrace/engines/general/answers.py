@@ -4,12 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, fractions
+from pathtrace.arithmetic.rationals import fractions
 from pathtrace.certify.balls import Ball
 from pathtrace.engines.general.tracer import solve_general
-from pathtrace.engines.pointwise.answers import Numbers, Reader, Solution
 from pathtrace.programs.general import GeneralProgram
+from pathtrace.programs.solutions import Numbers, Reader, Solution
 
 
 class AffineSolution(Solution):
@@ -37,7 +38,7 @@ class AffineSolution(Solution):
     @cached_property
     def _work(self) -> Quotient:
         """uᵀe."""
-        return self._u.arranged(np.transpose) @ Quotient.of(fractions(self._program.e) @ self._program.cube)
+        return self._u.arranged(np.transpose) @ Quotient.of(fractions(self._program.e) @ self._program.cube.T)
 
     @property
     def penalty(self) -> Numbers:
@@ -49,7 +50,7 @@ class AffineSolution(Solution):
         program = self._program
         doubled = -(self._x.arranged(np.transpose) @ (Quotient.of(program.Q) @ self._x))
         if program.offset is not None:
-            doubled += Quotient.of(program.cube.T @ program.offset @ program.cube)
+            doubled += Quotient.of(program.cube @ program.offset @ program.cube.T)
         return self._quadratic(doubled * Quotient.of([0.5]) - self._work)
 
 

@@ -4,10 +4,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, IntArray
+from pathtrace.arithmetic.arrays import Array, IntArray
+from pathtrace.arithmetic.cubes import HalfSpace, cube_walls, negated, point_within, primitive
 from pathtrace.certify import shadow
 from pathtrace.engines.general import pivots
-from pathtrace.engines.general.facets import HalfSpace, Hyperplane, cube_walls, facets, negated, point_within
+from pathtrace.engines.general.facets import Hyperplane, facets
 from pathtrace.engines.general.floats import Facets, FloatCells
 from pathtrace.engines.general.log import CellLog
 from pathtrace.engines.general.pivots import Infeasible, Leap, Unbounded, at, optimal_basis
@@ -15,7 +16,6 @@ from pathtrace.engines.general.planes import PlaneBook
 from pathtrace.enumeration.mosaic import Tesserae
 from pathtrace.enumeration.pattern_table import PatternTable
 from pathtrace.programs.bases import Bases
-from pathtrace.programs.exact_laws import primitive
 
 _ENTRIES_AT_ONCE = 2**17
 # Floats are given up once they have failed on so many cells, and on most.

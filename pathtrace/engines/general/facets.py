@@ -2,25 +2,12 @@
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, integers
-from pathtrace.arithmetic.simplex import interior_point
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.cubes import HalfSpace, cube_walls, cutting, negated, point_within, primitive
 from pathtrace.certify import shadow
 from pathtrace.certify.model import rounding_error
 from pathtrace.engines.polyhedra import kernels
 from pathtrace.enumeration.verdicts import DOUBT, NO, YES
-from pathtrace.programs.exact_laws import primitive
-
-HalfSpace = tuple[int, ...]
-
-
-def cube_walls(dimension: int) -> list[HalfSpace]:
-    edges = np.eye(dimension + 1, dtype=int)
-    return [tuple(row) for row in np.vstack([edges[1:], edges[0] - edges[1:]]).tolist()]
-
-
-def cutting(rows: Array) -> Array:
-    """The indices of the rows that are negative somewhere on the cube."""
-    return np.flatnonzero(rows[:, 0] + np.minimum(rows[:, 1:], 0).sum(axis=1) < 0)
 
 
 def facets(rows: Array, *, exact: bool) -> dict[HalfSpace, list[int]]:
@@ -56,21 +43,6 @@ def _judge(rows: Array) -> Array:
 def _is_facet(side: HalfSpace, sides: list[HalfSpace], dimension: int) -> bool:
     others = np.array([other for other in sides if other != side], dtype=object).reshape(-1, dimension + 1)
     return point_within([negated(side), *cube_walls(dimension)], others) is not None
-
-
-def negated(side: HalfSpace) -> HalfSpace:
-    return tuple(-entry for entry in side)
-
-
-def point_within(needed: list[HalfSpace], others: Array) -> Array | None:
-    """A homogeneous point at which all rows are positive. Each of the others joins only once it is violated."""
-    rows = np.array(needed, dtype=object)
-    while (found := interior_point(rows)) is not None:
-        point = integers(np.append(1, found))[0]
-        if not len(violated := np.flatnonzero(others @ point <= 0)):
-            return point
-        rows = np.vstack([rows, others[violated[: len(found)]]])
-    return None
 
 
 class Hyperplane:

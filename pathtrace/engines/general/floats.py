@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace.arithmetic import matrices
-from pathtrace.arithmetic.rationals import Array, BoolArray, IntArray, ratios
+from pathtrace.arithmetic.arrays import Array, BoolArray, IntArray
+from pathtrace.arithmetic.rationals import ratios
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.model import rounding_error
 from pathtrace.engines.polyhedra import kernels

@@ -5,16 +5,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, fractions, shortened
-from pathtrace.errors import InputError
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import fractions, shortened
+from pathtrace.errors import InputError, NowhereFeasibleError
 from pathtrace.programs.general import GeneralProgram
 
 # A miss below this share of the constraints' constants may well come from rounding them.
 _BY_ROUNDING = Fraction(1, 10**6)
-
-
-class NowhereFeasibleError(InputError):
-    """A program has no feasible point, but for a set of parameters without interior."""
 
 
 def explained(

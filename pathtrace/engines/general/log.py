@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.cubes import primitive
 from pathtrace.engines.general.pivots import Infeasible
 from pathtrace.engines.general.uniqueness import require_unique
 from pathtrace.enumeration.mosaic import Tesserae
 from pathtrace.enumeration.records import Run
 from pathtrace.programs.bases import IDLE, Bases
-from pathtrace.programs.exact_laws import primitive
 
 
 class CellLog:

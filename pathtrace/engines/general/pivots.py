@@ -11,9 +11,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
-from pathtrace.engines.general.infeasibility import NowhereFeasibleError
-from pathtrace.errors import InputError
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.errors import InputError, NowhereFeasibleError
 from pathtrace.programs.bases import IDLE, Bases, Loads
 
 # Evaluates rows of a law at p₀ + εp₁ + ε²p₂ + …, with a column for each power of ε.

@@ -9,11 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, IntArray, integers
+from pathtrace.arithmetic.arrays import Array, IntArray
+from pathtrace.arithmetic.cubes import HalfSpace, negated
+from pathtrace.arithmetic.rationals import integers
 from pathtrace.certify import shadow
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.model import rounding_error
-from pathtrace.engines.general.facets import HalfSpace, negated
 from pathtrace.enumeration.coincidence import fingerprint_range, overlapping
 
 

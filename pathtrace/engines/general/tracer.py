@@ -11,15 +11,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.engines.general import pivots
 from pathtrace.engines.general.cover import Cover
-from pathtrace.engines.general.infeasibility import NowhereFeasibleError, explained
+from pathtrace.engines.general.infeasibility import explained
 from pathtrace.engines.general.log import CellLog
 from pathtrace.engines.general.pivots import Infeasible, optimal_basis
 from pathtrace.engines.general.uniqueness import require_unique
 from pathtrace.enumeration.mosaic import Tesserae
 from pathtrace.enumeration.records import Run
+from pathtrace.errors import NowhereFeasibleError
 from pathtrace.programs.bases import IDLE, Bases
 from pathtrace.programs.general import GeneralProgram
 

@@ -6,9 +6,9 @@ are a cone. A linear function is positive somewhere on a cone just if its projec
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.elimination import independent_rows
 from pathtrace.arithmetic.matrices import product
-from pathtrace.arithmetic.rationals import Array
 from pathtrace.engines.general.pivots import at, pivot
 from pathtrace.errors import Columns, NotUniqueError
 from pathtrace.programs.bases import Bases, kernel

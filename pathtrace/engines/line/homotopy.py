@@ -12,7 +12,8 @@ from functools import cache, partial
 import numpy as np
 
 from pathtrace.arithmetic import matrices
-from pathtrace.arithmetic.rationals import BoolArray, IntArray, nearest_float
+from pathtrace.arithmetic.arrays import BoolArray, IntArray
+from pathtrace.arithmetic.rationals import nearest_float
 from pathtrace.arithmetic.simplex import interior_point
 from pathtrace.certify import shadow
 from pathtrace.certify.forms import penalty_error
@@ -20,15 +21,15 @@ from pathtrace.certify.model import guarded, rounding_error
 from pathtrace.engines.line import kernels
 from pathtrace.enumeration.records import Path, PathLog, Run
 from pathtrace.errors import MIN_NORM, Columns, InputError, NotUniqueError
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_laws import AffineLaws, Law, by_zero, leading_signs, zero_of
 from pathtrace.programs.pivoting import optimal_pattern
-from pathtrace.programs.program import Program
 from pathtrace.programs.slacks import entry_of, side_of
 
 _ROWS_A_FETCH = 48
 
 
-def trace_line(program: Program, run: Run) -> Path:
+def trace_line(program: BoxProgram, run: Run) -> Path:
     """The pieces of a one-dimensional program with constant ρ."""
     line, anchor, falls = from_light_end(program)
     descent = _Descent(line, run)
@@ -39,14 +40,14 @@ def trace_line(program: Program, run: Run) -> Path:
     return log.descent(anchor, falls)
 
 
-def from_light_end(program: Program) -> tuple[Program, Fraction, bool]:
+def from_light_end(program: BoxProgram) -> tuple[BoxProgram, Fraction, bool]:
     """The program in terms of the distance τ from its lighter end, that end, and whether it is the last."""
     falls = program.weights[1].sum() < 0
     end = program.hi if falls else program.lo
     return program.along(end, [-1 if falls else 1], program.hi[0] - program.lo[0]), end[0], falls
 
 
-def pattern_at_end(program: Program, exact: bool, *, unique: bool = False) -> IntArray:
+def pattern_at_end(program: BoxProgram, exact: bool, *, unique: bool = False) -> IntArray:
     """A pattern that is optimal at τ = 0, found by scaling the weights there down from infinity.
 
     Entries with no weight there are reported as 0. With `unique`, a second minimiser at τ = 0 is an error.
@@ -66,7 +67,7 @@ def pattern_at_end(program: Program, exact: bool, *, unique: bool = False) -> In
 class _Descent:
     """One walk down τ. An approach starts at infinity, and may pass weights where the minimiser is not unique."""
 
-    def __init__(self, line: Program, run: Run, *, approaching: bool = False) -> None:
+    def __init__(self, line: BoxProgram, run: Run, *, approaching: bool = False) -> None:
         self.line, self.run, self.approaching = line, run, approaching
         self.may_be_singular = line.rho[0] == 0 and not line.form.definite
         self.pattern = np.zeros(line.form.size, dtype=np.int8)
@@ -172,7 +173,7 @@ class _Descent:
 class _FloatSteps:
     """The kernels' state. It shares the pattern, and factorises again when someone else has changed it."""
 
-    def __init__(self, line: Program, pattern: IntArray) -> None:
+    def __init__(self, line: BoxProgram, pattern: IntArray) -> None:
         form, size = line.form.rounded, line.form.size
         self.line, self.form, self.pattern = line, form, pattern
         shift = guarded(line.rho[0]) * form.ridge

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import BoolArray, FloatArray, IntArray
 from pathtrace.arithmetic.compiling import kernel, step, summation
-from pathtrace.arithmetic.rationals import BoolArray, FloatArray, IntArray
 from pathtrace.certify.homotopy import MOST_DRIFT, affine_error, energy_error, factor_drift, root_error, sharp_error
 from pathtrace.certify.residuals import dual_error, residual_error, term_error
 from pathtrace.programs.slacks import entry_of, side_of, slacks_of

@@ -4,7 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, integers, magnitude
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import integers, magnitude
 from pathtrace.certify.model import is_moderate
 from pathtrace.engines.merging.kernels import DIGIT_BITS
 

@@ -5,8 +5,8 @@ A sum or a time is a row of *digits*, the most significant first: one float, or 
 Every integer digit but the first lies in [0, 2³²), so rows compare as words do.
 """
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.compiling import kernel, step
-from pathtrace.arithmetic.rationals import Array
 
 # A cut's record: where its group starts, the sign of the step there, the open cuts beside it, the time at which it
 # will close, and then the group's sum. They lie together, because cuts close in no order of place.

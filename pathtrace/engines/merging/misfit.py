@@ -6,7 +6,8 @@ quadratic in λ for as long as it is open: that of the two groups beside it, les
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, floats
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.signals import prefix_error, prefix_sums
 from pathtrace.engines.merging.signal import MergeTree

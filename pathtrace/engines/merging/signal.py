@@ -15,7 +15,8 @@ import numpy as np
 from flint import fmpq
 
 from pathtrace.arithmetic.algebraic import rational, sign
-from pathtrace.arithmetic.rationals import Array, fraction, integers, nearest_float
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import fraction, integers, nearest_float
 from pathtrace.certify import shadow
 from pathtrace.certify.model import guarded, rounding_error
 from pathtrace.certify.signals import gap_error, key_bits, key_error, knot_error, prefix_error, prefix_sums
@@ -24,7 +25,7 @@ from pathtrace.engines.merging import kernels
 from pathtrace.engines.merging.digits import to_digits, to_floats
 from pathtrace.engines.merging.kernels import LEFT, RIGHT, SIGN, START, TIME
 from pathtrace.enumeration.records import Path, Run
-from pathtrace.programs.program import Program
+from pathtrace.programs.box import BoxProgram
 
 # So many repeats in a sample of the values foretell ties, which floats cannot order.
 _SAMPLE, _REPEATS = 2**12, 2**6
@@ -32,7 +33,7 @@ _STEPS_A_CALL = 2**19
 _BATCH = 2**9
 
 
-def trace_signal(signal: Array, program: Program, run: Run) -> Path:
+def trace_signal(signal: Array, program: BoxProgram, run: Run) -> Path:
     """The pieces of a one-dimensional program with a common weight."""
     line, anchor, falls = from_light_end(program)
     tree = MergeTree(signal, run)
@@ -55,7 +56,7 @@ def trace_signal(signal: Array, program: Program, run: Run) -> Path:
     return path
 
 
-def pattern_at(signal: Array, weight: Fraction) -> Array:
+def signal_pattern(signal: Array, weight: Fraction) -> Array:
     """The pattern at one weight."""
     tree, pattern = MergeTree(signal, Run()), np.zeros(len(signal), dtype=np.int8)
     pattern[tree.starts[1:-1] - 1] = tree.signs[1:-1] * tree.closes_after(weight)

@@ -11,12 +11,13 @@ import numpy as np
 from flint import fmpz_poly
 
 from pathtrace.arithmetic.algebraic import Root, between, rational, roots, split
-from pathtrace.arithmetic.rationals import Array, IntArray, fraction
+from pathtrace.arithmetic.arrays import Array, IntArray
+from pathtrace.arithmetic.rationals import fraction
 from pathtrace.engines.pointwise.solutions import leading_form, plane_signs, sign_near
 from pathtrace.enumeration.explorer import Crossing
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_laws import CurvedLaws, Pair, graph_of
 from pathtrace.programs.pivoting import optimal_pattern
-from pathtrace.programs.program import Program
 from pathtrace.programs.slacks import flipped
 
 Band = tuple[Fraction, Fraction]
@@ -25,7 +26,7 @@ Band = tuple[Fraction, Fraction]
 class Arcs:
     """The exact step of the sweep, for a program with coordinates (w, ρ)."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: BoxProgram) -> None:
         self.program, self.laws = program, CurvedLaws(program)
         lo, hi = rational(program.lo[0]), rational(program.hi[0])
         self.walls = [(fmpz_poly([-lo.p]), fmpz_poly([lo.q])), (fmpz_poly([hi.p]), fmpz_poly([-hi.q]))]

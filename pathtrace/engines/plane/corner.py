@@ -20,7 +20,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from pathtrace.arithmetic import matrices
-from pathtrace.arithmetic.rationals import Array, BoolArray, FloatArray, IntArray, fractions, integers
+from pathtrace.arithmetic.arrays import Array, BoolArray, FloatArray, IntArray
+from pathtrace.arithmetic.rationals import fractions, integers
 from pathtrace.certify.balls import Ball, geometric_radius
 from pathtrace.certify.forms import penalty_error
 from pathtrace.certify.model import guarded, upward
@@ -28,7 +29,7 @@ from pathtrace.certify.queries import weight_radius
 from pathtrace.engines.plane import kernels
 from pathtrace.engines.plane.arcs import Band
 from pathtrace.enumeration.verdicts import DOUBT, NO, YES
-from pathtrace.programs.program import Program
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.slabs import TERMS
 from pathtrace.programs.slacks import slacks_of
 
@@ -39,7 +40,7 @@ _NEGLIGIBLE, _FLAT = 2.0**-60, 2.0**-36
 class Corner:
     """The rounded form, as balls."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: BoxProgram) -> None:
         self.program, form = program, program.form.rounded
         self.Q, self.c = (Ball(values, np.full(values.shape, form.error)) for values in (form.whole(), form.c))
         with np.errstate(all="ignore"):

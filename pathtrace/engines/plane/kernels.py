@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.arithmetic.compiling import kernel, step
 from pathtrace.arithmetic.horner import horner
-from pathtrace.arithmetic.rationals import FloatArray, IntArray
 from pathtrace.certify.model import rounding_error
 from pathtrace.certify.polynomials import chord_error, convolution_error, range_radius, sum_error
 from pathtrace.enumeration.verdicts import DOUBT, NO, YES

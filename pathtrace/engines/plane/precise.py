@@ -8,20 +8,20 @@ import numpy as np
 from flint import arb, arb_mat, ctx
 
 from pathtrace.arithmetic.algebraic import rational
+from pathtrace.arithmetic.arrays import Array, IntArray
 from pathtrace.arithmetic.matrices import to_flint
-from pathtrace.arithmetic.rationals import Array, IntArray
 from pathtrace.certify import queries
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.model import guarded, rounding_error, upward
 from pathtrace.engines.plane.arcs import Band
-from pathtrace.engines.pointwise.refining import ScaledBlock
+from pathtrace.programs.blocks import ScaledBlock
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.law_kernels import SlackSeries
-from pathtrace.programs.program import Program
 
 _BITS, _TERMS = 192, 24
 
 
-def precise_series(program: Program, pattern: IntArray, band: Band) -> SlackSeries:
+def precise_series(program: BoxProgram, pattern: IntArray, band: Band) -> SlackSeries:
     """In the units of the rounded form. docs/error-analysis.md proves its errors, under "The precise step"."""
     exact, form, support = program.form.exact, program.form.rounded, program.support(pattern)
     size, is_inside = len(pattern), (pattern != 0) | program.free

@@ -12,13 +12,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import FloatArray, IntArray, floats
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
+from pathtrace.arithmetic.rationals import floats
 from pathtrace.certify.model import guarded
 from pathtrace.engines.plane import kernels as sweep_kernels
 from pathtrace.engines.plane.arcs import Arcs, Band
 from pathtrace.engines.plane.corner import Corner
 from pathtrace.engines.plane.precise import precise_series
-from pathtrace.engines.plane.updates import LEAST_SIZE, UpdatedLaws
 from pathtrace.engines.pointwise.solutions import patterns_at
 from pathtrace.enumeration.coincidence import Probe, label_boundaries
 from pathtrace.enumeration.explorer import Crossing, Explorer
@@ -27,9 +27,10 @@ from pathtrace.enumeration.sinks import Storage
 from pathtrace.enumeration.verdicts import DOUBT, YES
 from pathtrace.enumeration.walk import walk
 from pathtrace.programs import slabs
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.float_laws import batch_size, expand
 from pathtrace.programs.law_kernels import SlackSeries
-from pathtrace.programs.program import Program
+from pathtrace.programs.updates import LEAST_SIZE, UpdatedLaws
 
 # These only steer: the terms that are tried before a fresh inverse, each from some size on, and how far the ridge
 # outweighs Q at a probe.
@@ -69,7 +70,7 @@ def _slabs_of(nodes: IntArray) -> IntArray:
 class Sweep(SlabExplorer):
     """The explorer of one program's plane."""
 
-    def __init__(self, program: Program, *, exact: bool = False) -> None:
+    def __init__(self, program: BoxProgram, *, exact: bool = False) -> None:
         self.program, self.size = program, program.form.size
         self.batch = max(1, 2**13 // self.size) if self.size >= LEAST_SIZE else batch_size(program, 2 * slabs.TERMS)
         self.bands = slabs.cut(program, program.lo[1], program.hi[1], exact=exact)
@@ -141,7 +142,7 @@ class Sweep(SlabExplorer):
         return patterns_at(self.program, starts, exact=exact)
 
 
-def trace_plane(program: Program, run: Run) -> Cells:
+def trace_plane(program: BoxProgram, run: Run) -> Cells:
     """The regions of the plane."""
     sweep, storage = Sweep(program, exact=run.exact), Storage()
     walk(sweep, storage, run)

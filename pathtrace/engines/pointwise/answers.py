@@ -1,66 +1,26 @@
 """The floats that queries return, each with its accuracy proved (Lemma 9.2).
 
-A *reader* computes what is wanted from the solution, by arithmetic that `Ball` and `Quotient` both have. It is tried
-on the enclosure that floats give, then on thinner ones, and last on the exact solution.
+A reader is tried on the enclosure that floats give, then on thinner ones, and last on the exact solution.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, fractions
+from pathtrace.arithmetic.rationals import fractions
 from pathtrace.certify import shadow
-from pathtrace.certify.balls import OF_VECTOR, Ball, is_accurate
+from pathtrace.certify.balls import Ball, is_accurate
 from pathtrace.certify.forms import penalty_error
 from pathtrace.certify.queries import weight_radius
-from pathtrace.engines.pointwise.points import Points
 from pathtrace.engines.pointwise.refining import enclose, refinements
-from pathtrace.engines.pointwise.solutions import exact_solution, optimal_batches
-from pathtrace.programs.program import Program
-
-# A `Ball` or a `Quotient`, with a row for each point. The two are never mixed.
-Numbers = Any
-
-
-class Solution:
-    """z, u and ρ at some points, as one kind of numbers. `of` makes other exact numbers that kind."""
-
-    z: Numbers
-    u: Numbers
-    rho: Numbers
-    of: Callable[[Any], Numbers]
-
-    def theta(self, from_z: Callable[[Numbers], Numbers]) -> Numbers:
-        return from_z(self.z)
-
-    @property
-    def penalty(self) -> Numbers:
-        """The value of the terms that are not smooth, in the program's units."""
-        return (self.z * self.u).sum()
-
-
-class Given(Solution):
-    """A solution that another engine has found, at ρ = 0."""
-
-    def __init__(self, z: Numbers, u: Numbers, penalty: Numbers) -> None:
-        self.z, self.u, self.rho, self.of, self._penalty = z, u, penalty.arranged(np.zeros_like), z.of, penalty
-
-    @property
-    def penalty(self) -> Numbers:
-        return self._penalty
-
-
-Reader = Callable[[Solution], Numbers]
-
-
-def solutions_at(program: Program, t: Array) -> Array:
-    """z at each row of coordinates, without a partition."""
-    points = Points.at(program, t)
-    return answers(points, optimal_batches(points), lambda solution: solution.z, OF_VECTOR)
+from pathtrace.engines.pointwise.solutions import exact_solution
+from pathtrace.programs.points import Points
+from pathtrace.programs.solutions import Given, Numbers, Reader, Solution
+from pathtrace.programs.structures import Structure, StructuredSolution
 
 
 def answers(points: Points, batches: Iterable[tuple[Array, Array]], read: Reader, tolerance: float) -> Array:
@@ -78,15 +38,19 @@ def answers(points: Points, batches: Iterable[tuple[Array, Array]], read: Reader
 
 
 def _batch(points: Points, patterns: Array, read: Reader, tolerance: float) -> Array:
-    shortcut = points.program.shortcut
-    found = read(_Short(points, patterns[0]) if shortcut else _Enclosed(points, patterns, enclose(points, patterns)))
+    structure = points.program.structure
+    found = read(
+        _Structured(points, patterns, structure)
+        if structure
+        else _Enclosed(points, patterns, enclose(points, patterns))
+    )
     values, accurate = found.centre.copy(), is_accurate(found.centre, found.radius, tolerance).all(axis=1)
     patterns = np.broadcast_to(patterns, (len(points), patterns.shape[1]))
     for item in np.flatnonzero(accurate).tolist() if shadow.is_on() else ():
         shadow.check("an answer", partial(_encloses, found[[item]], points[[item]], patterns[item], read))
     for item in np.flatnonzero(~accurate).tolist():
         point, pattern = points[[item]], patterns[item]
-        values[item] = _refined(point, pattern, () if shortcut else refinements(point, pattern), read, tolerance)
+        values[item] = _refined(point, pattern, () if structure else refinements(point, pattern), read, tolerance)
     return values
 
 
@@ -149,21 +113,23 @@ class _Enclosed(_Rounded):
         return Ball(centre, radius).shifted(form.level + form.exponents)
 
 
-class _Short(_Rounded):
-    """From the form's shortcut, for which θ comes first."""
+@dataclass
+class _Structured(_Rounded):
+    """From the program's structure, which gives θ without z."""
+
+    structure: Structure
 
     @cached_property
-    def _parts(self) -> tuple[Callable[[], Ball], ...]:
-        assert self.points.program.shortcut is not None
-        return self.points.program.shortcut.enclose(self.patterns, self._penalty(self.points.penalties[:, :1]))
+    def _solution(self) -> StructuredSolution:
+        return self.structure.solution(self.patterns[0], self._penalty(self.points.penalties[:, :1]))
 
     def theta(self, from_z: Callable[[Numbers], Numbers]) -> Ball:
-        return self._parts[0]()
+        return self._solution.theta
 
     @cached_property
     def z(self) -> Ball:
-        return self._parts[1]()
+        return self._solution.z
 
     @cached_property
     def u(self) -> Ball:
-        return self._parts[2]()
+        return self._solution.u

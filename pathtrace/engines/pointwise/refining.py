@@ -12,23 +12,23 @@ from fractions import Fraction
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.linalg import lapack
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Array, ratios
+from pathtrace.arithmetic.rationals import ratios
 from pathtrace.certify import queries
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.forms import penalty_error
 from pathtrace.certify.model import rounding_error
-from pathtrace.engines.pointwise.points import Points
+from pathtrace.programs.blocks import ScaledBlock
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.float_laws import expand
-from pathtrace.programs.program import Program
+from pathtrace.programs.points import Points
 
-# These only steer: the rounds before an exact solve is tried, the bits that a round keeps of its correction, and the
-# shares of the estimated least eigenvalue that are offered for proof.
-_ROUNDS, _BITS, _SHARES = 4, 56, (1 / 2, 1 / 100)
+# These only steer: the rounds before an exact solve is tried, and the bits that a round keeps of its correction.
+_ROUNDS, _BITS = 4, 56
 
-_LAST_BLOCK: "WeakKeyDictionary[Program, tuple[tuple[bytes, float], ScaledBlock]]" = WeakKeyDictionary()
+_LAST_BLOCK: "WeakKeyDictionary[BoxProgram, tuple[tuple[bytes, float], ScaledBlock]]" = WeakKeyDictionary()
 
 
 def enclose(points: Points, patterns: Array) -> Ball:
@@ -91,7 +91,7 @@ def _rounded(numerators: Array, denominator: int, exponents: Array | int) -> Bal
     return Ball(centre, rounding_error(centre, 1))
 
 
-def _exact_excess(program: Program, t: Array, pattern: Array, numerators: Array, bits: int) -> Ball:
+def _exact_excess(program: BoxProgram, t: Array, pattern: Array, numerators: Array, bits: int) -> Ball:
     """The excess of y = numerators / 2^bits."""
     form, penalties = (
         program.form.rounded,
@@ -105,51 +105,10 @@ def _exact_excess(program: Program, t: Array, pattern: Array, numerators: Array,
     return _rounded(excess.numerators[None], excess.denominator, -form.level - form.exponents)
 
 
-def _block(points: Points, pattern: Array) -> "ScaledBlock":
+def _block(points: Points, pattern: Array) -> ScaledBlock:
     """That of the first point. Locating a point beside a knot, and then solving there, ask for one block many times."""
     program, rho = points.program, points.rounded[1][0]
     support, last = program.support(pattern), _LAST_BLOCK.get(program)
     if last is None or last[0] != (support.tobytes(), rho):
         _LAST_BLOCK[program] = last = (support.tobytes(), rho), ScaledBlock(program, support, rho)
     return last[1]
-
-
-class ScaledBlock:
-    """A support's block, scaled to a unit diagonal: its factor, and a bound on the norm of its inverse, or NaN."""
-
-    def __init__(self, program: Program, support: Array, rho: float) -> None:
-        form = program.form.rounded
-        self._support, self.condition = support, 1.0
-        if not len(support):
-            return
-        form.fetch(support)
-        self._norms = np.sqrt(form.diagonal + rho * form.ridge)[support]
-        matrix = form.rows[form.slots[support]].take(support, axis=1) / self._norms / self._norms[:, None]
-        np.fill_diagonal(matrix, 1)
-        self._factor, failed = lapack.dpotrf(matrix.T, clean=False)
-        usable = not failed and np.isfinite(self._norms + 1 / self._norms).all()
-        margin = queries.eigenvalue_margin(len(support), form.error, penalty_error(program.dimension))
-        self.condition = self._prove(matrix, margin) if usable else np.nan
-
-    def _prove(self, matrix: Array, margin: float) -> float:
-        """Inverse iteration guesses the least eigenvalue, and a second factorisation proves a share of it."""
-        vector = np.cos(np.arange(len(matrix)) ** 2.0)
-        for _ in range(4):
-            vector = lapack.dpotrs(self._factor, vector / np.linalg.norm(vector))[0]
-        for shift in np.divide(_SHARES, np.linalg.norm(vector)):
-            np.fill_diagonal(matrix, 1 - shift)
-            if 2 * margin < shift < 1:
-                factor, failed = lapack.dpotrf(matrix.T, clean=False)
-                if not failed and np.isfinite(factor.diagonal()).all():
-                    return 1 / (shift - margin)
-        return np.nan
-
-    def solve(self, right: Array) -> Array:
-        """Roughly, for each row. The entries off the support are 0."""
-        y = np.zeros(right.shape)
-        if np.isnan(self.condition):
-            y[:, self._support] = np.nan
-        elif len(self._support):
-            scaled = lapack.dpotrs(self._factor, (right[:, self._support] / self._norms).T)[0]
-            y[:, self._support] = scaled.T / self._norms
-        return y

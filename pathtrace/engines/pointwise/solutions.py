@@ -7,14 +7,15 @@ import numpy as np
 from flint import fmpq_poly, fmpz_poly
 
 from pathtrace.arithmetic.algebraic import Root, rational
-from pathtrace.arithmetic.rationals import Array, fraction
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import fraction
 from pathtrace.certify import shadow
 from pathtrace.engines.line.homotopy import pattern_at_end
-from pathtrace.engines.pointwise.points import Points
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_laws import AffineLaws, CurvedLaws, leading_signs, on_line
 from pathtrace.programs.float_laws import batch_size, expand
 from pathtrace.programs.pivoting import optimal_pattern, settle
-from pathtrace.programs.program import Program
+from pathtrace.programs.points import Points
 
 # These only steer the search in floats: how long it lasts, and what part of its radius makes a slack worth a pivot.
 _ROUNDS, _WORTH_A_PIVOT = 24, 1 / 1024
@@ -22,7 +23,7 @@ _ROUNDS, _WORTH_A_PIVOT = 24, 1 / 1024
 _BATCH = 2**15
 
 
-def patterns_at(program: Program, points: Array, *, exact: bool = False) -> Array:
+def patterns_at(program: BoxProgram, points: Array, *, exact: bool = False) -> Array:
     """The pattern of a region whose closure holds each row of coordinates."""
     return optimal_patterns(Points.at(program, points), exact=exact)
 
@@ -51,7 +52,7 @@ def optimal_batches(points: Points) -> Iterator[tuple[Array, Array]]:
     return ((items, optimal_patterns(points[items])) for items in batches)
 
 
-def exact_solution(program: Program, pattern: Array, point: Array) -> tuple[Array, Array]:
+def exact_solution(program: BoxProgram, pattern: Array, point: Array) -> tuple[Array, Array]:
     """z and u as `Fraction`s. Where the block is singular, on the rim ρ = 0, they are the limit from inside."""
     unit = program.form.exact.unit
     try:
@@ -92,7 +93,7 @@ def _pivot_in_floats(points: Points, patterns: Array) -> Array:
     return certain
 
 
-def _exact_pattern(program: Program, point: Array, guess: Array) -> Array:
+def _exact_pattern(program: BoxProgram, point: Array, guess: Array) -> Array:
     steps = program.inward(point)
     affine = AffineLaws(program, steps[:1] if program.is_curved else steps)
     if not program.is_curved:
@@ -104,7 +105,7 @@ def _exact_pattern(program: Program, point: Array, guess: Array) -> Array:
     return optimal_pattern(guess, _curved_signs(program, point, steps))
 
 
-def _curved_signs(program: Program, point: Array, steps: Array) -> Callable[[Array], Array]:
+def _curved_signs(program: BoxProgram, point: Array, steps: Array) -> Callable[[Array], Array]:
     laws = CurvedLaws(program)
     if program.dimension == 2:
         return plane_signs(laws, point[0], int(steps[1, 1]), Root.of(point[1]), int(steps[2, 2]))

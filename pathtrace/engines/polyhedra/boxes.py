@@ -9,7 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, IntArray, integers
+from pathtrace.arithmetic.arrays import Array, IntArray
+from pathtrace.arithmetic.rationals import integers
 from pathtrace.arithmetic.simplex import interior_point
 from pathtrace.certify import shadow
 from pathtrace.certify.inequalities import solution_reach
@@ -22,28 +23,28 @@ from pathtrace.enumeration.explorer import Crossing, Explorer
 from pathtrace.enumeration.pattern_table import PatternTable
 from pathtrace.enumeration.records import Cells, Run
 from pathtrace.enumeration.walk import explore, in_order
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.float_laws import expand
 from pathtrace.programs.form import Form
-from pathtrace.programs.program import Program
 from pathtrace.programs.slacks import FIRST, entry_of, flipped, side_of
 
 _CONTACTS_AT_ONCE = 2**15
 
 
-def is_box(program: Program) -> bool:
+def is_box(program: BoxProgram) -> bool:
     """Whether each coordinate is the weight of one penalised entry, and those entries come first."""
     own_weights = np.eye(program.dimension + 1, program.form.size, -1)
     return program.form.penalised.sum() == program.dimension and np.array_equal(program.weights, own_weights)
 
 
-def penalised_part(program: Program) -> Program:
+def penalised_part(program: BoxProgram) -> BoxProgram:
     """The same box, with the unpenalised entries minimised out."""
     count, form = program.dimension, program.form
     reduced = Form(lambda: form.exact.without(~form.penalised), lambda: None, form.penalised[:count], count, True)
-    return Program(reduced, program.weights[:, :count], program.rho, program.lo, program.hi)
+    return BoxProgram(reduced, program.weights[:, :count], program.rho, program.lo, program.hi)
 
 
-def trace_box(program: Program, run: Run) -> Cells:
+def trace_box(program: BoxProgram, run: Run) -> Cells:
     """The regions of a box."""
     box = penalised_part(program)
     cells = explore(BoxExplorer(box), run)
@@ -55,7 +56,7 @@ def trace_box(program: Program, run: Run) -> Cells:
     return replace(cells, patterns=patterns, labels=labels)
 
 
-def _label_hyperplanes(box: Program, cells: Cells, run: Run) -> IntArray | None:
+def _label_hyperplanes(box: BoxProgram, cells: Cells, run: Run) -> IntArray | None:
     """Number the boundaries of the contacts from 0, or return None where they are all distinct."""
     hyperplanes, table, count = Hyperplanes(box.form.exact), PatternTable(box.form.size), len(cells.pairs)
 
@@ -80,7 +81,7 @@ class BoxExplorer(Explorer):
     region only if it has come from its parent.
     """
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: BoxProgram) -> None:
         self.program, self.size = program, program.form.size
         self.batch = max(1, min(2048, 2**26 // self.size**3))
 

@@ -14,21 +14,22 @@ from typing import Any
 import numpy as np
 
 from pathtrace.arithmetic import matrices
-from pathtrace.arithmetic.rationals import Array, BoolArray, IntArray, fractions
+from pathtrace.arithmetic.arrays import Array, BoolArray, IntArray
+from pathtrace.arithmetic.rationals import fractions
 from pathtrace.engines.polyhedra.boxes import BoxExplorer, penalised_part
 from pathtrace.engines.polyhedra.hyperplanes import Hyperplanes
 from pathtrace.enumeration import reverse
 from pathtrace.enumeration.records import Counted, Run
 from pathtrace.enumeration.sinks import Contacts, Sink, Tally
 from pathtrace.enumeration.walk import walk
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.form import Form, dense_form
-from pathtrace.programs.program import Program
 
 
 class BoxCount:
     """The two ways to count a box. It pickles, so that other processes can take shards."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: BoxProgram) -> None:
         self.box = penalised_part(program)
         self.size, self._exact = self.box.form.size, self.box.form.exact
         self._inner, self._hyperplanes = BoxExplorer(self.box), Hyperplanes(self._exact)
@@ -87,4 +88,4 @@ class _Within:
 def _rebuilt(Q: Array, c: Array, profile: Array, unit: int, lo: Array, hi: Array) -> BoxCount:
     size = len(c)
     form = Form(lambda: dense_form(Q, c, profile, unit), lambda: None, np.ones(size, dtype=bool), size, definite=True)
-    return BoxCount(Program(form, fractions(np.eye(size + 1, size, -1)), fractions(np.zeros(size + 1)), lo, hi))
+    return BoxCount(BoxProgram(form, fractions(np.eye(size + 1, size, -1)), fractions(np.zeros(size + 1)), lo, hi))

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace.arithmetic import matrices
+from pathtrace.arithmetic.arrays import BoolArray, IntArray
 from pathtrace.arithmetic.compiling import kernel, step
-from pathtrace.arithmetic.rationals import BoolArray, IntArray
 from pathtrace.enumeration.pattern_table import PatternTable
 from pathtrace.programs.form import ExactForm
 from pathtrace.programs.slacks import entry_of, side_of

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.arithmetic.compiling import kernel, step, summation
-from pathtrace.arithmetic.rationals import FloatArray, IntArray
 from pathtrace.certify.inequalities import coefficient_error, refutation_error, row_error
 from pathtrace.enumeration.verdicts import CONTACT, DOUBT, NO, VISIT, YES
 from pathtrace.programs.slacks import entry_of, side_of, slacks_of

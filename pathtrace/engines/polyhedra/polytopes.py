@@ -2,20 +2,15 @@
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, IntArray, integers
+from pathtrace.arithmetic.arrays import Array, IntArray
+from pathtrace.arithmetic.cubes import primitive
+from pathtrace.arithmetic.rationals import integers
 from pathtrace.arithmetic.simplex import interior_point
 from pathtrace.enumeration.explorer import Crossing
-from pathtrace.programs.exact_laws import AffineLaws, leading_signs, primitive
+from pathtrace.programs.box import BoxProgram
+from pathtrace.programs.exact_laws import AffineLaws, leading_signs
 from pathtrace.programs.pivoting import optimal_pattern
-from pathtrace.programs.program import Program
 from pathtrace.programs.slacks import entry_of, flipped
-
-
-def cube_points(program: Program) -> Array:
-    """The homogeneous corner and edges of the domain, whose coordinates run over the unit cube."""
-    points = np.diag(np.append(1, program.hi - program.lo))
-    points[0, 1:] = program.lo
-    return points
 
 
 def _point_within(rows: Array, needed: list[int]) -> Array | None:
@@ -29,8 +24,8 @@ def _point_within(rows: Array, needed: list[int]) -> Array | None:
 
 
 class Polytopes:
-    def __init__(self, program: Program) -> None:
-        self.program, self.laws = program, AffineLaws(program, cube_points(program))
+    def __init__(self, program: BoxProgram) -> None:
+        self.program, self.laws = program, AffineLaws(program, program.cube)
         edges = np.eye(program.dimension + 1, dtype=int)
         self.walls = [tuple(row) for row in np.vstack([edges[1:], edges[0] - edges[1:]]).tolist()]
 

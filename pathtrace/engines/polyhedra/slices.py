@@ -3,32 +3,32 @@
 from dataclasses import replace
 from functools import cached_property
 
-from pathtrace.arithmetic.rationals import FloatArray, IntArray
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.engines.pointwise.solutions import patterns_at
 from pathtrace.engines.polyhedra import kernels
-from pathtrace.engines.polyhedra.polytopes import Polytopes, cube_points
+from pathtrace.engines.polyhedra.polytopes import Polytopes
 from pathtrace.enumeration.coincidence import label_boundaries
 from pathtrace.enumeration.explorer import Crossing, Explorer
 from pathtrace.enumeration.records import Cells, Run
 from pathtrace.enumeration.walk import explore
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.float_laws import batch_size, expand
-from pathtrace.programs.program import Program
 
 
-def trace_slice(program: Program, run: Run) -> Cells:
+def trace_slice(program: BoxProgram, run: Run) -> Cells:
     """The regions of a slice."""
     cells = explore(SliceExplorer(program), run)
     return replace(cells, labels=label_boundaries(program, cells, run))
 
 
 class SliceExplorer(Explorer):
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: BoxProgram) -> None:
         self.program, self.size = program, program.form.size
         self.batch = min(512, batch_size(program, 2 * program.dimension + 2))
 
     @cached_property
     def _weights(self) -> FloatArray:
-        return self.program.rounded_weights(cube_points(self.program) @ self.program.weights)
+        return self.program.rounded_weights(self.program.cube @ self.program.weights)
 
     @cached_property
     def _polytopes(self) -> Polytopes:

@@ -7,8 +7,8 @@ where r > 0 and at the lower one where r < 0. Every other minimiser has the same
 import numpy as np
 from flint import fmpq_mat
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.matrices import from_flint, null_space, product, to_flint
-from pathtrace.arithmetic.rationals import Array
 from pathtrace.errors import VerificationError
 from pathtrace.verification.claim import Affine, Witness
 from pathtrace.verification.feasibility import has_solution

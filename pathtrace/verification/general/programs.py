@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from flint import fmpq_mat
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.matrices import to_flint
-from pathtrace.arithmetic.rationals import Array, fractions, integers
+from pathtrace.arithmetic.rationals import fractions, integers
 from pathtrace.domains import Domain
 from pathtrace.errors import VerificationError
 from pathtrace.verification.claim import Claim

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.polygons import clip, corners
-from pathtrace.arithmetic.rationals import Array
 from pathtrace.verification.feasibility import has_solution
 
 

@@ -12,7 +12,7 @@ from itertools import groupby
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.errors import VerificationError
 from pathtrace.verification.census import Census, Frontier, Pair, no_interior, pair, require_all_met, uncovered
 from pathtrace.verification.claim import Certificate, Claim, Witness

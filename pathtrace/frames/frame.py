@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, exact_array, floats, fractions
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import exact_array, floats, fractions
 from pathtrace.domains import Box, Domain, affine_map, extremes, without_held
-from pathtrace.engines.pointwise.points import Placement, Points
 from pathtrace.errors import InputError
-from pathtrace.geometry.allowances import Limits
+from pathtrace.frames.allowances import Limits
 from pathtrace.problems.base import Problem
+from pathtrace.programs.points import Placement, Points
 
 
 class Frame:

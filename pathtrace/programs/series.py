@@ -3,19 +3,18 @@
 Each is within errors @ (1, v) of the truth over its band. They come from the engines' floats.
 """
 
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array
+from pathtrace.arithmetic.arrays import Array
 from pathtrace.certify.model import guarded
 from pathtrace.certify.tuning import folding_error
-from pathtrace.engines.plane.updates import LEAST_SIZE, UpdatedLaws
+from pathtrace.programs.box import BoxProgram
+from pathtrace.programs.charts import Chart
 from pathtrace.programs.float_laws import expand
-from pathtrace.programs.program import Program
-from pathtrace.tuning.chart import Chart
+from pathtrace.programs.updates import LEAST_SIZE, UpdatedLaws
 
 
 class Polynomials(NamedTuple):
@@ -28,12 +27,11 @@ class Polynomials(NamedTuple):
 class Laws:
     """One instance's laws. `rounded` gives z in the problem's units, and positive multiples of the slacks."""
 
-    def __init__(self, program: Program, chart: Chart) -> None:
+    def __init__(self, program: BoxProgram, chart: Chart) -> None:
         self.program, self.chart = program, chart
         self._on_curve = chart.is_curved and program.dimension == 1
         self._weights = chart.weights(program)[:, : None if self._on_curve else -1]
-        self._pinned = replace(program)
-        self._pinned.free[:] = False
+        self._pinned = program.pinning(True)
 
     @cached_property
     def _updated(self) -> UpdatedLaws:
@@ -61,7 +59,7 @@ class Laws:
         return z, Polynomials(terms, errors)
 
 
-def units_of(program: Program) -> Array:
+def units_of(program: BoxProgram) -> Array:
     """The powers of two that take z from the rounded form's units to the problem's; NaN where they are extreme."""
     form = program.form.rounded
     return guarded(np.ldexp(1.0, np.clip(form.level - form.exponents, -1000, 1000)))

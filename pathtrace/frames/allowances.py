@@ -14,7 +14,8 @@ from functools import cached_property
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, floats, fractions
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats, fractions
 from pathtrace.certify.model import guarded
 from pathtrace.domains import extremes
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import FloatArray, IntArray
-from pathtrace.engines.cuts.blocks import Blocks
-from pathtrace.engines.cuts.passes import Backward, Effort, Tails, run
-from pathtrace.engines.cuts.priced import Priced
-from pathtrace.engines.cuts.repairs import spliced, split_until
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
+from pathtrace.segmentation.cuts.blocks import Blocks
+from pathtrace.segmentation.cuts.passes import Backward, Effort, Tails, run
+from pathtrace.segmentation.cuts.priced import Priced
+from pathtrace.segmentation.cuts.repairs import spliced, split_until
 
 
 def best_with(blocks: Blocks, segments: int, effort: Effort) -> IntArray:

@@ -10,10 +10,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, floats, fractions
-from pathtrace.engines.polyhedra.polytopes import cube_points
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import floats, fractions
 from pathtrace.programs import slabs
-from pathtrace.programs.program import Program
+from pathtrace.programs.box import BoxProgram
 
 
 class Chart:
@@ -22,10 +22,10 @@ class Chart:
     A `wide` band is two of the sweep's slabs. That costs the series a few digits, and saves many factorisations.
     """
 
-    def __init__(self, families: Sequence[Program], *, wide: bool = False) -> None:
+    def __init__(self, families: Sequence[BoxProgram], *, wide: bool = False) -> None:
         first = families[0]
         self.is_curved, self.terms = first.is_curved, slabs.TERMS + 2 * wide if first.is_curved else 1
-        cube = fractions(cube_points(first))
+        cube = fractions(first.cube)
         if self.is_curved:
             self.bands = _bands(families, wide)
             self.maps = np.array([cube] * len(self.bands))
@@ -41,7 +41,7 @@ class Chart:
         self.rounded_rho = floats(self.rho)
         self._weights: dict[int, Array] = {}
 
-    def weights(self, program: Program) -> Array:
+    def weights(self, program: BoxProgram) -> Array:
         """weights[band], with a row for each of 1, v and x. Families differ only in how many columns they have."""
         width = program.weights.shape[1]
         if width not in self._weights:
@@ -59,7 +59,7 @@ class Chart:
         return (np.append(1, fractions(point)) @ self.maps[band])[1:]
 
 
-def _bands(families: Sequence[Program], wide: bool) -> list[tuple[Fraction, Fraction]]:
+def _bands(families: Sequence[BoxProgram], wide: bool) -> list[tuple[Fraction, Fraction]]:
     """Intervals of the last coordinate that are narrow enough for every program's series."""
     first = families[0]
     start, slope = first.rho[0], first.rho[-1]

@@ -10,18 +10,19 @@ from functools import cached_property
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import Array, fraction, fractions, nearest_float
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import fraction, fractions, nearest_float
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.forms import cancels
 from pathtrace.certify.model import guarded, rounding_error
-from pathtrace.programs.program import Program
+from pathtrace.programs.box import BoxProgram
 
 
 @dataclass(frozen=True, eq=False)
 class Placement:
     """(1, t) = (1, row) @ matrix, in `Fraction`s. Without a matrix, a row is t itself."""
 
-    program: Program
+    program: BoxProgram
     matrix: Array | None = None
 
     def coordinates(self, row: Array) -> Array:
@@ -59,11 +60,11 @@ class Points:
     rows: Array
 
     @classmethod
-    def at(cls, program: Program, t: Array) -> "Points":
+    def at(cls, program: BoxProgram, t: Array) -> "Points":
         return cls(Placement(program), t)
 
     @property
-    def program(self) -> Program:
+    def program(self) -> BoxProgram:
         return self.placement.program
 
     def __len__(self) -> int:

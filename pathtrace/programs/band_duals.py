@@ -12,13 +12,14 @@ import numpy as np
 from flint import fmpq
 
 from pathtrace.arithmetic.algebraic import rational
-from pathtrace.arithmetic.rationals import Array, FloatArray, IntArray, floats, fraction, magnitude
+from pathtrace.arithmetic.arrays import Array, FloatArray, IntArray
+from pathtrace.arithmetic.rationals import floats, fraction, magnitude
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.banded import band_dual_error, band_energy, band_primal_error, pair_error
 from pathtrace.certify.model import guarded
-from pathtrace.engines.banded import kernels
-from pathtrace.engines.banded.kernels import HIGH, LOW, SIZE
+from pathtrace.programs import band_kernels as kernels
 from pathtrace.programs.band import ABSENT, Band, transposed
+from pathtrace.programs.band_kernels import HIGH, LOW, SIZE
 
 # Pairs of floats cannot prove a μ below 2 to the minus this.
 _MOST_BITS = 96

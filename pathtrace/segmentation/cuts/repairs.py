@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import IntArray
-from pathtrace.engines.cuts.blocks import Blocks
+from pathtrace.arithmetic.arrays import IntArray
+from pathtrace.segmentation.cuts.blocks import Blocks
 
 
 def spliced(fewer: IntArray, more: IntArray, segments: int) -> IntArray:

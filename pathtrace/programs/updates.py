@@ -12,14 +12,14 @@ from functools import cache
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import FloatArray, IntArray
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.certify import queries
 from pathtrace.certify.forms import penalty_error
 from pathtrace.certify.model import guarded
-from pathtrace.engines.plane import update_kernels
-from pathtrace.engines.pointwise.refining import ScaledBlock
+from pathtrace.programs import update_kernels
+from pathtrace.programs.blocks import ScaledBlock
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.law_kernels import SlackSeries
-from pathtrace.programs.program import Program
 
 # Below so many entries, a fresh inverse costs no more, and gives sharper bounds.
 LEAST_SIZE = 32
@@ -29,7 +29,7 @@ _JACOBI_STEPS = 6
 class UpdatedLaws:
     """For slabs given by the middle and the half-width of ρ, exactly, and for a row of weights for each column."""
 
-    def __init__(self, program: Program, slabs: Sequence[tuple[Fraction, Fraction]], weights: FloatArray) -> None:
+    def __init__(self, program: BoxProgram, slabs: Sequence[tuple[Fraction, Fraction]], weights: FloatArray) -> None:
         self.program, self.form, self._local = program, program.form.rounded, threading.local()
         self._Q, self._roots = self.form.whole(), np.sqrt(self.form.diagonal)
         self._rho, self._half, self._least = guarded(

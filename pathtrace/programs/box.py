@@ -1,21 +1,24 @@
 """A form whose weights and ridge are affine in coordinates t, with lo ≤ t ≤ hi."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pathtrace.arithmetic.rationals import Array, BoolArray, FloatArray, IntArray, fractions
+from pathtrace.arithmetic.arrays import Array, BoolArray, FloatArray, IntArray
+from pathtrace.arithmetic.rationals import fractions
 from pathtrace.certify.forms import cancels
 from pathtrace.certify.model import guarded
-from pathtrace.programs.form import Form, Shortcut
+from pathtrace.programs.base import Program
+from pathtrace.programs.form import Form
+from pathtrace.programs.structures import Structure
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
+class BoxProgram(Program):
     """w = (1, t) @ weights and ρ = (1, t) @ rho, in exact numbers. A single column of weights is common to all."""
 
     form: Form
@@ -23,10 +26,8 @@ class Program:
     rho: Array
     lo: Array
     hi: Array
-
-    @property
-    def dimension(self) -> int:
-        return len(self.lo)
+    pinned: BoolArray | bool = False
+    """The entries that are 0 wherever their sign in the pattern is 0, even if they have no weight."""
 
     @property
     def is_curved(self) -> bool:
@@ -34,22 +35,23 @@ class Program:
         return any(self.rho[1:])
 
     @property
-    def shortcut(self) -> Shortcut | None:
-        return self.form.shortcut if self.dimension == 1 == self.weights.shape[1] else None
-
-    @property
-    def ends(self) -> tuple[Fraction, Fraction]:
-        """Along a line, the least and the greatest t."""
-        return self.lo[0], self.hi[0]
+    def structure(self) -> Structure | None:
+        """The form's structure, if the program is a line of one common weight."""
+        return self.form.structure if self.dimension == 1 == self.weights.shape[1] else None
 
     @property
     def lighter_end(self) -> Fraction:
-        """Along a line, the t at which the penalties are least."""
         return (self.hi if self.weights[1].sum() + self.rho[1] < 0 else self.lo)[0]
 
     @cached_property
     def free(self) -> BoolArray:
-        return ~(self.form.penalised & (self.weights != 0).any(axis=0) | self.form.positive)
+        """The entries that every pattern solves for, since nothing holds them at 0."""
+        has_weight = self.form.penalised & (self.weights != 0).any(axis=0)
+        return ~(has_weight | self.form.positive | self.pinned)
+
+    def pinning(self, entries: BoolArray | bool) -> "BoxProgram":
+        """The same program, with these entries pinned too. True stands for all."""
+        return replace(self, pinned=self.pinned | entries)
 
     def support(self, pattern: IntArray) -> IntArray:
         """The entries that the pattern solves for."""
@@ -76,10 +78,10 @@ class Program:
             values[item] = guarded(np.append(int(loads[item]), fractions(points[item])) @ exact)
         return self.rounded_weights(values[:, :-1]), guarded(values[:, -1])
 
-    def along(self, point: Iterable[object], direction: Iterable[object], length: Fraction | int = 1) -> "Program":
+    def along(self, point: Iterable[object], direction: Iterable[object], length: Fraction | int = 1) -> "BoxProgram":
         """The program at point + τ · direction, for 0 ≤ τ ≤ length."""
         line = fractions(np.array([[1, *point], [0, *direction]], dtype=object))
-        return Program(self.form, line @ self.weights, line @ self.rho, fractions([0]), fractions([length]))
+        return BoxProgram(self.form, line @ self.weights, line @ self.rho, fractions([0]), fractions([length]))
 
     def inward(self, point: Array) -> Array:
         """Homogeneous rows p₀, p₁, … such that p₀ + εp₁ + ε²p₂ + … is inside the domain and on no boundary."""

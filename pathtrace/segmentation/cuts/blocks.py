@@ -6,16 +6,8 @@ from functools import cached_property
 import numpy as np
 from flint import fmpq
 
-from pathtrace.arithmetic.rationals import (
-    Array,
-    FloatArray,
-    IntArray,
-    fraction,
-    integers,
-    nearest_float,
-    ratio,
-    rounded_down,
-)
+from pathtrace.arithmetic.arrays import Array, FloatArray, IntArray
+from pathtrace.arithmetic.rationals import fraction, integers, nearest_float, ratio, rounded_down
 from pathtrace.certify.model import rounding_error, upward
 from pathtrace.certify.segments import total_error
 

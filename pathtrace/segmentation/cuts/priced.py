@@ -4,9 +4,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import FloatArray, IntArray
-from pathtrace.engines.cuts.blocks import Blocks
-from pathtrace.engines.cuts.passes import Backward, Effort, Tails, followed, new_forward, run
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
+from pathtrace.segmentation.cuts.blocks import Blocks
+from pathtrace.segmentation.cuts.passes import Backward, Effort, Tails, followed, new_forward, run
 
 
 class Priced:

@@ -4,8 +4,8 @@ The matrix of a trend filter has a condition near n^(2·order), which leaves no 
 and the solution here are only suggestions. What is proved rests on `subtract` alone (Lemma 11.2).
 """
 
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.arithmetic.compiling import fused_multiply_add, kernel, step
-from pathtrace.arithmetic.rationals import FloatArray, IntArray
 
 Pair = tuple[float, float]
 HIGH, LOW, SIZE = range(3)

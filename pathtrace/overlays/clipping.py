@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.cubes import cube_walls, primitive
 from pathtrace.arithmetic.polygons import Line, clip, corners
-from pathtrace.arithmetic.rationals import Array
-from pathtrace.engines.general.facets import cube_walls
 from pathtrace.enumeration.records import Run
 from pathtrace.geometry.base import Geometry
-from pathtrace.programs.exact_laws import primitive
 
 
 class _Cell(NamedTuple):

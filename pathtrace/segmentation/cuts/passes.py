@@ -8,12 +8,12 @@ import numpy as np
 from flint import fmpq
 
 from pathtrace.arithmetic.algebraic import rational
-from pathtrace.arithmetic.rationals import FloatArray, IntArray
-from pathtrace.engines.cuts import kernels
-from pathtrace.engines.cuts.blocks import Blocks
-from pathtrace.engines.cuts.kernels import Forward
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.errors import BudgetError
 from pathtrace.limits import MAX_STORED_STOPS, MAX_TIED_SEGMENTS
+from pathtrace.segmentation.cuts import kernels
+from pathtrace.segmentation.cuts.blocks import Blocks
+from pathtrace.segmentation.cuts.kernels import Forward
 
 
 @dataclass

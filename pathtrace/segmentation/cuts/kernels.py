@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.arithmetic.compiling import kernel, step
-from pathtrace.arithmetic.rationals import FloatArray, IntArray
 from pathtrace.certify.segments import cost_error, level_error
 
 # A row of candidates: its range of μ, its start, what it had cost there with its price, the sums of its segment, and

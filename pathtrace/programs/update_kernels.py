@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import BoolArray, FloatArray, IntArray
 from pathtrace.arithmetic.compiling import kernel, step, summation
-from pathtrace.arithmetic.rationals import BoolArray, FloatArray, IntArray
 from pathtrace.programs.slacks import slacks_of
 
 

@@ -14,7 +14,8 @@ import numpy as np
 from flint import fmpz_poly
 
 from pathtrace.arithmetic.algebraic import Root
-from pathtrace.arithmetic.rationals import Array, fractions, integers
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import fractions, integers
 from pathtrace.engines.plane import kernels as sweep_kernels
 from pathtrace.engines.plane.arcs import Arcs
 from pathtrace.engines.plane.sweep import SlabExplorer
@@ -24,9 +25,9 @@ from pathtrace.enumeration.walk import explore
 from pathtrace.errors import InputError
 from pathtrace.geometry.base import Geometry
 from pathtrace.geometry.tiles import Tiles
+from pathtrace.programs.charts import Chart
 from pathtrace.programs.exact_laws import CurvedLaw, CurvedLaws, Pair
-from pathtrace.tuning.chart import Chart
-from pathtrace.tuning.series import Laws, Polynomials
+from pathtrace.programs.series import Laws, Polynomials
 
 # The walk numbers slacks in 16 bits.
 _MOST_ENTRIES = 2**15

@@ -1,0 +1,1 @@
+"""A domain bound to a problem."""

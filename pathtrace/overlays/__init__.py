@@ -1,0 +1,1 @@
+"""Which regions of several partitions have interior in common."""

@@ -1,0 +1,53 @@
+"""The block of Q + ρ diag(ridge) on one support: its factor, and a proven bound on its inverse (Lemma 9.5)."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from pathtrace.arithmetic.arrays import Array
+from pathtrace.certify import queries
+from pathtrace.certify.forms import penalty_error
+from pathtrace.programs.box import BoxProgram
+
+# These only steer: the shares of the estimated least eigenvalue that are offered for proof.
+_SHARES = (1 / 2, 1 / 100)
+
+
+class ScaledBlock:
+    """A support's block, scaled to a unit diagonal: its factor, and a bound on the norm of its inverse, or NaN."""
+
+    def __init__(self, program: BoxProgram, support: Array, rho: float) -> None:
+        form = program.form.rounded
+        self._support, self.condition = support, 1.0
+        if not len(support):
+            return
+        form.fetch(support)
+        self._norms = np.sqrt(form.diagonal + rho * form.ridge)[support]
+        matrix = form.rows[form.slots[support]].take(support, axis=1) / self._norms / self._norms[:, None]
+        np.fill_diagonal(matrix, 1)
+        self._factor, failed = lapack.dpotrf(matrix.T, clean=False)
+        usable = not failed and np.isfinite(self._norms + 1 / self._norms).all()
+        margin = queries.eigenvalue_margin(len(support), form.error, penalty_error(program.dimension))
+        self.condition = self._prove(matrix, margin) if usable else np.nan
+
+    def _prove(self, matrix: Array, margin: float) -> float:
+        """Inverse iteration guesses the least eigenvalue, and a second factorisation proves a share of it."""
+        vector = np.cos(np.arange(len(matrix)) ** 2.0)
+        for _ in range(4):
+            vector = lapack.dpotrs(self._factor, vector / np.linalg.norm(vector))[0]
+        for shift in np.divide(_SHARES, np.linalg.norm(vector)):
+            np.fill_diagonal(matrix, 1 - shift)
+            if 2 * margin < shift < 1:
+                factor, failed = lapack.dpotrf(matrix.T, clean=False)
+                if not failed and np.isfinite(factor.diagonal()).all():
+                    return 1 / (shift - margin)
+        return np.nan
+
+    def solve(self, right: Array) -> Array:
+        """Roughly, for each row. The entries off the support are 0."""
+        y = np.zeros(right.shape)
+        if np.isnan(self.condition):
+            y[:, self._support] = np.nan
+        elif len(self._support):
+            scaled = lapack.dpotrs(self._factor, (right[:, self._support] / self._norms).T)[0]
+            y[:, self._support] = scaled.T / self._norms
+        return y
