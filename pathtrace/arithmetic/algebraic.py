@@ -5,22 +5,24 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import total_ordering
 from itertools import pairwise
-from typing import Any
+from typing import TypeAlias
 
-from flint import fmpq, fmpq_poly, fmpz_poly
+from flint import fmpq, fmpq_poly, fmpz, fmpz_poly
 
 from pathtrace.arithmetic.rationals import fraction, nearest_float
+
+Real: TypeAlias = float | Fraction | fmpz | fmpq
 
 _SHIFT = fmpz_poly([1, 1])
 
 
-def rational(value: Any) -> fmpq:
+def rational(value: Real) -> fmpq:
     """A number as FLINT's rational."""
-    value = fraction(value)
-    return fmpq(value.numerator, value.denominator)
+    exact = fraction(value)
+    return fmpq(exact.numerator, exact.denominator)
 
 
-def sign(value: Any) -> int:
+def sign(value: Real) -> int:
     return int(value > 0) - int(value < 0)
 
 
@@ -32,11 +34,11 @@ class Root:
         self.polynomial, self.lo, self.hi = polynomial, lo, hi
 
     @classmethod
-    def of(cls, value: Any) -> "Root":
-        value = rational(value)
-        return cls(fmpz_poly([-value.p, value.q]), value, value)
+    def of(cls, value: Real) -> "Root":
+        exact = rational(value)
+        return cls(fmpz_poly([-exact.p, exact.q]), exact, exact)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # FLINT's polynomials do not pickle.
         return _root, (list(map(int, self.polynomial.coeffs())), fraction(self.lo), fraction(self.hi))
 
@@ -48,7 +50,7 @@ class Root:
         else:
             self.hi = middle
 
-    def minus(self, value: Any) -> "Root":
+    def minus(self, value: Real) -> "Root":
         shift = rational(value)
         moved = composed(self.polynomial, shift, 1).numer()
         return Root(moved // moved.content(), self.lo - shift, self.hi - shift)
@@ -137,7 +139,7 @@ def split(intervals: Iterable[tuple[Root, Root]], polynomial: fmpz_poly) -> list
     return [piece for lo, hi in intervals for piece in pairwise([lo, *roots_inside(polynomial, lo, hi), hi])]
 
 
-def composed(polynomial: fmpz_poly, offset: Any, slope: Any) -> fmpq_poly:
+def composed(polynomial: fmpz_poly, offset: int | fmpq, slope: int | fmpq) -> fmpq_poly:
     """polynomial(offset + slope · t)."""
     return fmpq_poly(polynomial)(fmpq_poly([offset, slope]))
 

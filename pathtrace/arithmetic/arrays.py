@@ -1,6 +1,6 @@
 """The kinds of array. A signature says with them whether its numbers are rounded or exact."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +19,12 @@ BigIntArray = NDArray[np.object_]
 RationalArray = NDArray[np.object_]
 """`Fraction`s, among which may be integers."""
 
-ExactArray = NDArray[np.floating[Any] | np.object_]
+ExactArray = FloatArray | RationalArray
 """Numbers that nothing has rounded: float64 where each of them is a float, and otherwise `Fraction`s."""
 
 TextArray = NDArray[np.str_]
+
+Floats = TypeVar("Floats", float, FloatArray)
+"""One float or an array of them, for a formula that serves both."""
 
 Array = NDArray[Any]

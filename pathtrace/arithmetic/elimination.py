@@ -13,7 +13,7 @@ from itertools import count
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_mat, nmod_mat
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, IntArray
 from pathtrace.arithmetic.matrices import from_flint, to_flint
 from pathtrace.arithmetic.rationals import integers
 
@@ -28,12 +28,12 @@ class SparseMatrix:
     """values[k] stands at (rows[k], columns[k]), in order of rows."""
 
     shape: tuple[int, int]
-    rows: Array
-    columns: Array
-    values: Array
+    rows: IntArray
+    columns: IntArray
+    values: BigIntArray
 
     @classmethod
-    def of(cls, matrix: Array) -> tuple["SparseMatrix", int]:
+    def of(cls, matrix: ExactArray) -> tuple["SparseMatrix", int]:
         """An exact array times the least number that makes it whole, and that number."""
         rows, columns = np.nonzero(matrix)
         values, unit = integers(matrix[rows, columns])
@@ -52,16 +52,16 @@ class SparseMatrix:
         return found
 
     @cached_property
-    def _starts(self) -> Array:
+    def _starts(self) -> IntArray:
         return np.flatnonzero(np.diff(self.rows, prepend=-1))
 
-    def __matmul__(self, right: Array) -> Array:
+    def __matmul__(self, right: BigIntArray) -> BigIntArray:
         result = np.zeros((self.shape[0], right.shape[1]), dtype=object)
         if len(self.values):
             result[self.rows[self._starts]] = np.add.reduceat(self.values[:, None] * right[self.columns], self._starts)
         return result
 
-    def dense(self, rows: Iterable[int]) -> Array:
+    def dense(self, rows: Iterable[int]) -> BigIntArray:
         """Some rows, with their zeros."""
         chosen = [self.entries[row] for row in rows]
         result = np.zeros((len(chosen), self.shape[1]), dtype=object)
@@ -69,7 +69,7 @@ class SparseMatrix:
             result[place, list(row)] = np.array(list(row.values()), dtype=object)
         return result
 
-    def with_unit_rows(self, columns: Array) -> "SparseMatrix":
+    def with_unit_rows(self, columns: IntArray) -> "SparseMatrix":
         """The matrix above those rows of the identity."""
         height, width = self.shape
         return SparseMatrix(
@@ -80,7 +80,7 @@ class SparseMatrix:
         )
 
 
-def independent_rows(matrix: Array, prime: int | None = None) -> Array:
+def independent_rows(matrix: BigIntArray, prime: int | None = None) -> IntArray:
     """The first basis of the row space of a matrix of integers, or modulo a prime, as indices."""
     if not matrix.size:
         return np.zeros(0, dtype=int)
@@ -93,7 +93,7 @@ def independent_rows(matrix: Array, prime: int | None = None) -> Array:
     return np.array(pivots, dtype=int)
 
 
-def completing_rows(known: Array, offered: Array, independent: Array) -> Array:
+def completing_rows(known: BigIntArray, offered: BigIntArray, independent: BigIntArray) -> IntArray:
     """The first offered rows that bring the known ones to full column rank, modulo a large prime.
 
     Rows that are independent modulo a prime are independent. The prime is one that keeps the `independent` rows so.
@@ -104,7 +104,7 @@ def completing_rows(known: Array, offered: Array, independent: Array) -> Array:
     return chosen[chosen >= 0]
 
 
-def solve_sparse(rows: list[SparseRow], right: Array) -> tuple[Array, int]:
+def solve_sparse(rows: list[SparseRow], right: BigIntArray) -> tuple[BigIntArray, int]:
     """Integers X and n > 0 with rows @ X = n · right. The rows are used up. Raises ZeroDivisionError if singular."""
     size, width = right.shape
     if not size:
@@ -124,7 +124,7 @@ def solve_sparse(rows: list[SparseRow], right: Array) -> tuple[Array, int]:
 class _System:
     """Equations under elimination. A row of the right side is held as a polynomial, FLINT's quickest vector."""
 
-    def __init__(self, rows: list[SparseRow], right: Array) -> None:
+    def __init__(self, rows: list[SparseRow], right: BigIntArray) -> None:
         self.rows, self.width = dict(enumerate(rows)), right.shape[1]
         self.right = list(map(fmpq_poly, right.tolist()))
         self.users: dict[int, set[int]] = {column: set() for column in self.rows}

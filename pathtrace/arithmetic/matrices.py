@@ -3,28 +3,28 @@
 import numpy as np
 from flint import fmpz_mat, nmod_mat
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, IntArray
 from pathtrace.arithmetic.rationals import integers
 
 _PRIME = 2**61 - 1
 
 
-def to_flint(array: Array) -> fmpz_mat:
+def to_flint(array: BigIntArray | IntArray) -> fmpz_mat:
     """A matrix of integers, as FLINT's."""
     return fmpz_mat(*array.shape, array.ravel().tolist())
 
 
-def from_flint(matrix: fmpz_mat) -> Array:
+def from_flint(matrix: fmpz_mat) -> BigIntArray:
     """FLINT's matrix, as an array of Python integers."""
     return np.array(list(map(int, matrix.entries())), dtype=object).reshape(matrix.nrows(), matrix.ncols())
 
 
-def product(left: Array, right: Array) -> Array:
+def product(left: BigIntArray, right: BigIntArray) -> BigIntArray:
     """The product of two matrices of integers."""
     return from_flint(to_flint(left) * to_flint(right))
 
 
-def solve(matrix: Array, right: Array) -> tuple[Array, int]:
+def solve(matrix: BigIntArray, right: BigIntArray) -> tuple[BigIntArray, int]:
     """Integers X and n > 0 with matrix @ X = n · right. Raises ZeroDivisionError where the matrix is singular."""
     if not len(matrix):
         return right, 1
@@ -32,14 +32,14 @@ def solve(matrix: Array, right: Array) -> tuple[Array, int]:
     return from_flint(numerators), int(denominator)
 
 
-def null_space(matrix: Array, prime: int | None = None) -> Array:
+def null_space(matrix: BigIntArray, prime: int | None = None) -> BigIntArray:
     """A basis of the null space of a matrix of integers, or modulo a prime. Each row has a minimal support."""
     basis, count = (nmod_mat(to_flint(matrix), prime) if prime else to_flint(matrix)).nullspace()
     vectors = [[int(basis[j, k]) for j in range(matrix.shape[1])] for k in range(count)]
     return np.array(vectors, dtype=object).reshape(count, matrix.shape[1])
 
 
-def dependent_columns(matrix: Array) -> list[int]:
+def dependent_columns(matrix: ExactArray) -> list[int]:
     """A minimal set of linearly dependent columns of an exact array; empty where there is none.
 
     Columns that are independent modulo a prime are independent. So the slow work in integers is needed only for

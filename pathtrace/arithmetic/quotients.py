@@ -1,35 +1,34 @@
 """Arrays of rationals over one denominator, whose arithmetic reduces no fraction."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BigIntArray, FloatArray
+from pathtrace.arithmetic.numbers import Arrangement, ExactValues, Selection
 from pathtrace.arithmetic.rationals import integers, ratios
 
 
 @dataclass(frozen=True, eq=False)
 class Quotient:
-    """Python integers over a positive denominator. It has the operations of `certify.balls.Ball`."""
+    """Python integers over a positive denominator. It is the exact kind of `Numbers`."""
 
-    numerators: Array
+    numerators: BigIntArray
     denominator: int
 
     @classmethod
-    def of(cls, values: Any) -> "Quotient":
+    def of(cls, values: ExactValues) -> "Quotient":
         """Exact numbers: floats, integers or `Fraction`s."""
         return cls(*integers(np.asarray(values)))
 
-    def nearest(self) -> Array:
+    def nearest(self) -> FloatArray:
         """The nearest floats."""
         return ratios(self.numerators, self.denominator)
 
-    def arranged(self, move: Callable[[Array], Array]) -> "Quotient":
+    def arranged(self, move: Arrangement) -> "Quotient":
         return Quotient(move(self.numerators), self.denominator)
 
-    def __getitem__(self, index: Any) -> "Quotient":
+    def __getitem__(self, index: Selection) -> "Quotient":
         return Quotient(self.numerators[index], self.denominator)
 
     def positive_part(self) -> "Quotient":

@@ -8,19 +8,19 @@ import math
 from collections.abc import Sequence
 from decimal import Context, Decimal
 from fractions import Fraction
-from numbers import Rational
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from pathtrace.arithmetic.arrays import Array, BoolArray
+from pathtrace.arithmetic.arrays import BigIntArray, BoolArray, ExactArray, FloatArray, IntArray, RationalArray
+from pathtrace.arithmetic.numbers import ExactValues
 from pathtrace.errors import InputError
 from pathtrace.limits import MAX_DENSE_ENTRIES
 
 
 class Sparse(Protocol):
-    def toarray(self) -> Array: ...
+    def toarray(self) -> NDArray[np.generic]: ...
 
 
 # What users give: a number, or a list, array, DataFrame or sparse matrix of them.
@@ -29,7 +29,7 @@ Data = ArrayLike | Fraction | Decimal | Sequence["Data"] | Sparse
 _LARGEST_EXACT_INTEGER = 2**53
 
 
-def exact_array(values: Any, name: str, ndim: int | None = None) -> Array:
+def exact_array(values: object, name: str, ndim: int | None = None) -> ExactArray:
     """Copy a list, array, DataFrame or sparse matrix into a read-only exact array, or say what is wrong with it."""
     array = _as_array(values, name)
     if array.dtype == object and array.size and isinstance(array.flat[0], list | tuple | np.ndarray):
@@ -49,18 +49,18 @@ def exact_array(values: Any, name: str, ndim: int | None = None) -> Array:
     return array
 
 
-def is_infinite(values: Any, name: str) -> BoolArray:
+def is_infinite(values: object, name: str) -> BoolArray:
     """Which entries of a list, array or Series are +∞."""
     array = _as_array(values, name)
     flags = [isinstance(entry, float | np.floating | Decimal) and entry == math.inf for entry in array.flat]
     return np.array(flags, dtype=bool).reshape(array.shape)
 
 
-def require_dense_size(values: Any, name: str) -> None:
+def require_dense_size(values: object, name: str) -> None:
     """Refuse a sparse matrix, or a DataFrame with sparse columns, that is too large to be made dense."""
     if math.prod(shape := getattr(values, "shape", ())) <= MAX_DENSE_ENTRIES:
         return
-    types = values.dtypes if hasattr(values, "columns") else [getattr(values, "dtype", None)]
+    types = getattr(values, "dtypes", ()) if hasattr(values, "columns") else [getattr(values, "dtype", None)]
     if hasattr(values, "toarray") or any(hasattr(kind, "fill_value") for kind in types):
         raise InputError(
             f"{name} is sparse, and its shape {shape} would make {math.prod(shape):,} dense entries, "
@@ -68,7 +68,7 @@ def require_dense_size(values: Any, name: str) -> None:
         )
 
 
-def _as_array(values: Any, name: str) -> Array:
+def _as_array(values: Any, name: str) -> NDArray[Any]:
     require_dense_size(values, name)
     if hasattr(values, "toarray"):
         return values.toarray()
@@ -85,7 +85,7 @@ def _as_array(values: Any, name: str) -> Array:
         raise InputError(f"the rows of {name} differ in length") from None
 
 
-def _read_entries(array: Array, name: str) -> Array:
+def _read_entries(array: NDArray[Any], name: str) -> ExactArray:
     entries = array.ravel().tolist() if array.dtype.kind in "iuO" else list(array.ravel())
     for position, entry in enumerate(entries):
         try:
@@ -97,31 +97,32 @@ def _read_entries(array: Array, name: str) -> Array:
     return np.array([Fraction(entry) for entry in entries], dtype=object).reshape(array.shape)
 
 
-def _float_if_exact(entry: Any) -> float | Fraction:
+def _float_if_exact(entry: object) -> float | Fraction:
     if isinstance(entry, float) and math.isfinite(entry):
         return entry
     value = fraction(entry)
     return rounded if (rounded := nearest_float(value)) == value else value
 
 
-def _not_a_number(name: str, where: tuple[Any, ...], entry: Any) -> InputError:
+def _not_a_number(name: str, where: tuple[Any, ...], entry: object) -> InputError:
     place = f"[{', '.join(str(int(i)) for i in where)}]" if where else ""
     shown = entry.item() if isinstance(entry, np.generic) else entry
     return InputError(f"{name}{place} is {shown!r}, not a finite real number")
 
 
-def fraction(value: Any) -> Fraction:
+def fraction(value: object) -> Fraction:
     """The exact value of a Python, NumPy or FLINT number."""
     if isinstance(value, float | np.floating | Decimal):
         return Fraction(*value.as_integer_ratio())
     if isinstance(value, np.bool_):
         return Fraction(int(value))
-    if isinstance(value, np.timedelta64) or not (isinstance(value, Rational) or hasattr(value, "denominator")):
-        raise TypeError(f"{value!r} is not a real number")
-    return Fraction(int(value.numerator), int(value.denominator))
+    # FLINT's numbers are not registered as `Rational`, and NumPy's durations wrongly are.
+    if hasattr(value, "numerator") and hasattr(value, "denominator") and not isinstance(value, np.timedelta64):
+        return Fraction(int(value.numerator), int(value.denominator))
+    raise TypeError(f"{value!r} is not a real number")
 
 
-def nearest_float(value: Any) -> float:
+def nearest_float(value: float | Fraction) -> float:
     """The float nearest to a number, which is infinite past the range of floats."""
     if isinstance(value, float):
         return value
@@ -136,13 +137,13 @@ def rounded_down(value: Fraction) -> float:
     return nearest if (nearest := nearest_float(value)) <= value else math.nextafter(nearest, -math.inf)
 
 
-def fractions(array: Any) -> Array:
+def fractions(array: ExactValues) -> RationalArray:
     """The same numbers as `Fraction`s."""
     array = np.asarray(array)
     return np.array([fraction(entry) for entry in array.ravel().tolist()], dtype=object).reshape(array.shape)
 
 
-def floats(array: Any) -> Array:
+def floats(array: ExactValues) -> FloatArray:
     """The nearest floats."""
     array = np.asarray(array)
     if array.dtype != object:
@@ -150,7 +151,7 @@ def floats(array: Any) -> Array:
     return np.array([nearest_float(entry) for entry in array.ravel()], dtype=float).reshape(array.shape)
 
 
-def integers(array: Array) -> tuple[Array, int]:
+def integers(array: ExactArray | IntArray) -> tuple[BigIntArray, int]:
     """Python integers and one positive denominator, whose quotients are the given numbers."""
     ratios = [entry.as_integer_ratio() for entry in array.ravel().tolist()]
     common = math.lcm(*{denominator for _, denominator in ratios})
@@ -171,7 +172,7 @@ def ratio(numerator: int, denominator: int, exponent: int = 0) -> float:
         return np.inf if numerator > 0 else -np.inf
 
 
-def ratios(numerators: Array, denominator: int, exponents: Any = 0) -> Array:
+def ratios(numerators: BigIntArray, denominator: int, exponents: int | IntArray = 0) -> FloatArray:
     """`ratio`, entry by entry."""
     shifts = np.broadcast_to(exponents, numerators.shape).ravel().tolist()
     values = [ratio(top, denominator, shift) for top, shift in zip(numerators.ravel().tolist(), shifts, strict=True)]

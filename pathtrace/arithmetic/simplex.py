@@ -5,11 +5,11 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpz_mat
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BigIntArray, RationalArray
 from pathtrace.arithmetic.matrices import to_flint
 
 
-def interior_point(rows: Array, *, deepest: bool = False) -> Array | None:
+def interior_point(rows: BigIntArray, *, deepest: bool = False) -> RationalArray | None:
     """An x ≥ 0 with rows @ (1, x) > 0, or None. The rows are integers, and their minimum must be bounded above.
 
     The method raises the depth, min(rows @ (1, x)), until it is positive or, with `deepest`, greatest.

@@ -8,8 +8,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import ExactArray, FloatArray
 from pathtrace.arithmetic.quotients import Quotient
+from pathtrace.arithmetic.rationals import floats
 
 _BITS = 22
 # These only steer: Python's integers are as quick for a small matrix, and need less room than many slices.
@@ -19,13 +20,13 @@ _FEWEST_ENTRIES, _MOST_SLICES = 1024, 10
 class ExactMatrix:
     """A matrix of exact numbers, held for products."""
 
-    def __init__(self, values: Array) -> None:
-        self._slices: list[Array] = []
+    def __init__(self, values: ExactArray) -> None:
+        self._slices: list[FloatArray] = []
         self._step = Fraction(1)
-        if values.dtype == object or values.size < _FEWEST_ENTRIES or not self._cut(values):
+        if values.dtype == object or values.size < _FEWEST_ENTRIES or not self._cut(floats(values)):
             self._slices, self._whole = [], Quotient.of(values)
 
-    def _cut(self, values: Array) -> bool:
+    def _cut(self, values: FloatArray) -> bool:
         """Make the matrix the last step times Σ slices[k] · 2^(bits (count − 1 − k)), if few slices will do."""
         exponent = int(np.frexp(np.abs(values).max())[1])
         if not _BITS * _MOST_SLICES - 1000 < exponent < 1000:

@@ -3,14 +3,13 @@
 A radius of 0 says that the float is exact. A radius that is infinite or NaN says that nothing is known.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BoolArray, FloatArray, IntArray
+from pathtrace.arithmetic.numbers import Arrangement, ExactValues, Selection
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import floats
 from pathtrace.certify.model import gamma, guarded, rounding_error, upward
@@ -26,13 +25,15 @@ _RUN = 512
 _MOST_RATIO = 0.5
 
 
-def sum_radius(radii: Array, magnitude: Array, roundings: Any) -> Array:
+def sum_radius(radii: FloatArray, magnitude: FloatArray, roundings: int | IntArray) -> FloatArray:
     """Lemma 9.1. The radius of a sum, from the sum of its terms' radii and a bound on each partial sum."""
     rounding = gamma(roundings) * magnitude
     return upward(radii + rounding)
 
 
-def product_radius(times: Any, left: Array, left_radius: Array, right: Array, right_radius: Array, count: int) -> Array:
+def product_radius(
+    times: np.ufunc, left: FloatArray, left_radius: FloatArray, right: FloatArray, right_radius: FloatArray, count: int
+) -> FloatArray:
     """Lemma 9.1. The radius of `times(left, right)`, given their sizes, where each entry adds up `count` products."""
     from_left = times(left_radius, right) if left_radius.any() else 0
     from_right = times(left + left_radius, right_radius) if right_radius.any() else 0
@@ -40,19 +41,19 @@ def product_radius(times: Any, left: Array, left_radius: Array, right: Array, ri
     return upward(from_left + from_right + rounding)
 
 
-def scaling_radius(centre: Array, scaled: Array) -> Array:
+def scaling_radius(centre: FloatArray, scaled: FloatArray) -> FloatArray:
     """Lemma 9.1. The radius after the centre and the radius have been divided by one exact number."""
     rounding, underflow = gamma(1) * np.abs(centre), 2.0**-1073
     return upward(scaled + rounding + underflow)
 
 
-def geometric_radius(first: Array, ratio: Array) -> Array:
+def geometric_radius(first: FloatArray, ratio: FloatArray) -> FloatArray:
     """Lemma 9.6. The sum of terms of which each is at most `ratio` times the last, or NaN if that is not small."""
     later = first * np.where(ratio < _MOST_RATIO, 2 * ratio, np.nan)
     return upward(first + later)
 
 
-def is_accurate(centre: Array, radius: Array, tolerance: float) -> Array:
+def is_accurate(centre: FloatArray, radius: FloatArray, tolerance: float) -> BoolArray:
     """Lemma 9.2. Which entries are as accurate as answers must be. The last axis runs along one answer."""
     largest = np.abs(centre).max(axis=-1, keepdims=True, initial=0)
     normwise, entrywise, finite = radius / tolerance <= largest, radius / OF_ENTRY <= np.abs(centre), largest < np.inf
@@ -61,13 +62,13 @@ def is_accurate(centre: Array, radius: Array, tolerance: float) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Ball:
-    """The exact numbers lie within `radius` of `centre`, which have one shape."""
+    """The exact numbers lie within `radius` of `centre`, which have one shape. It is the rounded kind of `Numbers`."""
 
-    centre: Array
-    radius: Array
+    centre: FloatArray
+    radius: FloatArray
 
     @classmethod
-    def of(cls, values: Any) -> "Ball":
+    def of(cls, values: ExactValues) -> "Ball":
         """Exact numbers: floats, small integers or `Fraction`s."""
         values = np.asarray(values)
         centre = floats(values)
@@ -80,11 +81,11 @@ class Ball:
         centre = exact.nearest()
         return cls(centre, np.where(exact.numerators == 0, 0.0, rounding_error(centre, 1)))
 
-    def arranged(self, move: Callable[[Array], Array]) -> "Ball":
+    def arranged(self, move: Arrangement) -> "Ball":
         """The result of a function that only selects, repeats or reorders entries, or puts in zeros."""
         return Ball(move(self.centre), move(self.radius))
 
-    def __getitem__(self, index: Any) -> "Ball":
+    def __getitem__(self, index: Selection) -> "Ball":
         return Ball(self.centre[index], self.radius[index])
 
     def beside(self, other: "Ball") -> "Ball":
@@ -116,12 +117,12 @@ class Ball:
         return Ball(self.centre @ other.centre, radius)
 
     @property
-    def size(self) -> Array:
+    def size(self) -> FloatArray:
         """At least the magnitude of each number."""
         return upward(np.abs(self.centre) + self.radius)
 
     @property
-    def norm(self) -> Array:
+    def norm(self) -> FloatArray:
         """At least the largest sum of magnitudes in a row, for a matrix or for each of a stack."""
         return upward(self.size.sum(axis=-1).max(axis=-1, initial=0))
 
@@ -138,14 +139,14 @@ class Ball:
         return guess + step + Ball(np.zeros(later.shape), later)
 
     @cached_property
-    def _factor(self) -> tuple[Array, Array]:
+    def _factor(self) -> tuple[FloatArray, FloatArray]:
         return np.abs(guarded(self.centre)), np.maximum(self.radius, _THINNEST * (self.radius > 0))
 
     def sum(self) -> "Ball":
         """Along the last axis, which is kept."""
         return self.sums(np.zeros(1, dtype=int))
 
-    def sums(self, starts: Array) -> "Ball":
+    def sums(self, starts: IntArray) -> "Ball":
         """The sum of each stretch of the last axis, from one start to the next."""
         count = self.centre.shape[-1]
         begins = np.zeros(count, dtype=bool)
@@ -160,19 +161,19 @@ class Ball:
         centre = np.cumsum(self.centre, axis=-1)
         return Ball(centre, sum_radius(np.cumsum(self.radius, axis=-1), np.cumsum(np.abs(centre), axis=-1), 1))
 
-    def over(self, counts: Any) -> "Ball":
+    def over(self, counts: float | IntArray | FloatArray) -> "Ball":
         """Divided by positive integers or floats."""
         return self._scaled(self.centre / counts, self.radius / counts)
 
-    def shifted(self, exponents: Array) -> "Ball":
+    def shifted(self, exponents: int | IntArray) -> "Ball":
         """Times 2^exponents."""
         return self._scaled(np.ldexp(self.centre, exponents), np.ldexp(self.radius, exponents))
 
-    def _scaled(self, centre: Array, radius: Array) -> "Ball":
+    def _scaled(self, centre: FloatArray, radius: FloatArray) -> "Ball":
         return Ball(centre, np.where((self.centre == 0) & (self.radius == 0), 0.0, scaling_radius(centre, radius)))
 
     @property
-    def ends(self) -> tuple[Array, Array]:
+    def ends(self) -> tuple[FloatArray, FloatArray]:
         """Floats strictly below and strictly above each number, which are infinite where nothing is known."""
         lows, highs = np.nextafter(self.centre - self.radius, -np.inf), np.nextafter(self.centre + self.radius, np.inf)
         known = np.isfinite(self.centre) & np.isfinite(self.radius)

@@ -1,14 +1,12 @@
 """From the user's data to the Gram form in floats. The error of a column is a bound on the norm of its change."""
 
-from typing import Any
-
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BoolArray, FloatArray
 from pathtrace.certify.model import gamma, is_moderate, upward
 
 
-def lengths(columns: Array, roots: Array | None = None) -> Array:
+def lengths(columns: FloatArray, roots: FloatArray | None = None) -> FloatArray:
     """The norms of the columns, once the rows are multiplied by `roots`. NaN where one is neither 0 nor moderate."""
     weighted = columns if roots is None else columns * roots[:, None]
     norms = np.sqrt(np.einsum("ij,ij->j", weighted, weighted))
@@ -17,25 +15,25 @@ def lengths(columns: Array, roots: Array | None = None) -> Array:
     return norms
 
 
-def centring_error(shifted: list[Array], rows: int) -> Array:
+def centring_error(shifted: list[FloatArray], rows: int) -> FloatArray:
     """Lemma 2.1. The error of centring, from the lengths after each shift. The last shift is by the mean."""
     subtractions, mean = gamma(1) * np.sum(shifted, axis=0), gamma(2 * rows + 3) * shifted[-2]
     return upward(subtractions + mean)
 
 
-def weighting_error(weighted: Array) -> Array:
+def weighting_error(weighted: FloatArray) -> FloatArray:
     """Lemma 2.2. The error of multiplying each row by the root of its weight, from the lengths afterwards."""
     return upward(gamma(3) * weighted)
 
 
-def suffix_sum_error(errors: Array, sums: Array) -> Array:
+def suffix_sum_error(errors: FloatArray, sums: FloatArray) -> FloatArray:
     """Lemma 2.3. The error in the sum of each column and all later ones, from their errors and the sums' lengths."""
     inherited = np.cumsum(errors[::-1])[::-1]
     additions = gamma(1) * np.append(np.cumsum(sums[-2::-1])[::-1], 0)
     return upward(inherited + additions)
 
 
-def product_error(errors: Array, columns: Array, T: Array) -> Array:
+def product_error(errors: FloatArray, columns: FloatArray, T: FloatArray) -> FloatArray:
     """Lemma 2.3. The error in the columns of AT, from the errors and the lengths of those of A."""
     inherited, products = errors @ np.abs(T), gamma(len(T) + 1) * (columns @ np.abs(T))
     return upward(inherited + products)
@@ -52,12 +50,12 @@ def nearest_error() -> float:
     return gamma(1)
 
 
-def cancels(sizes: Array, values: Array) -> Array:
+def cancels(sizes: FloatArray, values: FloatArray) -> BoolArray:
     """Which sums are so much less than the sum of their terms' sizes that `penalty_error` does not cover them."""
     return sizes > 4 * np.abs(values)
 
 
-def penalty_error(dimension: int) -> Any:
+def penalty_error(dimension: int) -> float:
     """Lemma 2.5. The relative error of a weight, or of ρ times the ridge, at a point with so many coordinates."""
     coordinates, factors = gamma(4 * (dimension + 3)), gamma(7)
     return coordinates + factors

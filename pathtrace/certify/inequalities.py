@@ -5,7 +5,7 @@ Row i, as it is evaluated, is within errors[i] + growth[i] · Σx of the truth.
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.arithmetic.compiling import step
 from pathtrace.certify.model import UNDERFLOW, gamma, upward
 
@@ -32,7 +32,7 @@ def refutation_error(multiplier: float, error: float, limit: float, count: int) 
     return upward(data + arithmetic + underflow)
 
 
-def solution_reach(c: Array, z: Array, errors: Array, inverse_diagonal: Array) -> Array:
+def solution_reach(c: FloatArray, z: FloatArray, errors: FloatArray, inverse_diagonal: FloatArray) -> FloatArray:
     """Lemma 5.3. Bounds on the entries of every minimiser, from the unpenalised one, z, and its errors."""
     nominal = np.sqrt(np.abs(c) @ np.abs(z) * inverse_diagonal)
     unseen = np.sqrt(np.abs(c) @ errors * inverse_diagonal)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.certify.model import gamma, upward
 
 
-def stored_radius(knots: Array, radii: Array) -> Array:
+def stored_radius(knots: FloatArray, radii: FloatArray) -> FloatArray:
     """Lemma 8.1. An engine's radius about a number, widened to hold about the float to which that was rounded."""
     rounding = gamma(4) * np.abs(knots)
     underflow = 2.0**-1073

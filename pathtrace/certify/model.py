@@ -5,12 +5,13 @@ only on underflow, so inputs are scaled near 1, and any that stay far from it be
 comparison that NaN fails, which sends the step to exact arithmetic.
 """
 
-from typing import Any
+from typing import overload
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BoolArray, FloatArray, Floats, IntArray
 from pathtrace.arithmetic.compiling import step
+from pathtrace.arithmetic.numbers import ExactValues
 from pathtrace.arithmetic.rationals import floats
 
 # A little above 2^-53, so that n · UNIT also holds the terms of higher order.
@@ -22,27 +23,31 @@ _LEAST_FLOAT = 2.0**-1074
 _MODERATE = 2.0**300
 
 
+@overload
+def gamma(count: float) -> float: ...
+@overload
+def gamma(count: IntArray) -> FloatArray: ...
 @step
-def gamma(count: Any) -> Any:
+def gamma(count: float | IntArray) -> float | FloatArray:
     """Lemma 1.1. The relative error of `count` roundings in a row."""
     return count * UNIT
 
 
 @step
-def upward(bound: Any) -> Any:
+def upward(bound: Floats) -> Floats:
     """Lemma 1.2. A bound that was itself computed in floats, from terms that are not negative, made safe."""
     allowance = bound / 128
     return bound + allowance
 
 
-def is_moderate(values: Array) -> Array:
+def is_moderate(values: FloatArray) -> BoolArray:
     """Lemma 1.3. Which floats lie so near 1 that products of three of them neither overflow nor underflow."""
     sizes = np.abs(values)
     not_large, not_small = sizes < _MODERATE, sizes > 1 / _MODERATE
     return not_large & not_small
 
 
-def guarded(values: Any) -> Array:
+def guarded(values: ExactValues) -> FloatArray:
     """The nearest floats, with NaN for each non-zero number that is not moderate."""
     values = np.asarray(values)
     rounded = floats(values)
@@ -50,7 +55,7 @@ def guarded(values: Any) -> Array:
 
 
 @step
-def rounding_error(value: Any, count: int) -> Any:
+def rounding_error(value: Floats, count: int) -> Floats:
     """Lemma 1.4. How far a float is from the number that `count` roundings led to it, if the last may underflow."""
     relative, underflow = gamma(count) * np.abs(value), _LEAST_FLOAT
     return relative + underflow

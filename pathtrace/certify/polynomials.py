@@ -5,7 +5,7 @@ The *size* of a polynomial is Σ|tₚ|, and its *bend* Σ p(p − 1)|tₚ|. They
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.arithmetic.compiling import step
 from pathtrace.certify.model import UNDERFLOW, gamma, upward
 
@@ -40,7 +40,7 @@ def convolution_error(left: float, left_error: float, right: float, right_error:
     return upward(first + second + both + arithmetic)
 
 
-def segment_error(terms: Array, errors: Array, weight: float, rise: float) -> Array:
+def segment_error(terms: FloatArray, errors: FloatArray, weight: float, rise: float) -> FloatArray:
     """Lemma 6.3. The error of each slack a + (weight + rise · x) b, from the terms and the errors of a and b."""
     scales, count = np.array([1, abs(weight) + abs(rise)]), terms.shape[-1]
     series, underflow = errors @ scales, UNDERFLOW * scales.sum()

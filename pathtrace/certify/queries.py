@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.certify.model import gamma, upward
 
 
-def weight_radius(weights: Array, penalty_error: float) -> Array:
+def weight_radius(weights: FloatArray, penalty_error: float) -> FloatArray:
     """Lemma 9.3. The radius of a weight, or of ρ, at a point."""
     return upward(penalty_error * np.abs(weights))
 
 
-def excess_radius(roots: Array, y: Array, penalties: Array, error: float, penalty_error: float) -> Array:
+def excess_radius(
+    roots: FloatArray, y: FloatArray, penalties: FloatArray, error: float, penalty_error: float
+) -> FloatArray:
     """Lemma 9.3. The error in c − (Q + ρ ridge) y − sign · w, where `penalties` is |ρ ridge y| + |sign · w|."""
     reach = roots * (1 + np.abs(y) @ roots)[:, None]
     data = error * reach
@@ -26,19 +28,19 @@ def eigenvalue_margin(size: int, error: float, penalty_error: float) -> float:
     return upward(data + factorisation + ridge)
 
 
-def residual_length(residuals: Array) -> Array:
+def residual_length(residuals: FloatArray) -> FloatArray:
     """Lemma 9.5. A bound on the Euclidean norm of each row."""
     length, underflow = np.sqrt(np.einsum("ij,ij->i", residuals, residuals)), 2.0**-500
     return upward(length + underflow)
 
 
-def primal_radius(length: Array, conditions: Array, norms: Array, own: Array) -> Array:
+def primal_radius(length: FloatArray, conditions: FloatArray, norms: FloatArray, own: FloatArray) -> FloatArray:
     """Lemma 9.5. The radius of an entry of the support, whose estimate was rounded by at most `own`."""
     moved = length * conditions / norms
     return upward(moved + own)
 
 
-def dual_radius(length: Array, conditions: Array, roots: Array, own: Array) -> Array:
+def dual_radius(length: FloatArray, conditions: FloatArray, roots: FloatArray, own: FloatArray) -> FloatArray:
     """Lemma 9.5. The same for a dual off the support, whose estimate was evaluated with the error `own`."""
     moved = length * np.sqrt(conditions) * roots
     return upward(moved + own)

@@ -1,14 +1,12 @@
 """The times at which the groups of a signal meet, from prefix sums that carry their own rounding errors."""
 
-from typing import Any
-
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray, Floats, IntArray
 from pathtrace.certify.model import gamma, upward
 
 
-def prefix_sums(values: Array) -> tuple[Array, Array, Array]:
+def prefix_sums(values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
     """The prefix sums in two parts, high + low, and what each addition in `high` lost (Knuth's two-sum)."""
     high = np.concatenate([[0], np.cumsum(values)])
     added = high[1:] - high[:-1]
@@ -16,20 +14,22 @@ def prefix_sums(values: Array) -> tuple[Array, Array, Array]:
     return high, np.concatenate([[0], np.cumsum(lost)]), lost
 
 
-def prefix_error(lost: Array, rounded: float) -> float:
+def prefix_error(lost: FloatArray, rounded: float) -> float:
     """Lemma 7.1. The absolute part of a group sum's error. `rounded` is the total size of the data that were."""
     carried, data = gamma(2 * len(lost) + 2) * np.abs(lost).sum(), gamma(1) * rounded
     return upward(carried + data)
 
 
-def gap_error(left: Array, right: Array, left_size: Array, right_size: Array, error: float) -> Array:
+def gap_error(
+    left: FloatArray, right: FloatArray, left_size: IntArray, right_size: IntArray, error: float
+) -> FloatArray:
     """Lemma 7.1. The error of right · left_size − left · right_size, with room for two more roundings."""
     arithmetic = gamma(6) * (np.abs(left) * right_size + np.abs(right) * left_size)
     sums = error * (left_size + right_size)
     return upward(arithmetic + sums)
 
 
-def knot_error(times: Any, errors: Any, slope: float) -> Any:
+def knot_error(times: Floats, errors: Floats, slope: float) -> Floats:
     """Lemma 7.2. The error of (time − low) / slope, for a low between 0 and the time, both of them rounded."""
     inherited, arithmetic = errors / slope, gamma(4) * times / slope
     return upward(inherited + arithmetic)
@@ -41,6 +41,6 @@ def key_bits(count: int) -> int:
     return rate + precision
 
 
-def key_error(times: Array, digits: int) -> Array:
+def key_error(times: FloatArray, digits: int) -> FloatArray:
     """Lemma 11.1. The error of such a time as a float, with room for two more roundings."""
     return upward(gamma(digits + 4) * times)

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-# A `Ball` or a `Quotient`, with a row for each point. The two are never mixed.
-Numbers = Any
+from pathtrace.arithmetic.numbers import Numbers
 
 
 class Solution:
