@@ -1,71 +1,73 @@
-"""Checking a claim: prove that its patterns tile the domain, count afresh, and compare."""
+"""Checking a claim: prove that its regions cover the domain, count afresh, and compare."""
 
 from collections.abc import Iterator
 from hashlib import blake2b
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import IntArray
 from pathtrace.errors import VerificationError
-from pathtrace.verification.borders import compare_borders, compare_knots
-from pathtrace.verification.cells import Cell, cell_of, unpenalised
-from pathtrace.verification.census import Census, Pair, pair, uncovered
+from pathtrace.verification.adjacency import Pair, TrueAdjacency, pair
+from pathtrace.verification.boundaries import compare_boundaries, compare_knots
 from pathtrace.verification.claim import Claim
 from pathtrace.verification.coordinates import Coordinates
-from pathtrace.verification.curves import survey_curve
+from pathtrace.verification.curves import prove_curved_path
+from pathtrace.verification.faults import uncovered
 from pathtrace.verification.formulas import compare_formula
-from pathtrace.verification.general.survey import survey_general
-from pathtrace.verification.intervals import survey_intervals
-from pathtrace.verification.plane import survey_plane
-from pathtrace.verification.polytopes import survey_polytopes
-from pathtrace.verification.programs import IntegerProgram, SignalStatement, program_of
+from pathtrace.verification.general.covering import prove_cells
+from pathtrace.verification.general.programs import stated_program
+from pathtrace.verification.intervals import prove_affine_path
+from pathtrace.verification.laws import TrueLaw, law_of, unpenalised
+from pathtrace.verification.plane import prove_plane
+from pathtrace.verification.polytopes import prove_polytopes
+from pathtrace.verification.programs import IntegerProgram, IntegerSignal, program_of
 
 
 def check(claim: Claim) -> None:
     """Prove a claim in exact arithmetic, or raise `VerificationError` with the first fault found."""
     if claim.certificate is None:
         program = program_of(claim)
-        coordinates = Coordinates(claim.domain, program.w.shape[1] - 1)
-        census, degree = _survey(claim, program, _cells(claim, program, coordinates)), _degree(claim, program)
+        coordinates = Coordinates(claim.domain, program.dimension)
+        true = _prove_patterns(claim, program, coordinates)
+        degree = _degree(claim, program)
     else:
-        (census, coordinates), degree = survey_general(claim, claim.certificate), 1
-    _compare_pairs(claim.pairs, census.pairs)
-    _compare_pieces(claim.pieces, census.pieces)
-    counts = {
-        "T_path": len(claim.patterns),
-        "M_path": len(census.boundaries),
-        "Delta_path": degree,
-        "adjacent_pairs": len(census.pairs),
-    }
-    for name, count in counts.items():
-        if getattr(claim, name) != count:
-            raise VerificationError(f"{name} is {count}, not {getattr(claim, name)}")
+        general = stated_program(claim)
+        coordinates = Coordinates(claim.domain, general.dimension)
+        true = prove_cells(claim, claim.certificate, general, coordinates)
+        degree = 1
+    _compare_pairs(claim.pairs, true.pairs)
+    _compare_pieces(claim.pieces, true.pieces)
+    _compare_count("T_path", claim.T_path, len(claim.patterns))
+    _compare_count("M_path", claim.M_path, len(true.boundaries))
+    _compare_count("Delta_path", claim.Delta_path, degree)
+    _compare_count("adjacent_pairs", claim.adjacent_pairs, len(true.pairs))
     if claim.borders is not None:
-        compare_borders(claim.borders, census, coordinates)
+        compare_boundaries(claim.borders, true, coordinates)
     if claim.knots is not None:
-        compare_knots(claim.knots(), census, coordinates)
+        compare_knots(claim.knots(), true, coordinates)
 
 
-def _cells(claim: Claim, program: IntegerProgram | SignalStatement, coordinates: Coordinates) -> Iterator[Cell]:
-    """Each region's cell, with its formula checked while the solution is at hand."""
-    for region, pattern in enumerate(_patterns(claim, program)):
-        cell = cell_of(program, pattern, region)
-        if claim.formulas is not None:
-            compare_formula(claim.formulas[region], cell.solution, program, coordinates, region)
-        yield cell
-
-
-def _survey(claim: Claim, program: IntegerProgram | SignalStatement, cells: Iterator[Cell]) -> Census:
+def _prove_patterns(claim: Claim, program: IntegerProgram | IntegerSignal, coordinates: Coordinates) -> TrueAdjacency:
+    """Prove that each claimed pattern holds on an open part of the cube, and that together they cover it."""
     if not len(claim.patterns):
         raise uncovered("everywhere")
-    curved = isinstance(program, IntegerProgram) and program.ridge is not None
-    if program.w.shape[1] == 2:
-        return survey_curve(cells) if curved else survey_intervals(cells)
+    laws = _laws(claim, program, coordinates)
+    if program.dimension == 1:
+        return prove_affine_path(laws) if program.ridge is None else prove_curved_path(laws)
     patterns = np.array(list(_patterns(claim, program)))
-    return survey_plane(cells, patterns) if curved else survey_polytopes(cells, patterns)
+    return prove_polytopes(laws, patterns) if program.ridge is None else prove_plane(laws, patterns)
 
 
-def _patterns(claim: Claim, program: IntegerProgram | SignalStatement) -> Iterator[Array]:
+def _laws(claim: Claim, program: IntegerProgram | IntegerSignal, coordinates: Coordinates) -> Iterator[TrueLaw]:
+    """Each region's law, with its formula checked while the solution is at hand."""
+    for region, pattern in enumerate(_patterns(claim, program)):
+        law = law_of(program, pattern, region)
+        if claim.formulas is not None:
+            compare_formula(claim.formulas[region], law.solution, program, coordinates, region)
+        yield law
+
+
+def _patterns(claim: Claim, program: IntegerProgram | IntegerSignal) -> Iterator[IntArray]:
     """The claimed patterns, each checked to be well formed and new."""
     weightless = unpenalised(program)
     seen: dict[bytes, int] = {}
@@ -77,28 +79,42 @@ def _patterns(claim: Claim, program: IntegerProgram | SignalStatement) -> Iterat
             raise VerificationError(f"region {region} gives a sign to an entry that is not penalised")
         pattern = pattern.astype(np.int8)
         # Digests keep the memory for a long signal linear. A collision could only refuse a true claim.
-        if (first := seen.setdefault(blake2b(pattern.tobytes()).digest(), region)) != region:
-            raise VerificationError(f"regions {first} and {region} have the same pattern")
+        digest = blake2b(pattern.tobytes()).digest()
+        if digest in seen:
+            raise VerificationError(f"regions {seen[digest]} and {region} have the same pattern")
+        seen[digest] = region
         yield pattern
 
 
-def _degree(claim: Claim, program: IntegerProgram | SignalStatement) -> int:
-    if isinstance(program, SignalStatement) or program.ridge is None:
+def _degree(claim: Claim, program: IntegerProgram | IntegerSignal) -> int:
+    """Δ_path. Where α₂ varies it is the size of the largest system that a pattern solves, and otherwise 1."""
+    if isinstance(program, IntegerSignal) or program.ridge is None:
         return 1
-    always = np.delete(unpenalised(program), program.constant_columns).sum()
-    return int(max(1, *(always + np.count_nonzero(pattern) for pattern in _patterns(claim, program))))
+    in_every_system = np.delete(unpenalised(program), program.constant_columns).sum()
+    largest_support = max(np.count_nonzero(pattern) for pattern in _patterns(claim, program))
+    return max(1, int(in_every_system + largest_support))
 
 
-def _compare_pairs(claimed: Array, true: set[Pair]) -> None:
+def _compare_pairs(claimed: IntArray, true: set[Pair]) -> None:
     listed = [pair(*row) for row in np.reshape(claimed, (-1, 2)).tolist()]
-    if false := set(listed) - true:
-        raise VerificationError("regions {} and {} are listed as adjacent, but are not".format(*min(false)))
-    if missing := true.difference(listed):
-        raise VerificationError("regions {} and {} are adjacent, but are not listed so".format(*min(missing)))
+    false = set(listed) - true
+    if false:
+        first, second = min(false)
+        raise VerificationError(f"regions {first} and {second} are listed as adjacent, but are not")
+    missing = true.difference(listed)
+    if missing:
+        first, second = min(missing)
+        raise VerificationError(f"regions {first} and {second} are adjacent, but are not listed so")
     if len(listed) > len(true):
         raise VerificationError("a pair of adjacent regions is listed twice")
 
 
-def _compare_pieces(claimed: Array | None, true: list[int] | None) -> None:
-    if (None if claimed is None else np.asarray(claimed).tolist()) != true:
+def _compare_pieces(claimed: IntArray | None, true: list[int] | None) -> None:
+    listed = None if claimed is None else np.asarray(claimed).tolist()
+    if listed != true:
         raise VerificationError("the pieces are not the regions in the order in which the path meets them")
+
+
+def _compare_count(name: str, claimed: int, true: int) -> None:
+    if claimed != true:
+        raise VerificationError(f"{name} is {true}, not {claimed}")

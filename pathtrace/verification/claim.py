@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BigIntArray, FloatArray, IntArray
 from pathtrace.domains import Domain
+from pathtrace.verification.arguments import Arguments
 
 # From the exponents of the domain's coordinates t to the coefficient.
 Polynomial = Mapping[tuple[int, ...], int]
@@ -26,7 +27,7 @@ class Quotients(Protocol):
 class Border:
     """One boundary. If it is a knot, or a line α₂ = const, `level` encloses the last coordinate of t on it."""
 
-    pairs: Array
+    pairs: IntArray
     level: tuple[Fraction, Fraction] | None
     polynomial: Callable[[], Polynomial]
     """Gives its irreducible equation. It is called only once the rest is proved, on which the equation may rely."""
@@ -35,7 +36,7 @@ class Border:
 class Affine(NamedTuple):
     """Rows of integers on (1, x), for x in the unit cube onto which the domain is mapped, and their denominator."""
 
-    numerators: Array
+    numerators: BigIntArray
     denominator: int
 
 
@@ -43,7 +44,7 @@ class Witness(NamedTuple):
     """A convex cell of one region of a general program, with a minimiser and its dual."""
 
     region: int
-    sides: Array
+    sides: BigIntArray
     """One row on (1, x) for each facet inside the cube. All are positive inside the cell."""
     neighbors: Sequence[Sequence[int]]
     """For each facet, the cells beyond it. −1 − k stands for wall k."""
@@ -57,7 +58,7 @@ class Certificate(NamedTuple):
     """What the proof for a general program checks, in place of solving it."""
 
     cells: Sequence[Witness]
-    walls: Array
+    walls: BigIntArray
     """For each wall, multipliers of the constraints that show its far side infeasible."""
     wall_count: int
 
@@ -67,15 +68,15 @@ class Claim:
     """A problem, a domain, and the partition that is said to belong to them."""
 
     kind: str
-    """How the arguments are to be read: one of the builders in `programs`."""
-    arguments: Mapping[str, Any]
+    """How the arguments are to be read: one of the builders in `programs`, or in `general.programs`."""
+    arguments: Arguments
     """The problem's constructor arguments, as exact arrays, bools and None. A missing option is off."""
     domain: Domain
-    patterns: Sequence[Array] | Array
+    patterns: Sequence[IntArray] | IntArray
     """One row of signs a region. Rows are asked for one at a time, so they may be made on demand."""
-    pairs: Array
+    pairs: IntArray
     """The adjacent regions: (n, 2) indices, each pair once, in any order."""
-    pieces: Array | None
+    pieces: IntArray | None
     """In one dimension, the region of each piece in order of t. Otherwise None."""
     T_path: int
     M_path: int
@@ -85,7 +86,7 @@ class Claim:
     """The boundaries, if the claim extends to them. Knots are in order of t, and others in any order."""
     formulas: Sequence[Quotients] | None = None
     """θ* on each region, if the claim extends to that."""
-    knots: Callable[[], Array] | None = None
+    knots: Callable[[], FloatArray] | None = None
     """Gives the floats that stand for the knots' values of t. It is called once the boundaries are proved."""
     certificate: Certificate | None = None
     """Given for a general program, whose patterns alone do not fix a dual."""

@@ -6,14 +6,14 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpq, fmpq_poly
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BigIntArray
 from pathtrace.arithmetic.rationals import fractions, integers
 from pathtrace.domains import Domain, Segment
 from pathtrace.verification.claim import Polynomial
 
 
-class TooHigh(Exception):
-    """A polynomial has a term that no true one has."""
+class DegreeTooHigh(Exception):
+    """A claimed polynomial has a term that no true one has."""
 
 
 class Coordinates:
@@ -23,31 +23,41 @@ class Coordinates:
         ends = (0, 1) if isinstance(domain, Segment) else (domain.lo, domain.hi)
         is_free = np.less(*ends)  # a box may hold some hyperparameters, which are no coordinates
         lo, hi = (fractions(np.broadcast_to(np.asarray(end)[is_free], dimension)) for end in ends)
-        self.dimension, self._lo, self._lengths = dimension, lo, hi - lo
+        self.dimension = dimension
+        self._lo, self._lengths = lo, hi - lo
+        # Each tᵢ as a polynomial in xᵢ, and again as (offsetᵢ + slopeᵢ·xᵢ) / unit in integers.
         self._axes = [fmpq_poly([_rational(a), _rational(b - a)]) for a, b in zip(lo, hi, strict=True)]
+        whole, self._unit = integers(np.array([lo, hi - lo]))
+        self._offsets, self._slopes = whole
+        # The exponents of 1, t₁, t₂, …
         self._monomials = [tuple(row) for row in np.eye(dimension + 1, dimension, -1, dtype=int).tolist()]
-        (self._offsets, self._slopes), self._unit = integers(np.array([lo, hi - lo]))
 
     def last_on_cube(self, t: Fraction) -> Fraction:
         """The last coordinate of the cube, given that of t."""
         return (t - self._lo[-1]) / self._lengths[-1]
 
-    def affine(self, polynomials: Sequence[Polynomial]) -> Array:
-        """The constant and the slopes of each polynomial, all times one positive number."""
+    def affine(self, polynomials: Sequence[Polynomial]) -> BigIntArray:
+        """The constant and the slopes in x of each polynomial, all times one positive number."""
         if not set().union(*polynomials) <= set(self._monomials):
-            raise TooHigh
-        rows = np.array([[terms.get(powers, 0) for terms in polynomials] for powers in self._monomials], dtype=object).T
-        return np.column_stack([rows[:, 0] * self._unit + rows[:, 1:] @ self._offsets, rows[:, 1:] * self._slopes])
+            raise DegreeTooHigh
+        in_t = np.array([[terms.get(powers, 0) for terms in polynomials] for powers in self._monomials], dtype=object).T
+        constants, slopes = in_t[:, 0], in_t[:, 1:]
+        return np.column_stack([constants * self._unit + slopes @ self._offsets, slopes * self._slopes])
 
     def curved(self, terms: Polynomial) -> tuple[fmpq_poly, fmpq_poly]:
         """P and Q such that the polynomial is P(y) + x₁Q(y), for the last coordinate y. In one dimension Q is 0."""
+        # First it is written as constant + t₁·slope, with both of them polynomials in the last coordinate of t.
         constant, slope = fmpq_poly(), fmpq_poly()
         for (*others, power), coefficient in terms.items():
             if len(others) != self.dimension - 1 or others not in ([], [0], [1]) or power < 0:
-                raise TooHigh
-            (slope if any(others) else constant)[power] = coefficient
-        constant, slope = constant(self._axes[-1]), slope(self._axes[-1])
-        return constant + self._axes[0][0] * slope, self._axes[0][1] * slope
+                raise DegreeTooHigh
+            if others == [1]:
+                slope[power] = coefficient
+            else:
+                constant[power] = coefficient
+        first, last = self._axes[0], self._axes[-1]
+        constant, slope = constant(last), slope(last)
+        return constant + first[0] * slope, first[1] * slope
 
 
 def _rational(value: Fraction) -> fmpq:

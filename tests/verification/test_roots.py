@@ -4,7 +4,7 @@ import math
 
 from flint import fmpq, fmpz_poly
 
-from pathtrace.verification.roots import UnitInterval, strips
+from pathtrace.verification.roots import UnitInterval, slabs
 
 x = fmpz_poly([0, 1])
 
@@ -26,8 +26,8 @@ def test_a_shared_root_is_one_object_and_close_roots_are_two():
     assert [number.sign_of(half) for number in (below, root, above)] == [-1, 0, 1]
 
 
-def test_strips_end_at_the_roots_even_where_a_sample_hits_one():
+def test_slabs_end_at_the_roots_even_where_a_sample_hits_one():
     roots = UnitInterval().roots([2 * x - 1, 4 * x - 1, 2 * x**2 - 1])
-    found = strips(lambda y: ((y > fmpq(1, 4)) + (y > fmpq(1, 2)) + (2 * y**2 > 1), [roots]))
-    assert [strip.finding for strip in found] == [0, 1, 2, 3]
-    assert [strip.start for strip in found[1:]] == roots
+    found = slabs(lambda y: ((y > fmpq(1, 4)) + (y > fmpq(1, 2)) + (2 * y**2 > 1), [roots]))
+    assert [slab.finding for slab in found] == [0, 1, 2, 3]
+    assert [slab.start for slab in found[1:]] == roots
