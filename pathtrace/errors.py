@@ -14,7 +14,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Generic, Self, TypeVar
+
+Traced = TypeVar("Traced")
+"""The class of partitions, which this lowest layer cannot name."""
 
 
 @dataclass(frozen=True)
@@ -80,19 +83,24 @@ class NotUniqueError(InputError):
     """There are several minimisers."""
 
 
-class BudgetError(PathtraceError):
+class NowhereFeasibleError(InputError):
+    """A program has no feasible point, but for a set of parameters without interior."""
+
+
+class BudgetError(PathtraceError, Generic[Traced]):
     """The work is past the `limit` that the caller set. `count` is a lower bound on T_path."""
 
-    retrace: Callable[[], Any] | None = None
+    retrace: Callable[[], Traced] | None = None
 
     def __init__(self, *parts: str | Option, count: int = 0, limit: float | None = None) -> None:
         super().__init__(*parts)
-        self.count, self.limit = count, limit
+        self.count = count
+        self.limit = limit
 
     @cached_property
-    def partition(self) -> Any:
+    def partition(self) -> Traced | None:
         """For a path, the part within the limit, as the partition of a shorter segment. Otherwise None."""
-        return self.retrace and self.retrace()
+        return None if self.retrace is None else self.retrace()
 
 
 class VerificationError(PathtraceError):
@@ -103,6 +111,17 @@ MIN_NORM = Option("min_norm=True", "--min-norm")
 LEAST_SQUARES = Option('method="least-squares"', "--method least-squares")
 RAY = Option("problem.ray()", "--uniform")
 SLICE = Option("a Slice", "--slice")
+
+# What the readers of tables may advise.
+CATEGORICAL = Option("categorical", "--categorical")
+DECIMAL = Option("decimal", "--decimal")
+DROP_MISSING = Option("keeps_gaps", "--drop-missing")
+ENCODING = Option("encoding", "--encoding")
+EXCLUDE = Option("exclude", "--exclude")
+NAMES = Option("names", "--names")
+SEPARATOR = Option("sep", "--sep")
+SKIP_BLANK_ROWS = Option("skip_blank_rows", "--skip-blank-rows")
+SKIP_ROWS = Option("skip_rows", "--skip-rows")
 
 
 @contextmanager
@@ -120,7 +139,3 @@ def listing(names: Sequence[str], limit: int = 12) -> str:
     names = [name for name in names if name]
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(repr(name[:40]) for name in names[:limit]) + more
-
-
-class NowhereFeasibleError(InputError):
-    """A program has no feasible point, but for a set of parameters without interior."""

@@ -25,20 +25,16 @@ class TextTable:
     rows: Sequence[Sequence[object]]
 
     def html(self) -> str:
-        head, *body = (
-            "<tr>" + "".join(f'<{tag} style="text-align: left">{html.escape(cell)}</{tag}>' for cell in row) + "</tr>"
-            for tag, row in zip(["th", *["td"] * len(self.rows)], self._cells(), strict=True)
-        )
+        head = _html_row(self.header, "th")
+        body = "".join(_html_row(row, "td") for row in self.rows)
         caption = f"<caption>{html.escape(self.title)}</caption>"
-        return f'<table class="tex2jax_ignore">{caption}<thead>{head}</thead><tbody>{"".join(body)}</tbody></table>'
+        return f'<table class="tex2jax_ignore">{caption}<thead>{head}</thead><tbody>{body}</tbody></table>'
 
     def latex(self) -> str:
-        head, *body = ("{}" + " & ".join(cell.translate(_LATEX_ESCAPES) for cell in row) for row in self._cells())
-        lines = [rf"\begin{{tabular}}{{{'l' * len(self.header)}}}", rf"{head} \\ \hline", " \\\\\n".join(body)]
-        return "\n".join([self.title.translate(_LATEX_ESCAPES), "", *lines, r"\end{tabular}", ""])
-
-    def _cells(self) -> list[list[str]]:
-        return [[_rounded(cell) for cell in row] for row in (self.header, *self.rows)]
+        opening = r"\begin{tabular}{" + "l" * len(self.header) + "}"
+        head = _latex_row(self.header) + r" \\ \hline"
+        body = " \\\\\n".join(map(_latex_row, self.rows))
+        return "\n".join([self.title.translate(_LATEX_ESCAPES), "", opening, head, body, r"\end{tabular}", ""])
 
 
 class Tabulated:
@@ -48,15 +44,26 @@ class Tabulated:
 
     def tables(self) -> list[TextTable]:
         """What is shown. An attribute that is None is left out."""
-        rows = [(name, getattr(self, name), meaning) for name, meaning in self.meanings.items()]
+        values = {name: getattr(self, name) for name in self.meanings}
+        rows = [(name, value, self.meanings[name]) for name, value in values.items() if value is not None]
         title = getattr(self, "theorem", type(self).__name__)
-        return [TextTable(title, ("name", "value", "meaning"), [row for row in rows if row[1] is not None])]
+        return [TextTable(title, ("name", "value", "meaning"), rows)]
 
     def _repr_html_(self) -> str:
         return "\n".join(table.html() for table in self.tables())
 
     def _repr_latex_(self) -> str:
         return "\n".join(table.latex() for table in self.tables())
+
+
+def _html_row(row: Sequence[object], tag: str) -> str:
+    entries = (f'<{tag} style="text-align: left">{html.escape(_rounded(value))}</{tag}>' for value in row)
+    return f"<tr>{''.join(entries)}</tr>"
+
+
+def _latex_row(row: Sequence[object]) -> str:
+    """The empty group keeps a first [ or * from being read as part of the line break before it."""
+    return "{}" + " & ".join(_rounded(value).translate(_LATEX_ESCAPES) for value in row)
 
 
 def _rounded(value: object) -> str:

@@ -1,6 +1,8 @@
 """Errors carry their facts as data, and word them for Python or for the command line."""
 
 import pickle
+import re
+from pathlib import Path
 
 import pytest
 
@@ -29,3 +31,9 @@ def test_a_budget_keeps_its_numbers_and_its_option():
     assert error.count > 1
     assert "raise max_regions" in str(error)
     assert "raise --max-regions" in error.worded(as_flags=True)
+
+
+def test_the_readers_of_tables_know_no_flags():
+    names = "fields", "gaps", "indicators", "observations", "table_headers", "tables"
+    sources = [Path(pt.__file__).parent / "io" / f"{name}.py" for name in names]
+    assert [path.name for path in sources if re.search(r"--[a-z]", path.read_text(encoding="utf-8"))] == []

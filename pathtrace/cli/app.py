@@ -6,18 +6,26 @@ import logging
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Annotated
 
 import typer
+from typer.core import TyperGroup
 
 from pathtrace.cli import bound, changes, count, output, plot, search, survey, trace, tune, verify
-from pathtrace.cli.flags import grouped
-from pathtrace.cli.help import PlainCommand, PlainGroup
+from pathtrace.cli.groups import grouped
+from pathtrace.cli.help import SectionedCommand
 from pathtrace.errors import PathtraceError
 
-app = typer.Typer(cls=PlainGroup, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    subcommand_metavar="COMMAND",
+    epilog="Each command has its own page, such as: pathtrace trace --help",
+)
 for module in (trace, tune, changes, count, verify, plot, bound, survey, search):
-    app.command(module.__name__.rpartition(".")[2], cls=PlainCommand)(grouped(module.command))
+    name = module.__name__.removeprefix("pathtrace.cli.")
+    app.command(name, cls=SectionedCommand, short_help=module.command.__doc__)(grouped(module.command))
 
 
 @app.callback(invoke_without_command=True)
@@ -35,11 +43,17 @@ def _pathtrace(
         typer.echo(context.get_help())
 
 
+@cache
+def commands() -> TyperGroup:
+    """The parser. Calling `app` itself would build it anew each time, which takes longer than a small command."""
+    return typer.main.get_group(app)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status. What the user can mend is one line on standard error."""
     try:
         with _dying_on_interrupt(), _collecting_rarely(), _showing_notes():
-            return app(arguments, prog_name="pathtrace", standalone_mode=False) or 0
+            return commands()(arguments, prog_name="pathtrace", standalone_mode=False) or 0
     except typer.TyperException as error:
         output.complain(error.format_message())
         return error.exit_code
@@ -84,7 +98,8 @@ class _Notes(logging.Handler):
 @contextmanager
 def _showing_notes() -> Iterator[None]:
     """Pass on what the library logs, such as that it is compiling."""
-    logger, handler = logging.getLogger("pathtrace"), _Notes()
+    logger = logging.getLogger("pathtrace")
+    handler = _Notes()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -14,7 +14,7 @@ from pathtrace.cli import output
 from pathtrace.cli.flags import JsonFlag
 from pathtrace.errors import InputError
 
-_RESULTS: dict[str, Callable[..., Any]] = {
+_RESULTS: dict[str, Callable[..., object]] = {
     "2.2": bounds.sample_size,
     "4.1": bounds.first_order,
     "goldberg-jerrum": bounds.goldberg_jerrum,
@@ -40,7 +40,7 @@ _MEANINGS = {
     "excess_risk": "proven with probability 1 - delta, for a loss in [0, H]",
     "measured_gap": "proven bound on risk less mean loss, with probability 1 - delta, for a loss in [0, H]",
 }
-_POWER = re.compile(r"(\d{1,6})\^(\d{1,6})")
+_POWER = re.compile(r"(?P<base>\d{1,6})\^(?P<exponent>\d{1,6})")
 
 
 def command(
@@ -54,7 +54,7 @@ def command(
         return
     function = _find(result)
     value = function(**_arguments(result, function, inputs or []))
-    fields = {function.__name__: value} if isinstance(value, float | int) else dict(vars(value))
+    fields: dict[str, object] = {function.__name__: value} if isinstance(value, float | int) else dict(vars(value))
     if json:
         output.print_json(fields)
     elif isinstance(value, bounds.Ceilings):
@@ -72,20 +72,20 @@ def _list_results(json: bool) -> None:
         output.table(usages.items(), header=("result", "inputs, each written NAME=VALUE"))
 
 
-def _usage(function: Callable[..., Any]) -> str:
+def _usage(function: Callable[..., object]) -> str:
     parameters = inspect.signature(function).parameters.values()
     return " ".join(each.name if each.default is each.empty else f"[{each.name}]" for each in parameters)
 
 
-def _find(result: str) -> Callable[..., Any]:
+def _find(result: str) -> Callable[..., object]:
     for name, function in _RESULTS.items():
         if name.lower() == result.lower():
             return function
     raise InputError(f"there is no result {result!r}: choose from {', '.join(_RESULTS)}")
 
 
-def _arguments(result: str, function: Callable[..., Any], inputs: list[str]) -> dict[str, Any]:
-    arguments: dict[str, Any] = {}
+def _arguments(result: str, function: Callable[..., object], inputs: list[str]) -> dict[str, object]:
+    arguments: dict[str, str] = {}
     for item in inputs:
         name, equals, text = item.partition("=")
         if not equals or name in arguments:
@@ -99,13 +99,14 @@ def _arguments(result: str, function: Callable[..., Any], inputs: list[str]) -> 
     return {name: _value(name, text) for name, text in arguments.items()}
 
 
-def _value(name: str, text: str) -> Any:
+def _value(name: str, text: str) -> str | int | Fraction | list[Fraction]:
     if name == "problem":
         return text
     if name == "dims":
         return [_number(name, item) for item in text.split(",")]
-    if name.startswith(("M", "T", "Lambda", "Delta")) and (power := _POWER.fullmatch(text)):
-        return int(power[1]) ** int(power[2])
+    power = _POWER.fullmatch(text)
+    if power and name.startswith(("M", "T", "Lambda", "Delta")):
+        return int(power["base"]) ** int(power["exponent"])
     return _number(name, text)
 
 
@@ -119,9 +120,9 @@ def _number(name: str, text: str) -> Fraction:
     raise InputError(f"{name} takes a number such as 12, 0.05 or 1e4, not {text!r}")
 
 
-def _report(fields: dict[str, Any]) -> None:
+def _report(fields: dict[str, object]) -> None:
     if "theorem" in fields:
-        output.say(fields.pop("theorem"))
+        output.say(str(fields.pop("theorem")))
     output.table((name, value, _MEANINGS[name]) for name, value in fields.items() if value is not None)
     if fields.get("pdim", 0) is None:
         output.say("The proof hides a constant, so this result gives no number that bounds the pseudo-dimension.")

@@ -1,28 +1,35 @@
 """`pathtrace count`: the counts and the bound, with no region stored."""
 
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated
+
+import typer
 
 import pathtrace as pt
 from pathtrace.cli import output, report
 from pathtrace.cli.data import DataFlags
+from pathtrace.cli.destinations import check_output
 from pathtrace.cli.domain import DomainFlags
-from pathtrace.cli.flags import Flag, JsonFlag, refuse
+from pathtrace.cli.flags import JsonFlag
+from pathtrace.cli.groups import refuse
 from pathtrace.errors import InputError
-from pathtrace.io.paths import check_output
 
-_WORK = "Counting"
+_counting_option = partial(typer.Option, rich_help_panel="Counting")
 
 
 def command(
     *,
     data: DataFlags,
     where: DomainFlags,
-    jobs: Annotated[int, Flag("Processes to use, or -1 for all cores.", "N", panel=_WORK)] = 1,
-    scheduler: Annotated[str | None, Flag("A Dask scheduler to run on.", "ADDRESS", panel=_WORK)] = None,
+    jobs: Annotated[int, _counting_option("--jobs", metavar="N", help="Processes to use, or -1 for all cores.")] = 1,
+    scheduler: Annotated[
+        str | None, _counting_option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to run on.")
+    ] = None,
     checkpoint: Annotated[
-        Path | None, Flag("Keep the state here. A second run resumes from it.", "FILE", panel=_WORK)
+        Path | None,
+        _counting_option("--checkpoint", metavar="FILE", help="Keep the state here. A second run resumes from it."),
     ] = None,
     json: JsonFlag = False,
 ) -> None:
@@ -42,15 +49,14 @@ def command(
     frame = frame_of(problem, where.domain(problem))
     with ExitStack() as stack:
         if scheduler is not None:
-            stack.enter_context(parallel_config(backend="dask", client=stack.enter_context(connect(scheduler))))
+            client = stack.enter_context(connect(scheduler))
+            stack.enter_context(parallel_config(backend="dask", client=client))
         counts, walls = totals(frame, jobs if scheduler is None else -1, output.on_terminal(), checkpoint)
     bound = pt.bounds.solution_path(frame.dimension, counts.M_path + walls, counts.T_path, counts.Delta_path)
     if json:
-        fields = {name: value for name, value in report.bound_fields(bound).items() if name != "pdim_two_stage"}
-        output.print_json(
-            report.describe(problem, frame.domain) | {"dimension": frame.dimension, **vars(counts), "bound": fields}
-        )
+        fields = {"dimension": frame.dimension, **vars(counts)}
+        fields["bound"] = report.bound_fields(bound) | {"covers": report.COVERS}
+        output.print_json(report.describe(problem, frame.domain) | fields)
         return
-    output.say(f"{problem!r} over {frame.domain!r}")
-    output.say()
+    report.show_heading(problem, frame.domain)
     report.show_counts(counts, bound, frame.dimension)

@@ -1,47 +1,39 @@
-"""The help pages: each flag with the word for its value, under its group's heading. Typer's own also show types."""
+"""A command's help page. Typer writes it, but for the list of flags.
+
+Typer's plain page puts all flags under one heading. Its rich page has headings, but shows Python's types and takes
+twice as long to print.
+"""
 
 from collections import defaultdict
-from typing import Any
+from typing import TYPE_CHECKING
 
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperArgument, TyperCommand, TyperOption
 
-
-class PlainCommand(TyperCommand):
-    def format_help(self, context: Any, formatter: Any) -> None:
-        arguments: list[Any] = [one for one in self.get_params(context) if one.param_type_name == "argument"]
-        words = [_word(one) if one.required else f"[{_word(one)}]" for one in arguments]
-        _write_page(
-            self,
-            context,
-            formatter,
-            [*words, "[OPTIONS]"],
-            {"Arguments": [(_word(one), one.help) for one in arguments]},
-        )
+if TYPE_CHECKING:
+    from typer._click import Context, HelpFormatter
 
 
-class PlainGroup(TyperGroup):
-    def format_help(self, context: Any, formatter: Any) -> None:
-        commands = [(name, command.help) for name, command in self.commands.items()]
-        _write_page(self, context, formatter, ["COMMAND", "[OPTIONS]"], {"Commands": commands})
-        formatter.write_paragraph()
-        formatter.write_text("Each command has its own page, such as: pathtrace trace --help")
+class SectionedCommand(TyperCommand):
+    def format_options(self, ctx: "Context", formatter: "HelpFormatter") -> None:
+        sections = defaultdict(list)
+        for one in self.get_params(ctx):
+            if isinstance(one, TyperArgument):
+                sections["Arguments"].append((one.metavar or str(one.name), one.help or ""))
+            elif isinstance(one, TyperOption):
+                sections[one.rich_help_panel or "Options"].append(_row(one))
+        sections["Options"] = sections.pop("Options")  # so that it comes last
+        for heading, rows in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(rows, col_max=24)
 
 
-def _word(argument: Any) -> str:
-    return (argument.metavar or argument.name.upper()) + "..." * (argument.nargs != 1)
-
-
-def _write_page(command: Any, context: Any, formatter: Any, usage: list[str], first: dict[str, list[Any]]) -> None:
-    sections = defaultdict(list, first)
-    for option in command.get_params(context):
-        if option.param_type_name == "option":
-            has_default = not option.is_flag and option.default is not None and not option.required
-            note = f" By default {option.default}." if has_default else " Required." * option.required
-            name = option.opts[0] if option.is_flag else f"{option.opts[0]} {option.metavar}"
-            sections[option.rich_help_panel or "Options"].append((name, option.help + note))
-    formatter.write_usage(context.command_path, " ".join(usage))
-    formatter.write_paragraph()
-    formatter.write_text(command.help)
-    for heading in sorted(filter(sections.get, sections), key="Options".__eq__):
-        with formatter.section(heading):
-            formatter.write_dl(sections[heading], col_max=24)
+def _row(option: TyperOption) -> tuple[str, str]:
+    [flag] = option.opts
+    text = option.help or ""
+    if option.is_flag:
+        return flag, text
+    if option.required:
+        text += " Required."
+    elif option.default is not None:
+        text += f" By default {option.default}."
+    return f"{flag} {option.metavar}", text

@@ -11,7 +11,13 @@ from dataclasses import is_dataclass
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
+
+from pathtrace.bounds import Counts
 from pathtrace.errors import PathtraceError
+
+ReportRow = tuple[str, float | None, str]
+"""A name, its value, and what that means."""
 
 
 def say(text: str = "") -> None:
@@ -32,26 +38,30 @@ def complain(text: str) -> None:
 def table(rows: Iterable[Sequence[object]], *, header: Sequence[str] | None = None) -> None:
     """Print aligned columns, with numbers to the right. Nothing is wrapped or cut, however narrow the terminal."""
     body = [list(row) for row in rows]
-    lines = [[_printable(cell(value), sys.stdout.encoding) for value in row] for row in [header or [], *body] if row]
+    shown = [row for row in [header, *body] if row]
+    lines = [[_printable(entry(value), sys.stdout.encoding) for value in row] for row in shown]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    numeric = [any(isinstance(value, int | float) for value in column) for column in zip(*body, strict=True)]
+    is_numeric = [any(isinstance(row[k], int | float) for row in body) for k in range(len(widths))]
     for line in lines:
-        cells = zip(line, widths, numeric or [False] * len(widths), strict=True)
-        say(
-            "  " + "  ".join(text.rjust(width) if right else text.ljust(width) for text, width, right in cells).rstrip()
-        )
+        entries = zip(line, widths, is_numeric, strict=True)
+        padded = [text.rjust(width) if right else text.ljust(width) for text, width, right in entries]
+        say("  " + "  ".join(padded).rstrip())
 
 
-def cell(value: object) -> str:
+def entry(value: object) -> str:
     """A value as a report shows it: integers in full, floats to six digits, and None as a dash."""
     value = _writable(value)
     if isinstance(value, list | tuple):
-        return ", ".join(map(cell, value))
+        return ", ".join(map(entry, value))
     if isinstance(value, float):
         return f"{value:.6g}"
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
     return "-" if value is None else str(value)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def print_json(value: object) -> None:
@@ -65,9 +75,9 @@ def on_terminal() -> bool:
 
 
 def _plain(value: object) -> object:
-    if hasattr(value, "tolist"):
+    if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
-    elif hasattr(value, "_asdict"):
+    elif isinstance(value, Counts):
         value = value._asdict()
     elif is_dataclass(value):
         value = vars(value)

@@ -6,17 +6,19 @@ from typing import Annotated
 import typer
 
 import pathtrace as pt
-from pathtrace.cli import output, report
+from pathtrace.cli import output
+from pathtrace.cli.destinations import check_output
 from pathtrace.cli.figures import CutFlags, FigureFlags
-from pathtrace.cli.flags import ClipFlag, JsonFlag, LossFlag, refuse
-from pathtrace.io.paths import check_output
+from pathtrace.cli.flags import ClipFlag, JsonFlag, LossFlag
+from pathtrace.cli.groups import refuse
+from pathtrace.cli.presenters import presenter_of
 
 
 def command(
     *,
     file: Annotated[Path, typer.Argument(help="A partition that trace --save wrote.")],
     image: Annotated[
-        Path | None, typer.Argument(help="The .png, .pdf or .svg file to write. By default, FILE's name with .png.")
+        Path | None, typer.Argument(help="The .png, .pdf or .svg file to write. By default, the file's name with .png.")
     ] = None,
     figure: FigureFlags,
     plane: CutFlags,
@@ -36,4 +38,4 @@ def command(
         refuse(plane, None, "is for a partition of more than two dimensions")
         figure.write(image, part, None, loss, clip)
     if json:
-        output.print_json(report.summary(part) | {"figure": image})
+        output.print_json(presenter_of(part.problem).summary(part, part.bound()) | {"figure": image})

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pathtrace.cli.flags import flag_name, refuse
+from pathtrace.cli.groups import flag_name, refuse
 
 
 @dataclass(frozen=True)

@@ -2,21 +2,28 @@
 
 from typing import Annotated, Literal
 
+import typer
+
 from pathtrace import bounds
 from pathtrace.cli import output
-from pathtrace.cli.flags import Flag, JsonFlag
+from pathtrace.cli.flags import JsonFlag
 from pathtrace.cli.survey import SurveyedProblem
 
 
 def command(
     problem: SurveyedProblem,
     *,
-    d: Annotated[int, Flag("The number of columns.", "D")] = 5,
-    m: Annotated[int | None, Flag("The number of rows. By default d.", "M")] = None,
-    target: Annotated[Literal["M_path", "T_path"], Flag("The count to climb: M_path or T_path.", "COUNT")] = "M_path",
-    largest_entry: Annotated[int, Flag("The largest size of an entry of A or b.", "N")] = 9,
-    steps: Annotated[int, Flag("How many instances to trace.", "N")] = 3000,
-    seed: Annotated[int, Flag("The seed of the search.", "N")] = 0,
+    d: Annotated[int, typer.Option("--d", metavar="D", help="The number of columns.")] = 5,
+    m: Annotated[int | None, typer.Option("--m", metavar="M", help="The number of rows. By default d.")] = None,
+    target: Annotated[
+        Literal["M_path", "T_path"],
+        typer.Option("--target", metavar="COUNT", help="The count to climb: M_path or T_path."),
+    ] = "M_path",
+    largest_entry: Annotated[
+        int, typer.Option("--largest-entry", metavar="N", help="The largest size of an entry of A or b.")
+    ] = 9,
+    steps: Annotated[int, typer.Option("--steps", metavar="N", help="How many instances to trace.")] = 3000,
+    seed: Annotated[int, typer.Option("--seed", metavar="N", help="The seed of the search.")] = 0,
     json: JsonFlag = False,
 ) -> None:
     """Search small integer data for an instance with extreme counts, and verify it in exact arithmetic."""
@@ -24,7 +31,8 @@ def command(
     from pathtrace.experiments.rows import describe
 
     found = search(problem, d, target=target, m=m, largest_entry=largest_entry, steps=steps, seed=seed)
-    complexity, ceilings = found.partition.complexity(), bounds.ceilings(problem, d)
+    complexity = found.partition.complexity()
+    ceilings = bounds.ceilings(problem, d)
     counts = {name: getattr(complexity, name) for name in bounds.Counts._fields}
     domain = describe(found.partition.domain if problem == "elastic-net" else None)
     if json:

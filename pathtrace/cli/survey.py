@@ -1,15 +1,18 @@
 """`pathtrace survey`: the counts of a seeded family of instances, as a table and a plot."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from pathtrace.cli import figures, flags, output
-from pathtrace.cli.flags import Flag, JsonFlag
+from pathtrace.cli.destinations import check_output
+from pathtrace.cli.flags import JsonFlag
 from pathtrace.domains import Box
 from pathtrace.errors import InputError
-from pathtrace.io.paths import check_output
+
+if TYPE_CHECKING:
+    from pathtrace.experiments.summary import Record
 
 SurveyedProblem = Annotated[Literal["elastic-net", "fused-lasso"], typer.Argument(help="elastic-net or fused-lasso.")]
 
@@ -22,21 +25,48 @@ def command(
     problem: SurveyedProblem,
     *,
     family: Annotated[
-        str, Flag("gaussian, correlated, worst-case, wide (elastic net) or signal (fused lasso).", "NAME")
+        str,
+        typer.Option(
+            "--family",
+            metavar="NAME",
+            help="gaussian, correlated, worst-case, wide (elastic net) or signal (fused lasso).",
+        ),
     ] = "gaussian",
-    d: Annotated[str | None, Flag("Numbers of columns, such as 3:10 or 5,10,20.", "SIZES")] = None,
-    m: Annotated[str | None, Flag("Numbers of rows. By default m grows with d.", "SIZES")] = None,
-    noise: Annotated[str | None, Flag("Standard deviations, such as 0.1,1. By default 1.", "S,...")] = None,
-    repeats: Annotated[int | None, Flag("Instances at each setting. By default 20.", "N")] = None,
-    seed: Annotated[int, Flag("The seed of the instances.", "N")] = 0,
-    alpha: Annotated[
-        str | None, Flag("The range of every weight. By default 0.001:10, or the fused lasso's whole orthant.", "LO:HI")
+    d: Annotated[
+        str | None, typer.Option("--d", metavar="SIZES", help="Numbers of columns, such as 3:10 or 5,10,20.")
     ] = None,
-    max_regions: Annotated[int, Flag("Past this, an instance is kept as a lower bound.", "N")] = 200_000,
-    jobs: Annotated[int, Flag("Processes to use, or -1 for all cores.", "N")] = 1,
-    scheduler: Annotated[str | None, Flag("A Dask scheduler to run on.", "ADDRESS")] = None,
-    rows: Annotated[Path | None, Flag("A CSV file for the rows. A second run resumes from it.", "FILE")] = None,
-    plot: Annotated[Path | None, Flag("PNG, PDF or SVG. By default survey-PROBLEM.png.", "FILE")] = None,
+    m: Annotated[
+        str | None, typer.Option("--m", metavar="SIZES", help="Numbers of rows. By default m grows with d.")
+    ] = None,
+    noise: Annotated[
+        str | None, typer.Option("--noise", metavar="S,...", help="Standard deviations, such as 0.1,1. By default 1.")
+    ] = None,
+    repeats: Annotated[
+        int | None, typer.Option("--repeats", metavar="N", help="Instances at each setting. By default 20.")
+    ] = None,
+    seed: Annotated[int, typer.Option("--seed", metavar="N", help="The seed of the instances.")] = 0,
+    alpha: Annotated[
+        str | None,
+        typer.Option(
+            "--alpha",
+            metavar="LO:HI",
+            help="The range of every weight. By default 0.001:10, or the fused lasso's whole orthant.",
+        ),
+    ] = None,
+    max_regions: Annotated[
+        int, typer.Option("--max-regions", metavar="N", help="Past this, an instance is kept as a lower bound.")
+    ] = 200_000,
+    jobs: Annotated[int, typer.Option("--jobs", metavar="N", help="Processes to use, or -1 for all cores.")] = 1,
+    scheduler: Annotated[
+        str | None, typer.Option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to run on.")
+    ] = None,
+    rows: Annotated[
+        Path | None,
+        typer.Option("--rows", metavar="FILE", help="A CSV file for the rows. A second run resumes from it."),
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option("--plot", metavar="FILE", help="PNG, PDF or SVG. By default survey-PROBLEM.png.")
+    ] = None,
     json: JsonFlag = False,
 ) -> None:
     """Count regions and boundaries over a family of synthetic instances, beside the paper's ceilings."""
@@ -63,11 +93,12 @@ def command(
         path=rows,
         progress=output.on_terminal(),
     )
-    records, first = summarise(result.records), result.records[0]
+    records = summarise(result.records)
     if json:
         output.print_json({"summary": records, "rows": [row.cells() for row in result.records], "plot": plot})
     else:
         _report(records, seed)
+    first = result.records[0]
     with figures.writing(plot, PAGE_WIDTH, 3.0) as figure:
         for ax, count in zip(figure.subplots(1, 2), ("T_path", "M_path"), strict=True):
             result.plot(ax, count=count)
@@ -85,7 +116,7 @@ def _sizes(text: str, flag: str) -> list[int]:
     return sizes
 
 
-def _report(records: list[dict[str, Any]], seed: int) -> None:
+def _report(records: list["Record"], seed: int) -> None:
     first = records[0]
     output.say(f"{first['family']}, seed {seed}, domain {first['domain']}; instances a line: {first['instances']}")
     setting = [name for name in ("d", "m", "noise") if first[name] is not None]
@@ -105,24 +136,25 @@ def _report(records: list[dict[str, Any]], seed: int) -> None:
     output.say()
     output.say("order has constant 1 and is not a bound. pdim is proven, but only for instances with counts no larger")
     output.say("than the largest on its line; on the proven ceilings it covers every instance.")
-    if over := sum(record["over_budget"] for record in records):
+    over = sum(record["over_budget"] for record in records)
+    if over:
         output.say(f"Instances over --max-regions: {over}. The figures marked >= are lower bounds.")
 
 
-def _spread(record: dict[str, Any], count: str) -> list[Any]:
+def _spread(record: "Record", count: str) -> list[object]:
     measured = [_marked(record, f"{count}_{key}") for key in ("median", "low", "high", "max")]
     return [*measured, _ceiling(record[f"{count}_paper"]), _ceiling(record[f"{count}_sharp"])]
 
 
-def _bounds(record: dict[str, Any]) -> list[Any]:
+def _bounds(record: "Record") -> list[object]:
     orders = [record[name] and round(record[name], 1) for name in ("order_measured", "order_paper")]
     degrees = [_marked(record, "Delta_path_max"), record["Delta_path_paper"], record["Delta_path_sharp"]]
     return [*degrees, *orders, record["pdim_measured"], record["pdim_sharp"]]
 
 
-def _marked(record: dict[str, Any], name: str) -> Any:
+def _marked(record: "Record", name: str) -> float | str:
     value = int(record[name]) if record[name] == int(record[name]) else record[name]
-    return f">= {output.cell(value)}" if record["over_budget"] else value
+    return f">= {output.entry(value)}" if record["over_budget"] else value
 
 
 def _ceiling(value: int) -> float:

@@ -1,54 +1,67 @@
 """`pathtrace trace`: the partition of a domain, its counts, and the bound that follows."""
 
 from dataclasses import dataclass
+from functools import partial
 from json import dumps
 from pathlib import Path
 from typing import Annotated, Literal
 
+import typer
+
 import pathtrace as pt
-from pathtrace.cli import models, output, report
+from pathtrace.cli import models, output
 from pathtrace.cli.data import DataFlags
+from pathtrace.cli.destinations import check_output
 from pathtrace.cli.domain import DomainFlags
 from pathtrace.cli.figures import CutFlags, FigureFlags
-from pathtrace.cli.flags import ClipFlag, Flag, JsonFlag, LossFlag, refuse
+from pathtrace.cli.flags import ClipFlag, JsonFlag, LossFlag, file_option, model_option, slice_option
+from pathtrace.cli.groups import refuse
+from pathtrace.cli.presenters import presenter_of
 from pathtrace.domains import Box, Domain, dimension_of
 from pathtrace.errors import InputError
-from pathtrace.io.paths import check_output, require_replaceable
+from pathtrace.io.paths import require_replaceable
 from pathtrace.io.programs import LANGUAGES
 
-_FILES = "Files to write"
+_tracing_option = partial(typer.Option, rich_help_panel="Tracing")
 
 
 @dataclass(frozen=True)
 class TracerFlags:
     """How the tracing is done."""
 
-    panel = "Tracing"
-    exact: Annotated[bool, Flag("Use no floats in any decision.")] = False
-    jobs: Annotated[int, Flag("The number of threads.", "N")] = 1
-    max_regions: Annotated[int | None, Flag("Stop past this many regions.", "N", min=1)] = None
+    exact: Annotated[bool, _tracing_option("--exact", help="Use no floats in any decision.")] = False
+    jobs: Annotated[int, _tracing_option("--jobs", metavar="N", help="The number of threads.")] = 1
+    max_regions: Annotated[
+        int | None, _tracing_option("--max-regions", metavar="N", min=1, help="Stop past this many regions.")
+    ] = None
 
     def trace(self, problem: "pt.Problem", domain: Domain) -> "pt.Partition":
-        return pt.trace(problem, domain, self.exact, self.max_regions, self.jobs, output.on_terminal())
+        return pt.trace(problem, domain, self.exact, self.max_regions, n_jobs=self.jobs, progress=output.on_terminal())
 
 
 def command(
     *,
     data: DataFlags,
     where: DomainFlags,
-    slice: Annotated[bool, Flag("Trace only the slice of --axes and --through.", panel=CutFlags.panel)] = False,
+    slice: Annotated[bool, slice_option("--slice", help="Trace only the slice of --axes and --through.")] = False,
     tracer: TracerFlags,
-    verify: Annotated[bool, Flag("Prove the result in exact arithmetic.", panel=TracerFlags.panel)] = False,
+    verify: Annotated[bool, _tracing_option("--verify", help="Prove the result in exact arithmetic.")] = False,
     select: Annotated[
-        Literal["aic", "bic", "cp"] | None, Flag("On a path, choose by aic, bic or cp.", "BY", panel="Choosing a model")
+        Literal["aic", "bic", "cp"] | None,
+        model_option("--select", metavar="BY", help="On a path, choose by aic, bic or cp."),
     ] = None,
     sigma: models.SigmaFlag = None,
     loss: LossFlag = "squared",
     clip: ClipFlag = None,
-    plot: Annotated[Path | None, Flag("The map or the path, as .png, .pdf or .svg.", "FILE", panel=_FILES)] = None,
-    save: Annotated[Path | None, Flag("The partition, for verify and plot.", "FILE", panel=_FILES)] = None,
+    plot: Annotated[
+        Path | None, file_option("--plot", metavar="FILE", help="The map or the path, as .png, .pdf or .svg.")
+    ] = None,
+    save: Annotated[
+        Path | None, file_option("--save", metavar="FILE", help="The partition, for verify and plot.")
+    ] = None,
     export: Annotated[
-        Path | None, Flag("The solution as .c or .py code, or else the regions as JSON.", "FILE", panel=_FILES)
+        Path | None,
+        file_option("--export", metavar="FILE", help="The solution as .c or .py code, or else the regions as JSON."),
     ] = None,
     coefficients: models.CoefficientsFlag = None,
     figure: FigureFlags,
@@ -70,10 +83,13 @@ def command(
         refuse(data, "seed", "is for --synthetic: tracing draws nothing at random")
     loaded = data.load()
     problem = loaded.problem()
-    if problem.numerical and (verify or export or tracer.exact):
-        raise InputError(f"{loaded.recipe.title} is numerical, so it has no --exact, --verify or --export")
-    if problem.numerical and (select or ((loss, clip) != ("squared", None) and plot is None)):
-        raise InputError(f"{loaded.recipe.title} has no --select, and no bound for a --loss: use pathtrace tune")
+    presenter = presenter_of(problem)
+    bounds_own_loss = (loss != "squared" or clip is not None) and plot is None
+    presenter.check_trace(
+        loaded.recipe.title,
+        needs_proof=verify or tracer.exact or export is not None,
+        needs_formulas=select is not None or bounds_own_loss,
+    )
     loss_named(loss, clip).structure(problem)
     domain = where.domain(problem) or (problem.ray() if select else _default_domain(problem, slice))
     dimension = dimension_of(domain, problem.alpha_size)
@@ -90,30 +106,35 @@ def command(
         figure.check(plot, problem, dimension, loss)
 
     part = tracer.trace(problem, cut.domain if cut and slice else domain)
-    bound = part.bound() if part.numerical else part.bound(loss=loss, clip=clip)
+    bound = presenter.bound(part, loss, clip)
     # The counts come before any file is written, and also if the proof fails, so that nothing can lose them.
-    verified, chosen, model = False, None, {}
+    verified = False
+    chosen = model = None
     try:
         verified = verify and part.verify()
-        chosen = part.select(select, sigma) if select else None
-        model = models.fields(problem, chosen.theta) if chosen else {}
+        if select:
+            chosen = part.select(select, sigma)
+            model = models.FittedModel.of(problem, chosen.theta)
     finally:
         if json:
-            tally = {"steps": part.steps, "fallbacks": part.fallbacks, "verified": verified}
-            found = {"selection": models.selection_fields(chosen, chosen.alpha), **model} if chosen else {}
-            output.print_json(report.summary(part, bound) | {"columns": loaded.names} | tally | found)
+            result = presenter.summary(part, bound)
+            result |= {"columns": loaded.names, "steps": part.steps, "fallbacks": part.fallbacks, "verified": verified}
+            if chosen and model:
+                result |= {"selection": models.selection_fields(chosen, chosen.alpha), **vars(model)}
+            output.print_json(result)
         else:
-            report.show(part, verified, bound)
-    if chosen and not json:
+            presenter.show(part, bound, verified=verified)
+    if chosen and model and not json:
+        weights = models.weight_rows(chosen.alpha, is_common=problem.has_common_weight)
         output.say()
-        models.show_selection(chosen, problem.has_common_weight)
+        output.table(weights + models.selection_rows(chosen, "the least on the path"))
         output.say()
-        models.show(model)
+        model.show()
     if save is not None:
         part.save(save)
         output.note(f"Wrote the partition to {save}")
-    if coefficients is not None:
-        models.write(coefficients, model)
+    if model and coefficients is not None:
+        model.write(coefficients)
     if export is not None:
         _export(part, export)
     if plot is not None:

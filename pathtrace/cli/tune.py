@@ -1,58 +1,81 @@
 """`pathtrace tune`: the hyperparameters with the least validation loss, and the coefficients that they give."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
+import numpy as np
+import typer
+
+import pathtrace as pt
 from pathtrace.cli import figures, models, output, report
 from pathtrace.cli.data import DataFlags, Dataset
+from pathtrace.cli.destinations import check_output
 from pathtrace.cli.domain import DomainFlags
-from pathtrace.cli.flags import ClipFlag, Flag, JsonFlag, LossFlag, refuse
+from pathtrace.cli.flags import ClipFlag, JsonFlag, LossFlag, file_option
+from pathtrace.cli.groups import refuse
+from pathtrace.cli.presenters import presenter_of
 from pathtrace.errors import InputError
-from pathtrace.io.paths import check_output
+
+if TYPE_CHECKING:
+    from pathtrace.tuning.folds import Fold
+    from pathtrace.tuning.result import Tuning
 
 _FOLDS = 5
-_OPEN = "The gap is above --tol, so a better alpha may exist. Raise --budget, or use a smaller domain."
-_NUMERICAL = "This result is numerical: it comes from a search, with no certified lower bound."
+
+_tuning_option = partial(typer.Option, rich_help_panel="Tuning")
+
+
+class DescribedFolds(NamedTuple):
+    folds: list["Fold"]
+    description: str
 
 
 @dataclass(frozen=True)
 class InstanceFlags:
     """Which instances' losses are averaged."""
 
-    panel = "Tuning"
-    folds: Annotated[int | None, Flag(f"Cross-validate on K shuffled folds (default {_FOLDS}).", "K", min=2)] = None
-    folds_column: Annotated[
-        str | None, Flag("Your own folds: rows with one label are held out together.", "COLUMN")
+    folds: Annotated[
+        int | None,
+        _tuning_option("--folds", metavar="K", min=2, help=f"Cross-validate on K shuffled folds (default {_FOLDS})."),
     ] = None
-    instances: Annotated[int | None, Flag("With --synthetic: draw N instances (default 1).", "N", min=1)] = None
+    folds_column: Annotated[
+        str | None,
+        _tuning_option(
+            "--folds-column", metavar="COLUMN", help="Your own folds: rows with one label are held out together."
+        ),
+    ] = None
+    instances: Annotated[
+        int | None,
+        _tuning_option("--instances", metavar="N", min=1, help="With --synthetic: draw N instances (default 1)."),
+    ] = None
 
-    def make(self, data: DataFlags, loaded: Dataset, whole: Any, needs_validation: bool) -> tuple[list[Any], str]:
-        """The instances, and words for them."""
+    def make(self, data: DataFlags, loaded: Dataset, whole: "pt.Problem", *, needs_validation: bool) -> DescribedFolds:
         from pathtrace.tuning.folds import Fold, folds_of, labelled_splits, shuffled_splits
 
         if data.synthetic is not None:
             refuse(self, "folds", "needs a file: with --synthetic, use --instances")
             others = [replace(data, seed=data.seed + k).load().problem() for k in range(1, self.instances or 1)]
-            words = f"{len(others) + 1:,} synthetic instance{'s' * bool(others)}"
-            return [Fold(problem, None) for problem in (whole, *others)], words
+            folds = [Fold(problem, None) for problem in (whole, *others)]
+            return DescribedFolds(folds, output.counted(len(folds), "synthetic instance"))
         refuse(self, "instances", "needs --synthetic")
         if loaded.arguments.get("b_val") is not None:
             refuse(self, "folds folds_column", "does not go with validation data")
-            return [Fold(whole, None)], "the validation data"
+            return DescribedFolds([Fold(whole, None)], "the validation data")
         if not needs_validation:
             refuse(self, "folds folds_column", "is for a validation loss")
-            return [Fold(whole, None)], "the training data"
+            return DescribedFolds([Fold(whole, None)], "the training data")
         if not whole.is_penalised:
             raise InputError("the loss needs validation data: put A_val and b_val in the file")
         if loaded.arguments.get("A") is None:
             raise InputError("a signal has no rows to hold out: give a second measurement of it as validation data")
         if loaded.folds is None:
-            splits = shuffled_splits(len(loaded.arguments["b"]), self.folds or _FOLDS, data.seed)
+            splits = shuffled_splits(len(np.asarray(loaded.arguments["b"])), self.folds or _FOLDS, data.seed)
         else:
             refuse(self, "folds", "does not go with --folds-column")
             splits = labelled_splits(loaded.folds.tolist())
-        return folds_of(whole, splits), f"{len(splits):,} folds"
+        return DescribedFolds(folds_of(whole, splits), f"{len(splits):,} folds")
 
 
 def command(
@@ -62,15 +85,21 @@ def command(
     which: InstanceFlags,
     rule: Annotated[
         Literal["min", "1se"],
-        Flag(
-            "min, or 1se for the largest weights within one standard error of the least loss.", "RULE", panel="Tuning"
+        _tuning_option(
+            "--rule",
+            metavar="RULE",
+            help="min, or 1se for the largest weights within one standard error of the least loss.",
         ),
     ] = "min",
-    tol: Annotated[float, Flag("The relative gap to reach.", "GAP", panel="Tuning")] = 1e-6,
-    budget: Annotated[int | None, Flag("Stop after bounding the loss N times.", "N", min=1, panel="Tuning")] = None,
+    tol: Annotated[float, _tuning_option("--tol", metavar="GAP", help="The relative gap to reach.")] = 1e-6,
+    budget: Annotated[
+        int | None, _tuning_option("--budget", metavar="N", min=1, help="Stop after bounding the loss N times.")
+    ] = None,
     loss: LossFlag = "squared",
     clip: ClipFlag = None,
-    plot: Annotated[Path | None, Flag("The mean loss, as .png, .pdf or .svg.", "FILE", panel="Files to write")] = None,
+    plot: Annotated[
+        Path | None, file_option("--plot", metavar="FILE", help="The mean loss, as .png, .pdf or .svg.")
+    ] = None,
     coefficients: models.CoefficientsFlag = None,
     json: JsonFlag = False,
 ) -> None:
@@ -84,9 +113,10 @@ def command(
     check_options(tol, budget)
     check_output(plot, "--plot", *data.files)
     check_output(coefficients, "--coefficients", *data.files, plot)
-    chosen, loaded = loss_named(loss, clip), data.load(which.folds_column)
+    chosen = loss_named(loss, clip)
+    loaded = data.load(which.folds_column)
     whole = loaded.problem()
-    folds, words = which.make(data, loaded, whole, loss != "objective")
+    folds, words = which.make(data, loaded, whole, needs_validation=loss != "objective")
     has_model = data.synthetic is None or len(folds) == 1
     if coefficients is not None and not has_model:
         raise InputError("--coefficients needs one set of data, and these instances have a model each")
@@ -96,56 +126,50 @@ def command(
         _check_plot(plot, instances[0].frame.dimension)
 
     best = minimise(instances, tol, budget, rule)
-    result = report.describe(whole, best.domain) | {"instances": len(folds), "rule": rule}
-    result |= {name: getattr(best, name) for name in ("alpha", "loss", "lower_bound", "gap", "converged", "numerical")}
-    if best.minimum is not None:
-        result |= {
-            "standard_error": best.standard_error,
-            "minimum": {"alpha": best.minimum.alpha, "loss": best.minimum.loss},
-        }
-    result |= models.fields(whole, whole.solve(best.alpha)) if has_model else {}
+    model = models.FittedModel.of(whole, whole.solve(best.alpha)) if has_model else None
     if json:
-        output.print_json(result)
+        result = report.describe(whole, best.domain) | {"instances": len(folds), "rule": rule} | _fields(best, whole)
+        output.print_json(result if model is None else result | vars(model))
     else:
-        _show(best, f"{whole!r} over {best.domain!r}, tuned on {words}", result if has_model else None)
-    if outside := better_outside(best):
+        output.say(f"{whole!r} over {best.domain!r}, tuned on {words}")
+        output.say()
+        _show(best, whole)
+        if model is not None:
+            output.say()
+            model.show()
+    outside = better_outside(best)
+    if outside:
         example = "--alpha1 and --alpha2, or use --standardize" if loaded.recipe.takes("alpha1") else "--alpha"
         output.note(f"warning: {outside}: widen the range with {example}")
-    if coefficients is not None:
-        models.write(coefficients, result)
+    if model and coefficients is not None:
+        model.write(coefficients)
     if plot is not None:
         with figures.writing(plot) as figure:
             title = "Least loss" if rule == "min" else "Within one standard error: loss"
             best.plot(figure.add_subplot()).ax.set_title(f"{title} {best.loss:.6g}, at the star")
 
 
-def _show(best: Any, title: str, model: dict[str, Any] | None) -> None:
-    first = best.instances[0]
-    rows = [
-        *models.weight_rows(best.alpha, first.problem.has_common_weight),
-        ("loss", best.loss, f"mean {first.loss.label}"),
-    ]
+def _fields(best: "Tuning", problem: "pt.Problem") -> dict[str, object]:
+    fields = {name: getattr(best, name) for name in ("alpha", "loss", "lower_bound", "gap", "converged")}
+    fields |= presenter_of(problem).json_label
     if best.minimum is not None:
-        rows.append(
-            (
-                "least loss",
-                best.minimum.loss,
-                f"at alpha = {output.cell(list(dict.fromkeys(best.minimum.alpha.tolist())))}",
-            )
-        )
+        fields["standard_error"] = best.standard_error
+        fields["minimum"] = {"alpha": best.minimum.alpha, "loss": best.minimum.loss}
+    return fields
+
+
+def _show(best: "Tuning", problem: "pt.Problem") -> None:
+    presenter = presenter_of(problem)
+    rows = models.weight_rows(best.alpha, is_common=problem.has_common_weight)
+    rows.append(("loss", best.loss, f"mean {best.instances[0].loss.label}"))
+    if best.minimum is not None:
+        distinct_weights = list(dict.fromkeys(best.minimum.alpha.tolist()))
+        rows.append(("least loss", best.minimum.loss, f"at alpha = {output.entry(distinct_weights)}"))
         rows.append(("standard_error", best.standard_error, "of the least loss"))
-    if not best.numerical:
-        rows.append(("lower_bound", best.lower_bound, "no alpha in the domain does better"))
-        rows.append(("gap", float(f"{best.gap:.2g}"), "the share of the least loss that may lie above that bound"))
-    output.say(title)
-    output.say()
-    output.table(rows)
+    output.table(rows + presenter.gap_rows(best))
     if not best.converged:
         output.say()
-        output.say(_NUMERICAL if best.numerical else _OPEN)
-    if model is not None:
-        output.say()
-        models.show(model)
+        output.say(presenter.unconverged)
 
 
 def _check_plot(path: Path, dimension: int) -> None:

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 import pathtrace as pt
-from pathtrace.cli import output, report
+from pathtrace.cli import output
 from pathtrace.cli.flags import JsonFlag
+from pathtrace.cli.presenters import presenter_of
 from pathtrace.errors import VerificationError
 
 
@@ -22,7 +23,8 @@ def command(
         if json:
             output.print_json({"verified": False, "reason": str(error)})
         raise error.within(f"{file} is not a true partition: ") from None
+    presenter = presenter_of(part.problem)
     if json:
-        output.print_json(report.summary(part) | {"verified": True})
+        output.print_json(presenter.summary(part, part.bound()) | {"verified": True})
     else:
-        report.show(part, verified=True)
+        presenter.show(part, part.bound(), verified=True)

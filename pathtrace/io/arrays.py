@@ -5,16 +5,16 @@ import math
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO, Any
+from typing import IO, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
 
 from pathtrace import limits
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.rationals import Data
 from pathtrace.errors import InputError, listing
 from pathtrace.io.paths import reading
 
@@ -23,16 +23,22 @@ class Damage(Exception):
     """A file breaks its format. Its reader turns this into an `InputError` that names the file."""
 
 
-def array_header(file: IO[bytes], name: str) -> tuple[tuple[int, ...], bool, np.dtype]:
-    """The shape of an array, whether it is stored by columns, and its type."""
+class ArrayHeader(NamedTuple):
+    shape: tuple[int, ...]
+    is_by_columns: bool
+    dtype: np.dtype[np.generic]
+
+
+def array_header(file: IO[bytes], name: str) -> ArrayHeader:
+    """What an .npy file says of its array. The file is left at the first entry."""
     try:
         read = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-        return read(file)
+        return ArrayHeader(*read(file))
     except (ValueError, TypeError, SyntaxError, TokenError, RecursionError):
         raise Damage(f"{name} is not an array") from None
 
 
-def read_arrays(path: Path, needed: Sequence[str], optional: Sequence[str]) -> dict[str, Array]:
+def read_arrays(path: Path, needed: Sequence[str], optional: Sequence[str]) -> dict[str, Data]:
     """The arrays of an .npz file, which must have these names."""
     with reading(path):
         try:
@@ -51,7 +57,7 @@ def read_arrays(path: Path, needed: Sequence[str], optional: Sequence[str]) -> d
     return arrays
 
 
-def read_json(path: Path, needed: Sequence[str], optional: Sequence[str]) -> dict[str, Any]:
+def read_json(path: Path, needed: Sequence[str], optional: Sequence[str]) -> dict[str, Data]:
     """The same from a JSON object, whose arrays are nested lists."""
     with reading(path):
         try:
@@ -65,13 +71,15 @@ def read_json(path: Path, needed: Sequence[str], optional: Sequence[str]) -> dic
     return arrays
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if repeated := [name for name, count in Counter(name for name, _ in pairs).items() if count > 1]:
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    counts = Counter(name for name, _ in pairs)
+    repeated = [name for name, count in counts.items() if count > 1]
+    if repeated:
         raise InputError(f"{listing(repeated)} is given twice")
     return dict(pairs)
 
 
-def _require_names(arrays: dict[str, Any], needed: Sequence[str], optional: Sequence[str], example: str) -> None:
+def _require_names(arrays: Mapping[str, object], needed: Sequence[str], optional: Sequence[str], example: str) -> None:
     if not set(needed) <= arrays.keys() <= {*needed, *optional}:
         named = listing(list(arrays)) or "nothing"
         raise InputError(f"the arrays are named {named}: save them as {example}, with any of {', '.join(optional)}")

@@ -8,15 +8,16 @@ from pathlib import Path
 from pathtrace.io.paths import replacing
 from pathtrace.problems.labels import distinct
 
-# A spreadsheet takes a cell that starts with one of these for a formula, even in quotes.
+# A spreadsheet takes a field that starts with one of these for a formula, even in quotes.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_coefficients(path: Path, rows: Sequence[tuple[str, float]]) -> None:
     """Names are quoted, and an apostrophe before one keeps a spreadsheet from running it."""
-    writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(("column", "coefficient"))
-    names = distinct(["'" * name.startswith(_FORMULA_STARTS) + name for name, _ in rows])
+    names = distinct([f"'{name}" if name.startswith(_FORMULA_STARTS) else name for name, _ in rows])
     writer.writerows(zip(names, (value for _, value in rows), strict=True))
     with replacing(path) as file:
         file.write(text.getvalue().encode())

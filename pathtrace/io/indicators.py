@@ -3,43 +3,43 @@
 import logging
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
-from pathtrace.errors import InputError, listing
+from pathtrace.arithmetic.arrays import FloatArray
+from pathtrace.errors import EXCLUDE, InputError, listing
+from pathtrace.io.fields import Column
 from pathtrace.limits import MAX_COLUMNS
 from pathtrace.problems.labels import distinct
 
 _log = logging.getLogger(__name__)
 
 
+class Categories(NamedTuple):
+    """The `levels` of a text column in sorted order, and those of them that are `coded` by an indicator."""
+
+    levels: list[str]
+    coded: list[str]
+
+
 @dataclass(frozen=True)
 class Coding:
-    """For each column of a table: None if it holds numbers, and otherwise its levels, and those with an indicator."""
+    """The names of a table's columns, and the categories of each. A column of numbers has None."""
 
     sources: list[str]
-    levels: list[tuple[list[str], list[str]] | None]
+    categories: list[Categories | None]
 
     @classmethod
-    def of(cls, sources: list[str], columns: list[Array], *, has_intercept: bool) -> "Coding":
-        """The first level in sorted order is the baseline. Without an intercept, the first text column has none."""
-        found: list[tuple[list[str], list[str]] | None] = []
+    def of(cls, sources: list[str], columns: list[Column], *, has_intercept: bool) -> Self:
+        """The first level is the baseline. Without an intercept, the first text column has none."""
+        found: list[Categories | None] = []
+        has_constant = has_intercept
         for name, column in zip(sources, columns, strict=True):
-            if column.dtype != object:
-                found.append(None)
-                continue
-            levels = _levels(name, column)
-            if len(levels) == 1:
-                found.append((levels, []))
-                _log.info(f"{name!r} holds just {levels[0][:40]!r}, and so predicts nothing: it is left out")
-                continue
-            has_baseline = has_intercept or any(own and own[1] for own in found)
-            found.append((levels, levels[has_baseline:]))
-            baseline = f", against the baseline {levels[0][:40]!r}" if has_baseline else ""
-            _log.info(
-                f"{name!r} is text: it becomes an indicator column for {listing(levels[has_baseline:])}{baseline}"
-            )
+            categories = _categories(name, column, has_baseline=has_constant) if column.dtype == object else None
+            found.append(categories)
+            if categories is not None and categories.coded:
+                has_constant = True
         coding = cls(sources, found)
         if sources and not coding.origins:
             raise InputError(f"no column is left for A, since each of {listing(sources)} holds just one text")
@@ -48,33 +48,54 @@ class Coding:
     @property
     def names(self) -> list[str]:
         """A column of the table keeps its name. An indicator whose name is taken gets a number after it."""
-        pairs = list(zip(self.sources, self.levels, strict=True))
+        pairs = list(zip(self.sources, self.categories, strict=True))
         numeric = [name for name, own in pairs if own is None]
-        wanted = [f"{name}={level}" for name, own in pairs if own for level in own[1]]
+        wanted = [f"{name}={level}" for name, own in pairs if own is not None for level in own.coded]
         indicators = iter(distinct(numeric + wanted)[len(numeric) :])
-        return [one for name, own in pairs for one in ([name] if own is None else islice(indicators, len(own[1])))]
+        names: list[str] = []
+        for name, own in pairs:
+            names += [name] if own is None else islice(indicators, len(own.coded))
+        return names
 
     @property
     def origins(self) -> list[str]:
         """The table's column behind each coded one."""
-        return [name for name, own in zip(self.sources, self.levels, strict=True) for _ in (own[1] if own else [name])]
+        origins: list[str] = []
+        for name, own in zip(self.sources, self.categories, strict=True):
+            origins += [name] * (1 if own is None else len(own.coded))
+        return origins
 
-    def matrix(self, columns: list[Array]) -> Array:
-        blocks = []
-        for name, own, column in zip(self.sources, self.levels, columns, strict=True):
-            if own and own[1] and (unknown := sorted(set(column.tolist()) - set(own[0]))):
-                raise InputError(f"column {name!r} holds {listing(unknown)}, which the training data do not have")
-            blocks.append(column if own is None else column[:, None] == np.array(own[1], dtype=object))
+    def matrix(self, columns: list[Column]) -> FloatArray:
+        pairs = zip(self.sources, self.categories, columns, strict=True)
+        blocks = [column if own is None else _indicators(name, column, own) for name, own, column in pairs]
         return np.column_stack(blocks).astype(float)
 
 
-def _levels(name: str, column: Array) -> list[str]:
+def _categories(name: str, column: Column, *, has_baseline: bool) -> Categories:
+    levels = _levels(name, column)
+    first = levels[0][:40]
+    if len(levels) == 1:
+        _log.info(f"{name!r} holds just {first!r}, and so predicts nothing: it is left out")
+        return Categories(levels, [])
+    coded = levels[1:] if has_baseline else levels
+    baseline = f", against the baseline {first!r}" if has_baseline else ""
+    _log.info(f"{name!r} is text: it becomes an indicator column for {listing(coded)}{baseline}")
+    return Categories(levels, coded)
+
+
+def _levels(name: str, column: Column) -> list[str]:
     levels = sorted(set(column.tolist()))
-    if 1 < len(levels) == len(column) or len(levels) > max(10, min(len(column) // 2, MAX_COLUMNS)):
-        raise InputError(
-            f"column {name!r} holds {len(levels):,} different texts in {len(column):,} rows, such as "
-            f"{levels[0][:40]!r}, and so looks like labels: --exclude it"
-        )
+    all_differ = 1 < len(levels) == len(column)
+    if all_differ or len(levels) > max(10, min(len(column) // 2, MAX_COLUMNS)):
+        fault = f"holds {len(levels):,} different texts in {len(column):,} rows, such as {levels[0][:40]!r}"
+        raise InputError(f"column {name!r} {fault}, and so looks like labels: ", EXCLUDE, " it")
     if len({level.casefold() for level in levels}) < len(levels):
         _log.info(f"{name!r} has levels that differ only in their case, and those are kept apart")
     return levels
+
+
+def _indicators(name: str, column: Column, categories: Categories) -> FloatArray:
+    unknown = sorted(set(column.tolist()) - set(categories.levels))
+    if unknown and categories.coded:
+        raise InputError(f"column {name!r} holds {listing(unknown)}, which the training data do not have")
+    return (column[:, None] == np.array(categories.coded, dtype=object)).astype(float)

@@ -1,26 +1,30 @@
-"""Cells as numbers, written with a decimal point or a decimal comma, and rounded correctly."""
+"""A table's fields as numbers, written with a decimal point or a decimal comma, and rounded correctly."""
 
 import math
 import re
 from contextlib import suppress
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
+
+FieldArray = NDArray[np.object_]
+"""Fields of a table, as Python's strings. NumPy's own would each be as long as the longest."""
 
 _SPACES = " \u00a0\u202f\u2009'’"
 
 
-def parse(cells: Array, decimal: str) -> Array:
+def parse(fields: FieldArray, decimal: str) -> FloatArray:
     """The floats that these strings spell with this decimal mark, and NaN for those that spell no finite number."""
-    strings = cells.ravel().tolist()
+    strings = fields.ravel().tolist()
     values = None
     if decimal == "." and "_" not in "".join(strings):  # Python would take 1_0 for 10
         with suppress(ValueError):
             values = np.array(list(map(float, strings)))
     if values is None:
         values = np.array(_parse_each(strings, decimal))
-    return np.where(np.isfinite(values), values, math.nan).reshape(cells.shape)
+    return np.where(np.isfinite(values), values, math.nan).reshape(fields.shape)
 
 
 def _parse_each(strings: list[str], decimal: str) -> list[float]:

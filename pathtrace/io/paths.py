@@ -25,30 +25,16 @@ def reading(path: Path) -> Iterator[None]:
         raise error.within(f"{path}: ") from None
 
 
-def check_output(path: Path | None, role: str, *others: Path | None) -> None:
-    """Refuse, before any long work, a place where the result could not be written or would replace another file."""
-    if path is None:
-        return
-    target = Path(os.path.realpath(path))
-    if path.is_dir():
-        raise InputError(f"{role} {path} is a folder: give a file's name")
-    if not path.parent.is_dir():
-        raise InputError(f"{role} {path}: there is no folder {path.parent}")
-    if any(other is not None and target == Path(os.path.realpath(other)) for other in others):
-        raise InputError(f"{role} {path} would overwrite another file of this command: choose another name")
-    if path.is_file() or not path.exists():  # a pipe or a device is left alone
-        _try_writing(target, f"{role} {path} cannot be written")
-
-
 def require_replaceable(path: Path) -> None:
     """Refuse a path at which `replacing` would fail, since that needs a second file in the same folder."""
-    _try_writing(_draft(path), f"cannot save to {path}: its folder cannot be written")
+    try_writing(_draft(path), f"cannot save to {path}: its folder cannot be written")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` once it is complete."""
-    target, draft = path.resolve(), _draft(path)
+    target = path.resolve()
+    draft = _draft(path)
     try:
         with draft.open("xb") as file:
             if target.exists():
@@ -70,8 +56,8 @@ def _draft(path: Path) -> Path:
     return target.with_name(f".pathtrace-{uuid.uuid4().hex}.tmp")
 
 
-def _try_writing(path: Path, fault: str) -> None:
-    """Only trying tells, since permissions say nothing of a read-only disk."""
+def try_writing(path: Path, fault: str) -> None:
+    """Refuse, with these words, a file that cannot be written. Permissions say nothing of a read-only disk."""
     try:
         if path.exists():
             path.open("ab").close()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.errors import InputError
 from pathtrace.io.paths import replacing
 
@@ -24,9 +24,9 @@ class Explicit(NamedTuple):
     """
 
     chosen: list[int]
-    walls: Array
-    sides: list[Array]
-    laws: Array
+    walls: FloatArray
+    sides: list[FloatArray]
+    laws: FloatArray
     regions: list[int]
     root: int
     forks: list[list[int]]

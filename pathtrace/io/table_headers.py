@@ -1,4 +1,4 @@
-"""Where a table's header is, and what separates its cells.
+"""Where a table's header is, and what separates its fields.
 
 The user names a column, so nothing need be guessed: the header is the row that holds that name and has numbers below
 it, and the separator is the one under which it does.
@@ -10,9 +10,9 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from pathtrace.errors import InputError, listing
+from pathtrace.errors import NAMES, SEPARATOR, InputError, listing
 from pathtrace.limits import MAX_COLUMNS
 
 if TYPE_CHECKING:
@@ -28,33 +28,40 @@ _NO_NAME = re.compile(r"|Unnamed: \d+|\.\.\.\d+")
 
 @dataclass(frozen=True)
 class Header:
-    """`names` has one entry for each cell of a row, empty where the header gives none."""
+    """`names` has one entry for each field of a row, empty where the header gives none."""
 
     separator: str
     names: list[str]
     first_row: int  # the number of lines above the data, the header among them
     titles: int  # how many of those, the header apart, are not blank
-    widest: int  # the most cells in any of the first rows
+    widest: int  # the most fields in any of the first rows
+
+
+class _Candidate(NamedTuple):
+    """A row that holds the wanted name, when the lines are split at this separator."""
+
+    separator: str
+    row: int
+    has_numbers_below: bool
 
 
 def find_header(lines: list[str], column: str, *, separator: str | None, names: list[str] | None) -> Header:
     """The header of the table that starts with these lines and has this column. `names` stands in for a header."""
-    if lines and (hint := re.fullmatch(r"sep=(.)\s*", lines[0])):  # Excel's way to declare it
-        separator = separator or hint[1]
+    separator = separator or _declared_separator(lines)
     splits = {option: _split(lines, option) for option in ([separator] if separator else SEPARATORS)}
     if not any(any(map(any, rows)) for rows in splits.values()):
         raise InputError("the file is empty")
     if names is not None:
         return _without_header(splits, names)
-    found = [(*header, option) for option, rows in splits.items() if (header := _row_with(rows, column))]
-    if not found:
+    candidates = [_row_with(column, rows, option) for option, rows in splits.items()]
+    best = max(filter(None, candidates), key=lambda candidate: candidate.has_numbers_below, default=None)
+    if best is None:
         raise _no_header(splits, column)
-    _, row, separator = max(found, key=lambda candidate: candidate[0])
-    rows = splits[separator]
-    names = _names(rows[row])
-    if _has_row_labels(rows[row:], lines[row:], separator):
+    rows = splits[best.separator]
+    names = _names(rows[best.row])
+    if _has_row_labels(rows[best.row :], lines[best.row :], best.separator):
         names = ["", *names]
-    return _header(separator, names, rows, row + 1, sum(map(any, rows[:row])))
+    return _header(best.separator, names, rows, first_row=best.row + 1, titles=sum(map(any, rows[: best.row])))
 
 
 def matches(names: Sequence[str], wanted: str) -> list[int]:
@@ -74,6 +81,10 @@ def position(names: Sequence[str], wanted: str) -> int:
     return places[0]
 
 
+def positions(names: Sequence[str], wanted: Iterable[str]) -> list[int]:
+    return [position(names, name) for name in wanted]
+
+
 def records(lines: Iterable[str], separator: str, *, keep_quotes: bool = False) -> "Reader":
     """A `csv.reader` of lines that have their line ends."""
     if separator == " ":
@@ -81,23 +92,30 @@ def records(lines: Iterable[str], separator: str, *, keep_quotes: bool = False) 
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, quotechar=None if keep_quotes else '"')
 
 
+def _declared_separator(lines: list[str]) -> str | None:
+    """Excel declares it in a first line such as sep=;"""
+    declaration = re.fullmatch(r"sep=(.)\s*", lines[0]) if lines else None
+    return None if declaration is None else declaration[1]
+
+
 def _folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:
-    """One row for each line. A row whose quoted cells span several lines stands at the last of them."""
+    """One row for each line. A row whose quoted fields span several lines stands at the last of them."""
     reader = records((line + "\n" for line in lines), separator)
     rows: list[list[str]] = []
-    with suppress(csv.Error):  # a cell is enormous, as a wide table's rows are under the wrong separator
+    with suppress(csv.Error):  # a field is enormous, as a wide table's rows are under the wrong separator
         for row in reader:
-            rows += [[]] * (reader.line_num - len(rows) - 1) + [[" ".join(cell.splitlines()).strip() for cell in row]]
+            rows += [[]] * (reader.line_num - len(rows) - 1)
+            rows.append([" ".join(field.splitlines()).strip() for field in row])
     return rows
 
 
 def _filled(row: list[str]) -> list[str]:
-    """The row without the empty cells at its end."""
-    return row[: max((place + 1 for place, cell in enumerate(row) if cell), default=0)]
+    """The row without the empty fields at its end."""
+    return row[: max((place + 1 for place, field in enumerate(row) if field), default=0)]
 
 
 def _names(row: list[str]) -> list[str]:
@@ -107,19 +125,22 @@ def _names(row: list[str]) -> list[str]:
     return ["" if _NO_NAME.fullmatch(name) else name for name in names]
 
 
-def _row_with(rows: list[list[str]], column: str) -> tuple[bool, int] | None:
-    """Whether numbers follow, and the last row above them that holds the name. A title may hold it too."""
-    header, place = None, 0
+def _row_with(column: str, rows: list[list[str]], separator: str) -> _Candidate | None:
+    """The last row above the numbers that holds the name. A title may hold it too."""
+    header = None
+    place = 0
     for index, row in enumerate(rows):
+        # Row labels without a name move the column one place to the right.
         if header is not None and any(map(_LOOKS_NUMERIC.fullmatch, row[place : place + 2])):
-            return True, header
-        if places := matches(_names(row), column):
+            return _Candidate(separator, header, has_numbers_below=True)
+        places = matches(_names(row), column)
+        if places:
             header, place = index, places[0]
-    return None if header is None else (False, header)
+    return None if header is None else _Candidate(separator, header, has_numbers_below=False)
 
 
 def _has_row_labels(rows: list[list[str]], lines: list[str], separator: str) -> bool:
-    """Whether rows open with a label that has no cell in the header, as R's `write.table` leaves them."""
+    """Whether rows open with a label that has no field in the header, as R's `write.table` leaves them."""
     widths = {len(_filled(row)) for row in rows[1:] if any(row)}
     quoted = all(line.startswith('"') for line in lines if line.strip())
     return widths == {len(_filled(rows[0])) + 1} and (quoted or separator == "\t")
@@ -128,8 +149,8 @@ def _has_row_labels(rows: list[list[str]], lines: list[str], separator: str) -> 
 def _without_header(splits: dict[str, list[list[str]]], names: list[str]) -> Header:
     for separator, rows in splits.items():
         if len(_filled(next(filter(any, rows), []))) == len(names):
-            return _header(separator, names, rows, 0, 0)
-    raise InputError(f"--names gives {len(names)} names, but the first row has another number of cells")
+            return _header(separator, names, rows, first_row=0, titles=0)
+    raise InputError(NAMES, f" gives {len(names)} names, but the first row has another number of cells")
 
 
 def _header(separator: str, names: list[str], rows: list[list[str]], first_row: int, titles: int) -> Header:
@@ -140,11 +161,22 @@ def _header(separator: str, names: list[str], rows: list[list[str]], first_row: 
 
 
 def _no_header(splits: dict[str, list[list[str]]], column: str) -> InputError:
-    """Say what the header seems to be: the first row that is as wide as most are, under the likeliest separator."""
-    tables = [table for rows in splits.values() if (table := [_filled(row) for row in rows if any(row)])]
-    rows = next((rows for rows in tables if len(rows[len(rows) // 2]) > 1), tables[0])
-    header = next(row for row in rows if len(row) >= len(rows[len(rows) // 2]) or row is rows[-1])
-    if all(_LOOKS_NUMERIC.fullmatch(cell) for cell in header if cell):
-        return InputError(f"no header row holds {column!r}: if the table has none, name its columns with --names")
-    advice = " (if these are several, give their separator with --sep)" if len(header) == 1 else ""
-    return InputError(f"there is no column {column!r}: the columns are {listing(header)}{advice}")
+    header = _likeliest_header(splits)
+    if all(_LOOKS_NUMERIC.fullmatch(field) for field in header if field):
+        return InputError(f"no header row holds {column!r}: if the table has none, name its columns with ", NAMES)
+    fault = f"there is no column {column!r}: the columns are {listing(header)}"
+    if len(header) == 1:
+        return InputError(f"{fault} (if these are several, give their separator with ", SEPARATOR, ")")
+    return InputError(fault)
+
+
+def _likeliest_header(splits: dict[str, list[list[str]]]) -> list[str]:
+    """The first row that is as wide as the middle one, under the first separator that splits that."""
+    tables = [[_filled(row) for row in rows if any(row)] for rows in splits.values()]
+    tables = [rows for rows in tables if rows]
+    rows = next((rows for rows in tables if _middle_width(rows) > 1), tables[0])
+    return next(row for row in rows if len(row) >= _middle_width(rows))
+
+
+def _middle_width(rows: list[list[str]]) -> int:
+    return len(rows[len(rows) // 2])

@@ -7,10 +7,15 @@ import sys
 import tomllib
 from fractions import Fraction
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from pathtrace.cli import output
+from pathtrace.cli.app import commands
+from pathtrace.cli.flags import LossChoice
+from pathtrace.cli.groups import flag_name
+from pathtrace.problems.losses import LossName
 
 STUCK_IN_C = """
 import signal
@@ -58,3 +63,21 @@ def test_table_keeps_text_as_text(capsys):
 def test_json_is_strict(capsys):
     output.print_json({"a": np.array([1.5, np.inf]), "b": (Fraction(1, 3), np.int64(2))})
     assert json.loads(capsys.readouterr().out) == {"a": [1.5, None], "b": ["1/3", 2]}
+
+
+def test_each_flag_is_named_after_its_parameter():
+    """A refusal names the flag by that rule."""
+    options = [one for command in commands().commands.values() for one in command.params]
+    options = [one for one in options if one.param_type_name == "option"]
+    assert [(one.opts, one.secondary_opts) for one in options] == [([flag_name(one.name)], []) for one in options]
+
+
+def test_the_command_offers_every_loss():
+    assert get_args(LossChoice) == get_args(LossName)
+
+
+def test_help_has_headings_and_defaults(pathtrace):
+    page = pathtrace("changes --help").out
+    headings = [line for line in page.splitlines() if line.endswith(":") and not line.startswith(" ")]
+    assert headings == ["Arguments:", "Data:", "Choosing a model:", "Files to write:", "Reading tables:", "Options:"]
+    assert "weight 0. Required." in " ".join(page.split()) and "By default utf-8." in " ".join(page.split())

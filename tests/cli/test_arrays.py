@@ -1,6 +1,7 @@
 """Users' .npz files."""
 
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -60,3 +61,13 @@ def test_size_is_refused_from_the_header_alone(tmp_path, name, shape, message):
         np.lib.format.write_array_header_1_0(member, {"descr": "<f8", "fortran_order": False, "shape": shape})
     with pytest.raises(InputError, match=message):
         read_archive(tmp_path / "data.npz", "fused-lasso")
+
+
+def test_an_l1_term_is_added_to_a_matrix_from_json(pathtrace):
+    command = "trace fused-lasso data.json --add-l1 --alpha 0:5 --json"
+    Path("data.json").write_text('{"b": [0, 3]}')
+    expected = pathtrace(command).json
+    Path("data.json").write_text('{"b": [0, 3], "D": [[-1, 1]]}')
+    assert pathtrace(command).json == expected
+    Path("data.json").write_text('{"b": [0, 3], "D": [[-1, 1], [1]]}')
+    assert "D " in pathtrace(command).error

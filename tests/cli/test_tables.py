@@ -29,11 +29,16 @@ def labelled(name, labels, separator=","):
 
 @pytest.fixture
 def load(tmp_path):
+    """Errors are worded as the command words them."""
+
     def load(content, table=None, kind="fused-lasso", **flags):
         file = tmp_path / "table.csv"
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
         flags = flags if "signal" in flags else {"target": "y"} | flags
-        return DataFlags(kind=kind, file=file, table=TableFlags(**table or {}), **flags).load()
+        try:
+            return DataFlags(kind=kind, file=file, table=TableFlags(**table or {}), **flags).load()
+        except InputError as error:
+            raise InputError(error.worded(as_flags=True)) from None
 
     return load
 
@@ -147,18 +152,18 @@ def test_mark_that_may_group_thousands_is_not_guessed(load, content, point, comm
 
 @pytest.mark.parametrize("place", range(4))
 def test_a_long_row_is_found_wherever_a_chunk_starts(load, monkeypatch, place):
-    monkeypatch.setattr(tables, "_CHUNK_CELLS", 12)
+    monkeypatch.setattr(tables, "_CHUNK_FIELDS", 12)
     with pytest.raises(InputError, match=f"row {305 + place} has more cells"):
         load(CLEAN + "1,2,3\n" * (300 + place) + "1,2,3,,5\n1,2,3\n")
 
 
 @pytest.mark.parametrize("separator", ",;\t")
-def test_empty_cells_may_end_any_row(load, separator):
+def test_empty_fields_may_end_any_row(load, separator):
     text = CLEAN + "1,2,3\n" * 300 + "4,5,6,,,\n,,,,,,,\n" + '7,8,9,"", ,\n'
     assert load(text.replace(",", separator)).arguments["b"].tolist() == [*B, *[3] * 300, 6, 9]
 
 
-def test_an_unused_cell_may_be_enormous(load):
+def test_an_unused_field_may_be_enormous(load):
     assert load("v,note\n1,a\n2," + "x" * 200_000 + "\n", signal="v").arguments["b"].tolist() == [1, 2]
 
 
@@ -167,7 +172,7 @@ def test_a_byte_order_mark_without_a_header(load):
 
 
 def test_decimal_mark_is_settled_across_chunks(load, monkeypatch):
-    monkeypatch.setattr(tables, "_CHUNK_CELLS", 4)
+    monkeypatch.setattr(tables, "_CHUNK_FIELDS", 4)
     assert load("t;v\n1;7\n2;8\n3;1.120\n4;9\n5;0,5\n", signal="v").arguments["b"].tolist() == [7, 8, 1120, 9, 0.5]
     with pytest.raises(InputError, match=r"row 6, column 'v' holds '0,5'"):
         load("t;v\n1;7\n2;8\n3;1.12\n4;9\n5;0,5\n", signal="v")

@@ -14,11 +14,11 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
-import typer.main
+import typer
 from sklearn.datasets import load_diabetes
 
 from pathtrace.cli import main
-from pathtrace.cli.app import app
+from pathtrace.cli.app import commands
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,7 +44,7 @@ def run_command(line, slow):
     inputs = [word for flag, word in pairwise(words) if word.endswith(".csv") and flag not in OUTPUT_FLAGS]
     if slow or not all(map(find_table, inputs)):
         # Unlike --help, this checks the arguments and the flags' values as a run would.
-        typer.main.get_command(app).commands[words[0]].make_context(words[0], words[1:])
+        commands().commands[words[0]].make_context(words[0], words[1:])
         return
     assert main(words) == 0, line
     assert all(Path(word).stat().st_size for flag, word in pairwise(words) if flag in OUTPUT_FLAGS), line
@@ -96,6 +96,7 @@ def test_the_readme_lists_every_page():
 
 def test_every_flag_is_in_the_manual():
     manual = set(re.findall(r"--[\w-]+", "".join(page.read_text(encoding="utf-8") for page in PAGES)))
-    commands = typer.main.get_command(app).commands.values()
-    flags = {flag for command in commands for parameter in command.params for flag in parameter.opts}
+    flags = {
+        flag for command in commands().commands.values() for parameter in command.params for flag in parameter.opts
+    }
     assert {flag for flag in flags if flag.startswith("--")} - manual == set()
