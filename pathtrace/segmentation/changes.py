@@ -1,10 +1,10 @@
 """`change_points`."""
 
 import warnings
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Hashable, Sequence
+from typing import Literal
 
-from pathtrace.arithmetic.arrays import Array, IntArray
+from pathtrace.arithmetic.arrays import ExactArray, IntArray
 from pathtrace.arithmetic.rationals import Data
 from pathtrace.bounds.arguments import count as whole_number
 from pathtrace.errors import LEAST_SQUARES, BudgetError, InputError, Option, PathtraceError
@@ -26,7 +26,7 @@ class MethodWarning(PathtraceError, UserWarning):
 
 def change_points(
     signal: Data,
-    index: Sequence[Any] | None = None,
+    index: Sequence[Hashable] | None = None,
     *,
     method: Literal["least-squares", "fused-lasso"] | None = None,
     alpha: float | None = None,
@@ -61,7 +61,8 @@ def change_points(
     """
     _check_options(method, alpha, count, criterion, sigma)
     count = None if count is None else whole_number(count, "count", least=0)
-    labelled, criterion = LabelledSignal(signal, index), criterion or "bic"
+    criterion = criterion or "bic"
+    labelled = LabelledSignal(signal, index)
     values = labelled.values
     if len(values) > MAX_SIGNAL_POINTS:
         raise InputError(f"the signal has {len(values):,} points, more than the limit of {MAX_SIGNAL_POINTS:,}")
@@ -75,7 +76,8 @@ def change_points(
         fit, selection = fused_lasso.by_count(values, count), None
     else:
         fit, selection = fused_lasso.by_criterion(values, criterion, sigma)
-    if method is None and (doubt := _doubt(values, fit.stops, criterion if selection else None, sigma)):
+    doubt = _doubt(values, fit.stops, criterion if selection else None, sigma) if method is None else None
+    if doubt is not None:
         advice = ": pass ", LEAST_SQUARES, ", or ", _FUSED_LASSO, " to keep these"
         warnings.warn(MethodWarning(f"these change points are the fused lasso's, and {doubt}", *advice), stacklevel=2)
     return labelled.cut(fit.stops, selection, fit.levels, fit.alpha)
@@ -92,14 +94,14 @@ def _check_options(method: object, alpha: object, count: object, criterion: obje
         raise InputError(_ALPHA, " is the fused lasso's weight, and does not go with ", LEAST_SQUARES)
 
 
-def _doubt(values: Array, stops: IntArray, criterion: Criterion | None, sigma: float | None) -> str | None:
+def _doubt(values: ExactArray, stops: IntArray, criterion: Criterion | None, sigma: float | None) -> str | None:
     """What least squares has against these runs: by the same criterion, or without one, with the same count."""
     effort = Effort(_UPDATES_A_POINT * len(values), _TIED_SEGMENTS)
     try:
         if criterion is None:
             best = least_squares.by_count(values, len(stops) - 1, effort)
         else:
-            best = least_squares.by_criterion(values, criterion, sigma, effort)[0]
+            best, _ = least_squares.by_criterion(values, criterion, sigma, effort)
     except (BudgetError, InputError):
         return "could not be compared with those of least squares"
     if len(best) != len(stops):

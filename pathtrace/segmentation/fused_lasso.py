@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array, FloatArray, IntArray
+from pathtrace.arithmetic.arrays import ExactArray, FloatArray, IntArray
 from pathtrace.arithmetic.rationals import exact_array, fraction, nearest_float
 from pathtrace.domains import Segment
 from pathtrace.errors import LEAST_SQUARES, InputError
@@ -24,14 +24,14 @@ class FusedFit(NamedTuple):
     alpha: float
 
 
-def at_alpha(values: Array, alpha: float) -> FusedFit:
+def at_alpha(values: ExactArray, alpha: float) -> FusedFit:
     weight = fraction(exact_array(alpha, "alpha", ndim=0).item())
     if weight < 0:
         raise InputError(f"alpha cannot be negative, but is {alpha}")
     return _fit(FusedLasso(None, values), weight)
 
 
-def by_criterion(values: Array, criterion: Criterion, sigma: float | None) -> tuple[FusedFit, Selection]:
+def by_criterion(values: ExactArray, criterion: Criterion, sigma: float | None) -> tuple[FusedFit, Selection]:
     """Where most neighbours are equal, the usual estimate of the noise is 0, and that for tied readings is used."""
     problem = FusedLasso(None, values)
     path = trace(problem, problem.ray())
@@ -43,12 +43,13 @@ def by_criterion(values: Array, criterion: Criterion, sigma: float | None) -> tu
     return _fit(problem, fraction(selection.inner_alpha.item())), selection
 
 
-def by_count(values: Array, count: int) -> FusedFit:
+def by_count(values: ExactArray, count: int) -> FusedFit:
     """At the least weight that gives so many changes."""
     problem = FusedLasso(None, values)
     path = trace(problem, problem.ray())
     counts = path.geometry.path.least_freedoms() - 1
-    if (piece := int(np.searchsorted(counts, count))) == len(counts):
+    piece = int(np.searchsorted(counts, count))
+    if piece == len(counts):
         raise InputError(f"this signal has at most {counts[-1]:,} change points")
     if counts[piece] != count:
         raise InputError(

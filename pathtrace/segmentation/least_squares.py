@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array, IntArray
+from pathtrace.arithmetic.arrays import ExactArray, IntArray
 from pathtrace.arithmetic.rationals import nearest_float
 from pathtrace.errors import InputError
 from pathtrace.notebooks import Tabulated
@@ -35,7 +35,7 @@ class ChosenCount(Tabulated):
     meanings: ClassVar = Selection.meanings
 
 
-def by_count(values: Array, count: int, effort: Effort) -> IntArray:
+def by_count(values: ExactArray, count: int, effort: Effort) -> IntArray:
     """The number of points up to the end of each segment."""
     blocks = Blocks.of(values)
     if count >= len(blocks):
@@ -43,27 +43,34 @@ def by_count(values: Array, count: int, effort: Effort) -> IntArray:
     return blocks.masses[best_with(blocks, count + 1, effort)[1:]]
 
 
-def by_criterion(values: Array, criterion: str, sigma: float | None, effort: Effort) -> tuple[IntArray, ChosenCount]:
-    blocks, price = Blocks.of(values), price_of_freedom(criterion, Fraction(len(values)))
+def by_criterion(
+    values: ExactArray, criterion: str, sigma: float | None, effort: Effort
+) -> tuple[IntArray, ChosenCount]:
+    """The stops of the segments that minimise a criterion. Times σ², that is the error plus a price for each change."""
+    blocks = Blocks.of(values)
+    price = price_of_freedom(criterion, Fraction(len(values)))
     level, source = _noise(values, len(blocks)) if sigma is None else (checked_sigma(sigma), "given")
     variance = Fraction(level) ** 2
-    path = Priced(blocks, _FREEDOMS_A_CHANGE * price * variance, effort).best()
-    df, error = 1 + _FREEDOMS_A_CHANGE * (len(path) - 2), blocks.error(path)
-    value = (error and error / variance) + price * df - (len(values) if criterion == "cp" else 0)
-    return blocks.masses[path[1:]], ChosenCount(criterion, nearest_float(value), float(df), level, source)
+    cuts = Priced(blocks, _FREEDOMS_A_CHANGE * price * variance, effort).best()
+    changes = len(cuts) - 2
+    df = 1 + _FREEDOMS_A_CHANGE * changes
+    error = blocks.error(cuts)
+    misfit = error / variance if error else Fraction(0)  # a constant signal has no variance
+    value = misfit + price * df - (len(values) if criterion == "cp" else 0)
+    return blocks.masses[cuts[1:]], ChosenCount(criterion, nearest_float(value), float(df), level, source)
 
 
-def _noise(values: Array, runs: int) -> tuple[float, str]:
+def _noise(values: ExactArray, runs: int) -> tuple[float, str]:
     """A constant signal has no noise, and needs none to have no change."""
     return (0.0, "a constant signal") if runs == 1 else tied_noise(FusedLasso(None, values))
 
 
-def segments_of(values: Array, stops: IntArray) -> Blocks:
+def segments_of(values: ExactArray, stops: IntArray) -> Blocks:
     """A block for each segment. None may stop between equal values."""
     blocks = Blocks.of(values)
     return blocks.joined(np.searchsorted(blocks.masses, np.append(0, stops)))
 
 
-def squared_error(values: Array, stops: IntArray) -> Fraction:
+def squared_error(values: ExactArray, stops: IntArray) -> Fraction:
     blocks = Blocks.of(values)
     return blocks.error(np.searchsorted(blocks.masses, np.append(0, stops)))

@@ -1,6 +1,6 @@
 """A signal with its labels, and the result of cutting it."""
 
-from collections.abc import Sized
+from collections.abc import Hashable, Sized
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pathtrace.arithmetic.arrays import FloatArray, IntArray
-from pathtrace.arithmetic.rationals import exact_array, floats
+from pathtrace.arithmetic.rationals import Data, exact_array, floats
 from pathtrace.errors import InputError
 from pathtrace.results.selection import Selection
 from pathtrace.segmentation.least_squares import ChosenCount, segments_of
@@ -45,7 +45,7 @@ class ChangePoints:
     selection: Selection | ChosenCount | None = field(repr=False)
 
     @property
-    def after(self) -> list[Any]:
+    def after(self) -> list[Hashable]:
         return self.table["last"].iloc[:-1].tolist()
 
     def __len__(self) -> int:
@@ -71,8 +71,9 @@ class ChangePoints:
 class LabelledSignal:
     """A user's signal. `values` are exactly those of its points that are not missing."""
 
-    def __init__(self, signal: Any, index: Any) -> None:
-        if (shape := _shape(signal)) is None or len(shape) != 1:
+    def __init__(self, signal: Data, index: object) -> None:
+        shape = _shape(signal)
+        if shape is None or len(shape) != 1:
             found = "holds lists of different lengths" if shape is None else f"has shape {shape}"
             raise InputError(f"the signal must be a vector, but {found}")
         series = pd.Series(signal, dtype=None if hasattr(signal, "dtype") else object)
@@ -91,7 +92,8 @@ class LabelledSignal:
         alpha: float | None = None,
     ) -> ChangePoints:
         """The runs that end after so many points. Their levels are their means, unless they are given."""
-        starts, labels = np.append(0, stops[:-1]), self._series.index[self._present].to_flat_index()
+        starts = np.append(0, stops[:-1])
+        labels = self._series.index[self._present].to_flat_index()
         means = segments_of(self.values, stops).means()
         levels = means if levels is None else levels
         runs = {"first": labels[starts], "last": labels[stops - 1], "points": stops - starts}

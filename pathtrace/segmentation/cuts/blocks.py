@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from flint import fmpq
 
-from pathtrace.arithmetic.arrays import Array, FloatArray, IntArray
+from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, FloatArray, IntArray
 from pathtrace.arithmetic.rationals import fraction, integers, nearest_float, ratio, rounded_down
 from pathtrace.certify.model import rounding_error, upward
 from pathtrace.certify.segments import total_error
@@ -18,15 +18,15 @@ _LEAST_MOVE = 2.0**-500
 class Blocks:
     """Position t is the place after t blocks. Before it lie masses[t] points, whose sum is sums[t] / unit.
 
-    A block stands for as many copies of its mean. That takes one constant off the error of every path.
+    A block stands for as many copies of its mean. That takes one constant off the error of every segmentation.
     """
 
-    def __init__(self, masses: IntArray, sums: Array, unit: int) -> None:
+    def __init__(self, masses: IntArray, sums: BigIntArray, unit: int) -> None:
         self.masses, self.sums, self.unit = masses, sums, unit
         self.weights = np.diff(masses).astype(float)
 
     @classmethod
-    def of(cls, values: Array) -> "Blocks":
+    def of(cls, values: ExactArray) -> "Blocks":
         """The runs of equal values. Along a run the error is concave in a cut's place, so no cut is better inside."""
         masses = np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
         numerators, unit = integers(values[masses[:-1]])
@@ -49,18 +49,19 @@ class Blocks:
         total = self.sums[stop] - self.sums[start]
         return fmpq(total * total, int(self.masses[stop] - self.masses[start]) * self.unit**2)
 
-    def error(self, path: IntArray) -> Fraction:
-        return self._squares - self._explained(path)
+    def error(self, cuts: IntArray) -> Fraction:
+        """The squared error of a segmentation: the sum of squares, less what the segments' means explain."""
+        return self._squares - self._explained(cuts)
 
     @cached_property
     def _squares(self) -> Fraction:
         return self._explained(np.arange(len(self) + 1))
 
-    def _explained(self, path: IntArray) -> Fraction:
+    def _explained(self, cuts: IntArray) -> Fraction:
         """Segments of one length share a denominator, so few fractions are added."""
-        lengths, kinds = np.unique(np.diff(self.masses[path]), return_inverse=True)
+        lengths, kinds = np.unique(np.diff(self.masses[cuts]), return_inverse=True)
         totals = np.zeros(len(lengths), dtype=object)
-        np.add.at(totals, kinds, np.diff(self.sums[path]) ** 2)
+        np.add.at(totals, kinds, np.diff(self.sums[cuts]) ** 2)
         return fraction(sum(map(fmpq, totals.tolist(), lengths.tolist()), fmpq(0))) / self.unit**2
 
     @cached_property
@@ -78,7 +79,8 @@ class Blocks:
 class RoundedBlocks:
     """The means as `points` in [−1, 1], in units in which a cost is `scale` times as large."""
 
-    def __init__(self, sums: Array, masses: Array, unit: int) -> None:
+    def __init__(self, sums: BigIntArray, masses: BigIntArray, unit: int) -> None:
+        # Dividing by 2^bits brings every mean into [−1, 1]. The quotient of two Python integers is correctly rounded.
         bits = int((abs(sums) // masses + 1).max()).bit_length()
         self.scale = Fraction(unit, 2**bits) ** 2
         denominators = masses << bits
@@ -94,6 +96,6 @@ class RoundedBlocks:
         return rounded_down(price * self.scale)
 
     def limit(self, cost: Fraction) -> float:
-        """What the kernels' bounds on a path of at most this cost cannot add up to more than."""
+        """What the kernels' bounds on a segmentation of at most this cost cannot add up to more than."""
         total = nearest_float(cost * self.scale)
         return total + total_error(total, self.moved)

@@ -29,7 +29,7 @@ class Forward(NamedTuple):
 
     exits[t] is a lower bound on entries[s] + price + the error from s to t, for every s, and parents[t] the s that
     gave it. If `exits` is `entries`, segments follow each other. `rests[t]` is a lower bound on the cost from t to
-    the end, and no path that costs more than `limit` is wanted.
+    the end, and no segmentation that costs more than `limit` is wanted.
     """
 
     points: FloatArray
@@ -45,7 +45,8 @@ class Forward(NamedTuple):
 @step
 def _bounds(base: float, mass: float, total: float, squares: float, count: int) -> tuple[float, float]:
     """An interval that holds `base` plus a segment's squared error."""
-    value, error = base + (squares - total * total / mass), cost_error(base, squares, count)
+    value = base + (squares - total * total / mass)
+    error = cost_error(base, squares, count)
     return max(value - error, 0.0), value + error
 
 
@@ -69,13 +70,16 @@ def _admit(forward: Forward, rows: FloatArray, count: int, position: int, kept: 
     A row keeps a range that holds all μ at which it is below that constant. The newcomer gets all μ, but for ranges on
     which some row certainly is. Returns the number of rows that are written to `kept`.
     """
-    base, written, covered = forward.entries[position] + forward.price, 0, -1.0
+    base = forward.entries[position] + forward.price
+    written = 0
+    covered = -1.0  # each μ up to here is the newcomer's already, or certainly some row's
     for index in range(count):
         row = rows[index]
         if row[LEAST] > base:
             continue
         length = position - int(row[START])
         mean = forward.points[int(row[START])] + row[TOTAL] / row[MASS]
+        # The parabola is below `base` only within `outer` of its mean, and certainly so within `inner`.
         outer = np.sqrt((base - row[LEAST]) / row[MASS])
         error = level_error(mean, outer, row[SQUARES], row[MASS], length)
         low, high = max(row[LOW], mean - (outer + error)), min(row[HIGH], mean + (outer + error))
@@ -100,10 +104,12 @@ def _admit(forward: Forward, rows: FloatArray, count: int, position: int, kept: 
 def _extend(forward: Forward, rows: FloatArray, count: int, position: int, kept: FloatArray) -> int:
     """Add the point at a position to each row, and note the least cost after it.
 
-    A row goes if every path through it is past the limit. Returns the number of rows that are written to `kept`, which
-    may be `rows` itself.
+    A row goes if every segmentation with it is past the limit. Returns the number of rows that are written to `kept`,
+    which may be `rows` itself.
     """
-    weight, stop, written = forward.weights[position], position + 1, 0
+    weight = forward.weights[position]
+    stop = position + 1
+    written = 0
     least, parent = np.inf, -1
     for index in range(count):
         row = rows[index]
@@ -140,7 +146,8 @@ def advance(
         if 2 * count + 1 > len(rows) or updates > UPDATES_A_CALL:
             break
         if forward.entries[position] < np.inf:
-            count = _extend(forward, spare, _admit(forward, rows, count, position, spare), position, rows)
+            admitted = _admit(forward, rows, count, position, spare)
+            count = _extend(forward, spare, admitted, position, rows)
         else:
             count = _extend(forward, rows, count, position, rows)
         position += 1
@@ -152,19 +159,20 @@ def advance(
 def arrivals(
     forward: Forward, floors: FloatArray, stop: int, after: float, first: int, starts: IntArray, costs: FloatArray
 ) -> int:
-    """The starts, from `first` on, of the segments up to `stop` that may lie on a path within the limit.
+    """The starts, from `first` on, of the segments up to `stop` that a segmentation within the limit may have.
 
     `after` is a lower bound on the cost from `stop` on, and `costs` gets that from each start on. `floors` are lower
     bounds on the least cost up to each position, with any number of segments. Cutting a segment never raises its error.
     So once a start is past the limit without the segment's price, all earlier ones are past it with the price.
     """
-    mass, total, squares, found = 0.0, 0.0, 0.0, 0
+    mass, total, squares = 0.0, 0.0, 0.0
+    found = 0
     for start in range(stop - 1, first - 1, -1):
         distance = forward.points[start] - forward.points[stop - 1]
         mass += forward.weights[start]
         total += forward.weights[start] * distance
         squares += forward.weights[start] * distance * distance
-        cost = _bounds(after + forward.price, mass, total, squares, stop - start)[0]
+        cost, _ = _bounds(after + forward.price, mass, total, squares, stop - start)
         if floors[start] + cost > forward.limit + forward.price:
             break
         if forward.entries[start] + cost <= forward.limit:

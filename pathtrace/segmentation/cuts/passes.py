@@ -38,15 +38,20 @@ class Effort:
 def new_forward(points: FloatArray, weights: FloatArray, price: float) -> Forward:
     """A pass from the first point in which segments follow each other, with no limit."""
     costs = np.append(0, np.full(len(points), np.inf))
-    return Forward(points, weights, price, costs, costs, np.zeros(len(costs), dtype=int), np.zeros(len(costs)), np.inf)
+    parents = np.zeros(len(costs), dtype=int)
+    rests = np.zeros(len(costs))
+    return Forward(points, weights, price, entries=costs, exits=costs, parents=parents, rests=rests, limit=np.inf)
 
 
 def run(forward: Forward, first: int, last: int, effort: Effort) -> int:
     """Make a pass whose entries lie from `first` to `last`. Returns the last position whose exit was filled in."""
-    (rows, spare), count, position = np.empty((2, 64, kernels.COLUMNS)), 0, first
+    rows, spare = np.empty((2, 64, kernels.COLUMNS))
+    count = 0
+    position = first
     while position < len(forward.points) and (count or position <= last):
         if 2 * count + 1 > len(rows):
-            rows, spare = np.resize(rows, (4 * count, kernels.COLUMNS)), np.empty((4 * count, kernels.COLUMNS))
+            rows = np.resize(rows, (4 * count, kernels.COLUMNS))
+            spare = np.empty_like(rows)
         count, position, updates = kernels.advance(forward, rows, spare, count, position, last)
         effort.spend(updates=updates)
     return position
@@ -86,19 +91,18 @@ class Backward:
         self._blocks, self._price, self._floors, self._effort = blocks, rational(price), floors, effort
         self._starts, self._costs = np.empty(len(blocks), dtype=int), np.empty(len(blocks))
 
-    def lengthen(self, forward: Forward, first: int, stop: int, tails: Tails, longer: Tails) -> list[int]:
-        """Offer `longer` the tail from `stop` with a segment before it. Returns those segments' starts."""
+    def lengthen(self, forward: Forward, first: int, stop: int, tails: Tails, longer: Tails) -> None:
+        """Offer `longer` the tail from `stop` with a segment before it, for each start from `first` on."""
         count = kernels.arrivals(forward, self._floors, stop, tails.bounds[stop], first, self._starts, self._costs)
         self._effort.spend(segments=max(count - 1, 0))
-        starts, tail = self._starts[:count].tolist(), tails.best[stop]
-        for start, bound in zip(starts, self._costs[:count].tolist(), strict=True):
+        tail = tails.best[stop]
+        for start, bound in zip(self._starts[:count].tolist(), self._costs[:count].tolist(), strict=True):
             cost = tail.cost + self._price - self._blocks.gain(start, stop)
             longer.offer(start, Tail(cost, tail.segments + 1, stop), bound)
-        return starts
 
 
 def followed(links: IntArray, start: int, end: int) -> IntArray:
-    """The path that links lead along, from one of its ends to the other."""
+    """The cuts that links lead along, from one end of the signal to the other."""
     positions = [start]
     while positions[-1] != end:
         positions.append(int(links[positions[-1]]))

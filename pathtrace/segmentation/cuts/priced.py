@@ -1,4 +1,4 @@
-"""The path of least cost at a given price."""
+"""The segmentation of least cost at a given price."""
 
 from fractions import Fraction
 
@@ -13,17 +13,17 @@ class Priced:
     """A signal's blocks at one price for each segment. `floors[t]` bounds the least cost up to t, in rounded units."""
 
     def __init__(self, blocks: Blocks, price: Fraction, effort: Effort) -> None:
-        # No path with a cut is the best at a price above the error of none, and floats may not hold such a price.
+        # At a price above the error of one segment, one segment is best. Floats may not hold a far higher price.
         self.price = min(price, 2 * blocks.error(np.array([0, len(blocks)])))
         self.blocks, self._effort = blocks, effort
         self.forward = new_forward(blocks.rounded.points, blocks.weights, blocks.rounded.price(self.price))
         run(self.forward, 0, len(blocks), effort)
         self.floors = self.forward.exits
         self.guess = followed(self.forward.parents, len(blocks), 0)
-        """The path that floats take to be the best."""
+        """The cuts that floats take to be the best."""
 
-    def cost(self, path: IntArray) -> Fraction:
-        return self.blocks.error(path) + self.price * (len(path) - 1)
+    def cost(self, cuts: IntArray) -> Fraction:
+        return self.blocks.error(cuts) + self.price * (len(cuts) - 1)
 
     def rests(self) -> FloatArray:
         """Bounds on the least cost from each position on."""
@@ -32,9 +32,15 @@ class Priced:
         return mirrored.exits[::-1].copy()
 
     def best(self) -> IntArray:
-        """The path of least cost, exactly. Of several, one with the fewest segments."""
-        forward, end = self.forward._replace(limit=self.blocks.rounded.limit(self.cost(self.guess))), len(self.blocks)
-        tails, backward = Tails.at_end(self.blocks), Backward(self.blocks, self.price, self.floors, self._effort)
+        """The cuts of least cost, exactly. Of several segmentations, one with the fewest segments.
+
+        The best costs no more than the guess, so the bounds rule out none of its segments at the guess's cost. Going
+        back from the end, the best tail from each position is complete before any segment is put in front of it.
+        """
+        end = len(self.blocks)
+        forward = self.forward._replace(limit=self.blocks.rounded.limit(self.cost(self.guess)))
+        backward = Backward(self.blocks, self.price, self.floors, self._effort)
+        tails = Tails.at_end(self.blocks)
         for stop in range(end, 0, -1):
             if stop in tails.best:
                 backward.lengthen(forward, 0, stop, tails, tails)
