@@ -17,8 +17,10 @@ def fused_gaussian(d: int, rng: np.random.Generator | int | None = None) -> Fuse
     """3d Gaussian rows, coefficients that are constant in runs of three, unit noise, and as many validation rows."""
     _require_size(d, 2)
     draw = np.random.default_rng(rng).standard_normal
-    A, theta = draw((3 * d, d)), np.repeat(draw((d + 2) // 3), 3)[:d]
-    b, A_val = A @ theta + draw(3 * d), draw((3 * d, d))
+    A = draw((3 * d, d))
+    theta = np.repeat(draw((d + 2) // 3), 3)[:d]
+    b = A @ theta + draw(3 * d)
+    A_val = draw((3 * d, d))
     return FusedLasso(A, b, A_val, A_val @ theta + draw(3 * d))
 
 
@@ -26,8 +28,10 @@ def elastic_net_gaussian(d: int, rng: np.random.Generator | int | None = None) -
     """2d Gaussian rows with correlation ½, Gaussian coefficients, unit noise, and as many validation rows."""
     _require_size(d, 1)
     draw = np.random.default_rng(rng).standard_normal
-    A, theta = draw((2 * d, d)) + draw((2 * d, 1)), draw(d)
-    b, A_val = A @ theta + draw(2 * d), draw((2 * d, d)) + draw((2 * d, 1))
+    A = draw((2 * d, d)) + draw((2 * d, 1))
+    theta = draw(d)
+    b = A @ theta + draw(2 * d)
+    A_val = draw((2 * d, d)) + draw((2 * d, 1))
     return ElasticNet(A, b, A_val, A_val @ theta + draw(2 * d))
 
 
@@ -41,15 +45,20 @@ def worst_case(d: int) -> ElasticNet:
     scales = [Fraction(1)]
     while len(scales) < d:
         limit = _smallest_knot(scales) / (2 * len(scales) + 1)
-        scales.append(next(a for e in range(3) if (a := Fraction(2) ** (magnitude(limit) - e)) < limit))
-    return ElasticNet((2 * np.triu(np.ones((d, d), dtype=object), 1) + np.eye(d, dtype=object)) * scales, np.ones(d))
+        scale = Fraction(2) ** magnitude(limit)
+        while scale >= limit:
+            scale /= 2
+        scales.append(scale)
+    U = 2 * np.triu(np.ones((d, d), dtype=object), 1) + np.eye(d, dtype=object)
+    return ElasticNet(U * scales, np.ones(d))
 
 
 def _smallest_knot(scales: list[Fraction]) -> Fraction:
     """The last piece is θ = A⁻¹(b − λA⁻ᵀ sign(θ)), with A = U diag(a). It ends where an entry first vanishes."""
-    size, a = len(scales), np.array(scales)
-    gaps = np.subtract.outer(np.arange(size), np.arange(size)).T
-    inverse = np.where(gaps < 0, 0, np.where(gaps == 0, 1, 2 - 4 * (gaps % 2))).astype(object) / a[:, None]
+    rows, columns = np.indices((len(scales), len(scales)))
+    # Each row of U⁻¹ reads 1, −2, 2, −2, … from the diagonal on.
+    inverse_of_U = np.triu(np.where((columns - rows) % 2, -2, 2), 1) + (rows == columns)
+    inverse = inverse_of_U.astype(object) / np.array(scales)[:, None]
     theta = inverse.sum(axis=1)
     slopes = inverse @ (np.sign(theta) @ inverse)
     return min(value / slope for value, slope in zip(theta, slopes, strict=True) if value * slope > 0)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import ExactArray, FloatArray, RationalArray
 from pathtrace.arithmetic.matrices import dependent_columns
 from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions
 from pathtrace.errors import InputError
@@ -17,8 +17,8 @@ class Box:
     A hyperparameter with lo = hi is held at that value. The others are the box's coordinates.
     """
 
-    lo: Array
-    hi: Array
+    lo: ExactArray
+    hi: ExactArray
 
     def __init__(self, lo: Data, hi: Data) -> None:
         _set_pair(self, lo=lo, hi=hi)
@@ -28,7 +28,7 @@ class Box:
                 "and above it in none"
             )
 
-    def at(self, t: Data) -> Array:
+    def at(self, t: Data) -> FloatArray:
         """The α at coordinates `t`. Unless some hyperparameter is held, those are α itself."""
         free = without_held(self)
         return np.array(floats(exact_array(t, "t"))) if free is self else free.at(t)
@@ -41,15 +41,15 @@ class Box:
 class Segment:
     """start + t (end − start), for 0 ≤ t ≤ 1. A scalar is one weight common to all penalties."""
 
-    start: Array
-    end: Array
+    start: ExactArray
+    end: ExactArray
 
     def __init__(self, start: Data, end: Data) -> None:
         _set_pair(self, start=start, end=end)
         if np.all(self.start == self.end):
             raise InputError("the segment is a single point: start equals end")
 
-    def at(self, t: Data) -> Array:
+    def at(self, t: Data) -> FloatArray:
         """The α at `t`, or one α a row for an array of `t`. With scalar ends, the common weight."""
         t = floats(exact_array(t, "t"))
         t = t.reshape(-1, 1) if t.ndim else t
@@ -63,10 +63,10 @@ class Segment:
 class Slice:
     """origin + t @ directions, for lo ≤ t ≤ hi, with one direction a row. Scalars broadcast."""
 
-    origin: Array
-    directions: Array
-    lo: Array
-    hi: Array
+    origin: ExactArray
+    directions: ExactArray
+    lo: ExactArray
+    hi: ExactArray
 
     def __init__(self, origin: Data, directions: Data, lo: Data, hi: Data) -> None:
         directions = exact_array(directions, "directions", ndim=2)
@@ -79,9 +79,10 @@ class Slice:
         _require_interior(self.lo, self.hi)
         _require_independent(directions)
 
-    def at(self, t: Data) -> Array:
+    def at(self, t: Data) -> FloatArray:
         """The α at coordinates `t`, or one α a row for an (n, k) array."""
-        t, count = floats(exact_array(t, "t")), len(self.directions)
+        t = floats(exact_array(t, "t"))
+        count = len(self.directions)
         if count == 1 and t.ndim < 2:
             t = t[..., None]
         if t.shape[-1:] != (count,):
@@ -97,20 +98,24 @@ Domain = Box | Segment | Slice
 
 def without_held(domain: Domain) -> Domain:
     """A box that holds some hyperparameters, as the slice in which the others vary. Any other domain as it is."""
-    if not isinstance(domain, Box) or np.all(is_free := domain.lo < domain.hi):
+    if not isinstance(domain, Box):
+        return domain
+    is_free = domain.lo < domain.hi
+    if np.all(is_free):
         return domain
     directions = (np.arange(len(is_free)) == np.flatnonzero(is_free)[:, None]).astype(float)
     return Slice(np.where(is_free, 0, domain.lo), directions, domain.lo[is_free], domain.hi[is_free])
 
 
-def affine_map(domain: Domain, size: int) -> tuple[Array, Array, Array]:
+def affine_map(domain: Domain, size: int) -> tuple[RationalArray, RationalArray, RationalArray]:
     """`alphas`, `lo` and `hi` in `Fraction`s, such that α = (1, t) @ alphas for lo ≤ t ≤ hi, and α has `size` entries.
 
     A segment with scalar ends gives one column, the common weight.
     """
     if isinstance(domain, Box):
         lo, hi = (fractions(broadcast(end, size, "each corner of the box")) for end in (domain.lo, domain.hi))
-        if (free := without_held(domain)) is not domain:
+        free = without_held(domain)
+        if free is not domain:
             return affine_map(free, size)
         return np.eye(size + 1, size, -1, dtype=object), lo, hi
     if isinstance(domain, Segment):
@@ -131,7 +136,7 @@ def dimension_of(domain: Domain, weights: int) -> int:
     return len(domain.directions) if isinstance(domain, Slice) else 1
 
 
-def plane_of(domain: Box | Slice, point: Array, axes: list[int]) -> Slice:
+def plane_of(domain: Box | Slice, point: ExactArray, axes: list[int]) -> Slice:
     """The part of a domain in which two coordinates vary, and the others are those of `point`."""
     size = len(point)
     varies = np.arange(size) == np.array(axes)[:, None]
@@ -143,37 +148,39 @@ def plane_of(domain: Box | Slice, point: Array, axes: list[int]) -> Slice:
     return Slice(origin, domain.directions[axes], lo, hi)
 
 
-def extremes(functions: Array, lo: Array, hi: Array) -> tuple[Array, Array]:
+def extremes(functions: ExactArray, lo: ExactArray, hi: ExactArray) -> tuple[ExactArray, ExactArray]:
     """The least and the greatest value of each entry of (1, t) @ functions, for lo ≤ t ≤ hi."""
     ends = lo[:, None] * functions[1:], hi[:, None] * functions[1:]
     return functions[0] + np.minimum(*ends).sum(axis=0), functions[0] + np.maximum(*ends).sum(axis=0)
 
 
-def broadcast(values: Array, size: int, name: str) -> Array:
+def broadcast(values: ExactArray, size: int, name: str) -> ExactArray:
     """A vector of `size` entries, from such a vector or a scalar."""
     if values.shape not in ((), (size,)):
         raise InputError(f"{name} must be a number or have {size} entries, but has shape {values.shape}")
-    return np.broadcast_to(values, (size,))
+    return np.asarray(np.broadcast_to(values, (size,)))
 
 
 def _set_pair(domain: Box | Segment, **given: Data) -> None:
-    ends = [exact_array(end, name) for name, end in given.items()]
-    size = max(end.size for end in ends)
-    for name, end in zip(given, ends, strict=True):
-        scalars = all(other.ndim == 0 for other in ends)
-        object.__setattr__(domain, name, end if scalars else broadcast(end, size, name))
+    """Give a new domain its two ends: both scalars, or both vectors of one length."""
+    ends = {name: exact_array(end, name) for name, end in given.items()}
+    size = max(end.size for end in ends.values())
+    are_scalars = all(end.ndim == 0 for end in ends.values())
+    for name, end in ends.items():
+        object.__setattr__(domain, name, end if are_scalars else broadcast(end, size, name))
 
 
-def _require_interior(lo: Array, hi: Array) -> None:
+def _require_interior(lo: ExactArray, hi: ExactArray) -> None:
     if lo.size == 0 or not np.all(lo < hi):
         raise InputError(f"the slice is empty: lo = {_show(lo)} must be below hi = {_show(hi)} in every coordinate")
 
 
-def _require_independent(directions: Array) -> None:
-    if rows := dependent_columns(directions.T):
+def _require_independent(directions: ExactArray) -> None:
+    rows = dependent_columns(directions.T)
+    if rows:
         raise InputError(f"directions {rows} of the slice are linearly dependent: drop one of them")
 
 
-def _show(values: Array) -> str:
+def _show(values: ExactArray) -> str:
     text = np.array2string(floats(values), separator=", ", threshold=12, formatter={"all": "{:g}".format})
     return " ".join(text.split())

@@ -7,6 +7,7 @@ from numbers import Integral
 import numpy as np
 from scipy.sparse import csr_array
 
+from pathtrace.arithmetic.arrays import IntArray, RationalArray
 from pathtrace.arithmetic.rationals import Data, exact_array, fractions
 from pathtrace.errors import InputError
 from pathtrace.limits import MAX_COLUMNS, MAX_DENSE_ENTRIES
@@ -36,7 +37,7 @@ def differences(d: int, order: int = 1) -> csr_array:
     return _rows(np.add.outer(np.arange(d - order), np.arange(order + 1)), stencil, d)
 
 
-def divided_differences(positions: Data, order: int = 1) -> np.ndarray:
+def divided_differences(positions: Data, order: int = 1) -> RationalArray:
     """The differences for trend filtering at uneven positions, as a dense array of exact numbers.
 
     At the positions 0, 1, 2, … they are `differences`.
@@ -54,8 +55,11 @@ def divided_differences(positions: Data, order: int = 1) -> np.ndarray:
         raise InputError(f"there are {len(x):,} positions, more than the limit of {MAX_COLUMNS:,}")
     band = np.ones((len(x), 1), dtype=int).astype(object)
     for k in range(order):
-        band = band * (k / (x[k:] - x[:-k]))[:, None] if k else band
-        band = np.hstack([0 * band[1:, :1], band[1:]]) - np.hstack([band[:-1], 0 * band[:-1, :1]])
+        # Row i holds the entries of D from column i on. Each order divides by a spacing, and takes differences again.
+        if k > 0:
+            band = band * (k / (x[k:] - x[:-k]))[:, None]
+        zeros = 0 * band[1:, :1]
+        band = np.hstack([zeros, band[1:]]) - np.hstack([band[:-1], zeros])
     D = np.zeros((rows, len(x)), dtype=object)
     np.put_along_axis(D, np.add.outer(np.arange(rows), np.arange(order + 1)), band, axis=1)
     return D
@@ -90,21 +94,24 @@ def graph(edges: Iterable[Sequence[int]], d: int) -> csr_array:
     array([[-1.,  1.,  0.],
            [ 1.,  0., -1.]])
     """
-    d, wanted = _whole(d, "d", 2), "edges must be a list of pairs of integers, with at least one pair"
+    d = _whole(d, "d", 2)
+    wanted = "edges must be a list of pairs of integers, with at least one pair"
     try:
         pairs = np.array(edges if hasattr(edges, "__array__") else list(edges))
     except (TypeError, ValueError):
         raise InputError(wanted) from None
     if pairs.shape[1:] != (2,) or not len(pairs) or pairs.dtype.kind not in "iuf" or (pairs != pairs.round()).any():
         raise InputError(wanted)
-    if len(wrong := np.flatnonzero(((pairs < 0) | (pairs >= d)).any(axis=1))):
-        raise InputError(f"edge {wrong[0]} is {pairs[wrong[0]].tolist()}, but the nodes are 0 to {d - 1}")
-    if len(wrong := np.flatnonzero(pairs[:, 0] == pairs[:, 1])):
-        raise InputError(f"edge {wrong[0]} joins node {pairs[wrong[0], 0]} to itself")
+    outside = np.flatnonzero(((pairs < 0) | (pairs >= d)).any(axis=1))
+    if len(outside):
+        raise InputError(f"edge {outside[0]} is {pairs[outside[0]].tolist()}, but the nodes are 0 to {d - 1}")
+    loops = np.flatnonzero(pairs[:, 0] == pairs[:, 1])
+    if len(loops):
+        raise InputError(f"edge {loops[0]} joins node {pairs[loops[0], 0]} to itself")
     return _rows(pairs.astype(int), [-1.0, 1.0], d)
 
 
-def _rows(columns: np.ndarray, stencil: list[float], d: int) -> csr_array:
+def _rows(columns: IntArray, stencil: list[float], d: int) -> csr_array:
     rows = np.repeat(np.arange(len(columns)), len(stencil))
     return csr_array((np.tile(stencil, len(columns)), (rows, columns.ravel())), shape=(len(columns), d))
 

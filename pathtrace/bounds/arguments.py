@@ -24,13 +24,15 @@ def count(value: object, name: str, least: int = 1) -> int:
 
 def positive(value: object, name: str) -> Fraction:
     """A number above zero."""
-    if (number := real(value, name)) <= 0:
+    number = real(value, name)
+    if number <= 0:
         raise InputError(f"{name} must be positive, but is {value}")
     return number
 
 
 def probability(value: object, name: str) -> Fraction:
     """A number strictly between 0 and 1."""
-    if not 0 < (number := real(value, name)) < 1:
+    number = real(value, name)
+    if not 0 < number < 1:
         raise InputError(f"{name} must be strictly between 0 and 1, but is {value}")
     return number

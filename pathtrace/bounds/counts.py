@@ -44,7 +44,8 @@ def ceilings(problem: str, d: int) -> Ceilings:
     The paper's M_path for the fused lasso is false: some instances exceed it. For the elastic net, M_path counts
     boundary polynomials. One of them may carry several curves on tied data, or several knots of a segment.
     """
-    if (d := count(d, "d")) > _LARGEST_D:
+    d = count(d, "d")
+    if d > _LARGEST_D:
         raise InputError(
             f"3^d is too long to write out for d > {_LARGEST_D:,}: Theorem 8.2 and Corollary F.2 take any d"
         )

@@ -73,7 +73,8 @@ def measured_gap(H: float, N: int, delta: float, p: int, Delta: int, Lambda: int
     reals = Intervals()
     labellings = p * (1 + reals.ln(Fraction(4 * Delta * (N * Lambda + 2 * p), p)))
     confidence = reals.ln(2 / failure)
-    return _share_of(limit, reals, reals.sqrt(2 * labellings / N) + reals.sqrt(confidence / (2 * N)) + confidence / n)
+    share = reals.sqrt(2 * labellings / N) + reals.sqrt(confidence / (2 * N)) + confidence / n
+    return _share_of(limit, reals, share)
 
 
 def rademacher_gap(H: float, N: int, delta: float, sums: Sequence[float], spread: float) -> float:
@@ -82,24 +83,30 @@ def rademacher_gap(H: float, N: int, delta: float, sums: Sequence[float], spread
     For losses ℓ in units of H, `sums` bound sup Σ σᵢ(ℓᵢ − ½) for independent draws of signs, and `spread` bounds
     sup Σ (ℓ₂ᵢ − ℓ₂ᵢ₊₁)². docs/proofs.md derives the formula.
     """
-    limit, failure, reals = positive(H, "H"), probability(delta, "delta"), Intervals()
+    limit, failure = positive(H, "H"), probability(delta, "delta")
     if N < 2:
         return rounded(limit)
-    surprise, growths = reals.ln(1 / failure), _growths(N, failure)
-    (rate, s, t), (by_rate, by_s, by_t) = map(reals.ln, growths), growths
-    curve = reals.number(by_rate - 1) - rate
-    a = (rate + 2 * curve) / reals.number(1 - 1 / by_s)
-    c = curve * reals.number(Fraction(N, N - N % 2) / (1 - 1 / by_t))
-    average, weight = reals.number(Fraction(2 * max(sum(map(Fraction, sums)), 0), len(sums))), 1 + a + c
-    sampling = (a * s) ** 2 * N / (2 * len(sums) * weight)
+    reals = Intervals()
+    exp_rate, exp_s, exp_t = _exponentials(N, failure)
+    rate, s, t = reals.ln(exp_rate), reals.ln(exp_s), reals.ln(exp_t)
+    curvature = reals.number(exp_rate - 1) - rate
+    a = (rate + 2 * curvature) / reals.number(1 - 1 / exp_s)
+    paired = N - N % 2
+    c = curvature * reals.number(Fraction(N, paired) / (1 - 1 / exp_t))
+    weight = 1 + a + c
+    average = reals.number(Fraction(2 * max(sum(map(Fraction, sums)), 0), len(sums)))
+    surprise = reals.ln(1 / failure)
+    sampling = (a * s) ** 2 * N / (2 * len(sums) * weight)  # the price of having only so many draws of signs
     total = a * s * average + c * t * reals.number(Fraction(spread)) + weight * surprise + sampling
     return _share_of(limit, reals, total / (rate * N))
 
 
-def _growths(N: int, delta: Fraction) -> list[Fraction]:
+def _exponentials(N: int, delta: Fraction) -> list[Fraction]:
     """exp(λ), exp(s) and exp(t). Any that ignore the data are valid. These suit a class of ordinary richness."""
-    surprise, average, spread = math.log(delta.denominator) - math.log(delta.numerator), N**0.5, N / 10
-    rates = (min(2 * surprise / size, 1) ** 0.5 for size in (spread + 2 * average, average, spread))
+    surprise = math.log(delta.denominator) - math.log(delta.numerator)
+    usual_average, usual_spread = N**0.5, N / 10
+    sizes = usual_spread + 2 * usual_average, usual_average, usual_spread
+    rates = (min(2 * surprise / size, 1) ** 0.5 for size in sizes)
     return [1 + Fraction(max(math.expm1(rate), 1 / N)) for rate in rates]
 
 
@@ -112,8 +119,10 @@ def _proven(pdim: int | Bound) -> int:
 
 
 def _excess(reals: Intervals, N: int, delta: Fraction, pdim: int) -> Interval:
+    """The formula of `excess_risk`, in units of H."""
     return reals.sqrt(2 * pdim * (1 + reals.ln(Fraction(N, pdim))) / N) + reals.sqrt(2 * reals.ln(1 / delta) / N)
 
 
 def _share_of(H: Fraction, reals: Intervals, share: Interval) -> float:
+    """A share of H, rounded up, and never more than H."""
     return min(rounded(H), upper_float(reals.number(H) * share))

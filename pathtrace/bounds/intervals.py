@@ -41,8 +41,10 @@ class Intervals:
 
     def is_negative(self, expression: Callable[[], Interval]) -> bool:
         """The sign of a non-zero number, which is evaluated ever more precisely until its interval excludes zero."""
-        while 0 in (value := expression()):
+        value = expression()
+        while 0 in value:
             self._context.prec *= 2
+            value = expression()
         return bool(value.b < 0)
 
 
@@ -58,5 +60,8 @@ def first_true(holds: Callable[[int], bool], start: int) -> int:
         low, high = high, high * max(2, high // start)
     while high - low > 1:
         middle = math.isqrt(low * high) if high > 4 * low else (low + high) // 2
-        low, high = (low, middle) if holds(middle) else (middle, high)
+        if holds(middle):
+            high = middle
+        else:
+            low = middle
     return high

@@ -76,7 +76,7 @@ def training_loss(p: int, d: int, M_f: int, T_f: int, Delta_f: int) -> Bound:
     The order is pd lg(M_f + T_f + d) + p²d lg Δ_f.
     """
     p, d = count(p, "p"), count(d, "d")
-    M_f, T_f, Delta_f = _structure("f", M_f, T_f, Delta_f)
+    M_f, T_f, Delta_f = _checked_counts("f", M_f, T_f, Delta_f)
     return Bound("Theorem 5.1", rounded(p * d * lg(M_f + T_f + d) + p**2 * d * lg(Delta_f)))
 
 
@@ -88,8 +88,8 @@ def validation_loss(
     The order is pd² lg(M_f + T_f + M_g + T_g + d) + p²d² lg max(Δ_f, Δ_g).
     """
     p, d = count(p, "p"), count(d, "d")
-    M_f, T_f, Delta_f = _structure("f", M_f, T_f, Delta_f)
-    M_g, T_g, Delta_g = _structure("g", M_g, T_g, Delta_g)
+    M_f, T_f, Delta_f = _checked_counts("f", M_f, T_f, Delta_f)
+    M_g, T_g, Delta_g = _checked_counts("g", M_g, T_g, Delta_g)
     order = p * d**2 * lg(M_f + T_f + M_g + T_g + d) + p**2 * d**2 * lg(max(Delta_f, Delta_g))
     return Bound("Theorem 6.1", rounded(order))
 
@@ -111,14 +111,14 @@ def solution_path(
     >>> solution_path(2, 12, 8, 5).pdim
     32
     """
-    M_path, T_path, Delta_path = _structure("path", M_path, T_path, Delta_path)
-    M_k, T_k, Delta_k = _structure("k", M_k, T_k, Delta_k)
+    M_path, T_path, Delta_path = _checked_counts("path", M_path, T_path, Delta_path)
+    M_k, T_k, Delta_k = _checked_counts("k", M_k, T_k, Delta_k)
     bound = _predicates("Theorem 7.2", count(p, "p"), Delta_k * Delta_path, M_path + T_path * (M_k + T_k))
     return replace(bound, pdim_two_stage=two_stage(p, M_path, Delta_path, M_k, T_k, Delta_k).pdim)
 
 
 def two_stage(p: int, M_path: int, Delta_path: int, M_k: int = 0, T_k: int = 1, Delta_k: int = 2) -> Bound:
-    """Theorem 7.2 without T_path: count the cells that the boundaries cut, and then the labellings in one cell.
+    """Theorem 7.2 without T_path: count the cells of the instances' overlay, and then the labellings in one cell.
 
     With Δ = Δ_k Δ_path, `pdim` is the largest N ≥ p with
 
@@ -131,8 +131,9 @@ def two_stage(p: int, M_path: int, Delta_path: int, M_k: int = 0, T_k: int = 1, 
     250
     """
     p, M_path, Delta_path = count(p, "p"), count(M_path, "M_path", least=0), count(Delta_path, "Delta_path")
-    M_k, T_k, Delta_k = _structure("k", M_k, T_k, Delta_k)
-    in_a_cell, reals = Delta_k * Delta_path * (M_k + T_k), Intervals()
+    M_k, T_k, Delta_k = _checked_counts("k", M_k, T_k, Delta_k)
+    in_a_cell = Delta_k * Delta_path * (M_k + T_k)
+    reals = Intervals()
 
     def labellings(N: int) -> Interval:
         return p * (2 + reals.ln(Fraction(4 * Delta_path * (N * M_path + 2 * p) * 4 * in_a_cell * N, p**2)))
@@ -172,7 +173,8 @@ def denoising(d: int) -> Bound:
     else:
         sharp = ceilings("fused-lasso", d).sharp
         both = solution_path(p, min(M_path, sharp.M_path), sharp.T_path, 1)
-        best, staged = min(filter(None, (both.pdim, both.pdim_two_stage))), both.pdim_two_stage
+        staged = both.pdim_two_stage
+        best = min(filter(None, (both.pdim, staged)))
     shattered = max((d + 1 - 2**r) * r for r in range(1, d.bit_length()))
     return Bound("Denoising", rounded(d * lg(d)), best, shattered, staged)
 
@@ -202,7 +204,7 @@ def _most_shattered(p: int, reals: Intervals, labellings: Callable[[int], Interv
     return first_true(lambda N: reals.is_negative(lambda: labellings(N) - N * reals.ln(2)), p) - 1
 
 
-def _structure(of: str, M: int, T: int, Delta: int) -> tuple[int, int, int]:
+def _checked_counts(of: str, M: int, T: int, Delta: int) -> tuple[int, int, int]:
     return count(M, f"M_{of}", least=0), count(T, f"T_{of}"), count(Delta, f"Delta_{of}")
 
 

@@ -12,12 +12,11 @@ import numpy as np
 
 from pathtrace import bounds
 from pathtrace.arithmetic.algebraic import rational
-from pathtrace.arithmetic.arrays import Array
 from pathtrace.bounds.arguments import count
-from pathtrace.domains import Domain, affine_map
+from pathtrace.domains import Box, Domain, Segment, Slice, affine_map
 from pathtrace.errors import BudgetError, InputError
 from pathtrace.experiments.sign_conditions import RING, Part, Rectangle, X, Y
-from pathtrace.experiments.symbolic import Symbolic
+from pathtrace.experiments.symbolic import Symbolic, SymbolicArray
 
 _SIGNS = frozenset({-1, 0, 1})
 _UNREPEATABLE = "the algorithm made other comparisons when it was run again: it must depend on alpha alone"
@@ -48,7 +47,7 @@ class Measurement:
 
 
 def measure_algorithm(
-    algorithm: Callable[[Array], object], domain: Domain, *, p: int | None = None, max_comparisons: int = 20_000
+    algorithm: Callable[[SymbolicArray], object], domain: Domain, *, p: int | None = None, max_comparisons: int = 20_000
 ) -> Measurement:
     """Follow every feasible branch of `algorithm(alpha)` over a domain of one or two dimensions, exactly.
 
@@ -66,11 +65,13 @@ def measure_algorithm(
         RING.constant(rational(start)) + sum(rational(step) * t for step, t in zip(steps, (X, Y), strict=False))
         for start, *steps in np.broadcast_to(alphas.T, (size, len(alphas)))
     ]
-    search, formulas = _Search(rectangle, count(max_comparisons, "max_comparisons")), set()
+    search = _Search(rectangle, count(max_comparisons, "max_comparisons"))
+    formulas = set()
     while search.waiting:
         loss = search.run(algorithm, np.array([Symbolic(search, weight) for weight in weights], dtype=object))
         if isinstance(loss, Symbolic):
-            formulas |= {repr(loss)} if loss.degree else set()
+            if loss.degree:
+                formulas.add(repr(loss))
         elif not isinstance(loss, Real | np.bool_):
             raise InputError(f"the algorithm must return one loss or a truth value, not {type(loss).__name__}")
     comparisons = len(search.predicates)
@@ -81,7 +82,11 @@ def measure_algorithm(
 
 def _point_size(domain: Domain) -> int:
     """The length of α that a slice's origin, a segment's start or a box's corner shows."""
-    return next((getattr(domain, name).size for name in ("origin", "start", "lo") if hasattr(domain, name)), 1)
+    if isinstance(domain, Slice):
+        return domain.origin.size
+    if isinstance(domain, Segment):
+        return domain.start.size
+    return domain.lo.size if isinstance(domain, Box) else 1  # what is no domain is refused later
 
 
 class _Search:
@@ -93,9 +98,10 @@ class _Search:
         self.predicates: set[tuple[str, str]] = set()
         self.degree = self.branches = self.spent = 0
 
-    def run(self, algorithm: Callable[[Array], object], alpha: Array) -> object:
+    def run(self, algorithm: Callable[[SymbolicArray], object], alpha: SymbolicArray) -> object:
         """The result of the next branch."""
-        (self.decisions, self.part), self.position = self.waiting.pop(), 0
+        self.decisions, self.part = self.waiting.pop()
+        self.position = 0
         self.branches += 1
         try:
             result = algorithm(alpha)

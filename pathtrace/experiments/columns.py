@@ -16,11 +16,11 @@ TALLEST = 10**300
 def require_column(rows: Sequence[Row], name: str) -> None:
     if name in COUNTS:
         return
-    tables = [row.cells() for row in rows] + summarise(rows)
-    numeric = dict.fromkeys(key for cells in tables for key, value in cells.items() if isinstance(value, Real))
+    lines = [row.cells() for row in rows] + summarise(rows)
+    numeric = dict.fromkeys(key for line in lines for key, value in line.items() if isinstance(value, Real))
     if name in numeric:
         return
-    if any(name in cells for cells in tables):
+    if any(name in line for line in lines):
         raise InputError(f"the column {name} holds no number in this survey")
     raise InputError(f"count must be one of the columns {', '.join(numeric)}, not {name!r}")
 
@@ -33,8 +33,15 @@ def is_by_instance(rows: Sequence[Row], name: str) -> bool:
 def values_of(rows: Sequence[Row], name: str) -> list[float]:
     """For the rows of one setting: a value for each repeat in order, the one of the summary, or none at all."""
     if is_by_instance(rows, name):
-        cells = [row.cells()[name] for row in sorted(rows, key=lambda row: (row.seed, row.repeat))]
-        cells = [1 if cell is None and name in _AT_LEAST_ONE else cell for cell in cells]
+        values = [row.cells()[name] for row in sorted(rows, key=lambda row: (row.seed, row.repeat))]
+        values = [1 if value is None and name in _AT_LEAST_ONE else value for value in values]
     else:
-        cells = [summarise(rows)[0].get(name)]
-    return [float(min(cell, TALLEST)) for cell in cells if isinstance(cell, int | float)]
+        values = [summarise(rows)[0].get(name)]
+    return [float(min(value, TALLEST)) for value in values if isinstance(value, int | float)]
+
+
+def argument_of(row: Row, name: str) -> float:
+    """The value in one row of an argument whose values are numbers."""
+    value = row.cells()[name]
+    assert isinstance(value, int | float)
+    return value

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import IntArray
 from pathtrace.arithmetic.matrices import dependent_columns
 from pathtrace.bounds import ceilings
 from pathtrace.bounds.arguments import count
@@ -75,14 +75,14 @@ class _Space:
     target: str
     rng: Generator
 
-    def draw(self, size: tuple[int, ...] = ()) -> Array:
+    def draw(self, size: tuple[int, ...] = ()) -> IntArray:
         return self.rng.integers(-self.largest, self.largest, size, endpoint=True)
 
-    def partition(self, data: Array) -> Partition:
+    def partition(self, data: IntArray) -> Partition:
         problem = self.build(data[:, :-1], data[:, -1])
         return trace(problem, self.domain or fixed_domain(problem))
 
-    def score(self, data: Array) -> int:
+    def score(self, data: IntArray) -> int:
         """The count, or −1 for dependent columns, with which the minimiser may not be unique."""
         try:
             return getattr(self.partition(data).complexity(), self.target)
@@ -92,14 +92,17 @@ class _Space:
             raise
 
 
-def _climb(space: _Space, steps: int) -> tuple[int, Array]:
+def _climb(space: _Space, steps: int) -> tuple[int, IntArray]:
+    """The highest score of one annealing run, and its data."""
     data = space.draw(space.shape)
-    best = score, data = space.score(data), data
+    score = space.score(data)
+    best = score, data
     for step in range(1, steps):
         trial = data.copy()
         trial.flat[space.rng.integers(trial.size)] = space.draw()
         allowance = -_TEMPERATURE * (1 - step / steps) * max(score, 0) * math.log1p(-space.rng.random())
-        if (found := space.score(trial)) >= score - allowance:
+        found = space.score(trial)
+        if found >= score - allowance:
             score, data = found, trial
         if score > best[0]:
             best = score, data

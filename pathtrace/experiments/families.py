@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Concatenate
 
 import numpy as np
 from numpy.random import Generator
 
 from pathtrace import datasets
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BigIntArray, FloatArray, RationalArray
 from pathtrace.arithmetic.rationals import fractions
 from pathtrace.bounds.arguments import real
 from pathtrace.domains import Domain, Segment
@@ -23,13 +24,16 @@ from pathtrace.problems.fused_lasso import FusedLasso
 
 _CORRELATION = 0.9
 
+Draw = Callable[Concatenate[int, Generator, ...], Problem]
+"""A function of d and a generator of random numbers, and of any options of its own by keyword."""
+
 
 @dataclass(frozen=True)
 class Family:
     """`draw(d, rng, **options)` makes an instance. `defaults(d)` has its `m` and `noise`, if it needs them."""
 
     name: str
-    draw: Callable[..., Problem]
+    draw: Draw
     defaults: Callable[[int], dict[str, float]] = lambda d: {}
     is_random: bool = True
     domain: Domain | None = None
@@ -39,7 +43,7 @@ class Family:
         return any(self.draw is known.draw for known in _FAMILIES)
 
 
-Source = str | Callable[..., Problem]
+Source = str | Draw
 
 
 def find_families(given: Source | Iterable[Source] | Mapping[str, Source]) -> dict[Source, Family]:
@@ -49,7 +53,8 @@ def find_families(given: Source | Iterable[Source] | Mapping[str, Source]) -> di
     elif isinstance(given, str) or callable(given) or not isinstance(given, Iterable):
         return {"": find_family(given)}
     else:
-        families = list(map(find_family, sources := list(given)))
+        sources = list(given)
+        families = list(map(find_family, sources))
         names = Counter(family.name for family in families)
         found = {}
         for number, (source, family) in enumerate(zip(sources, families, strict=True), start=1):
@@ -77,11 +82,12 @@ def find_family(family: Source) -> Family:
     raise InputError(f"there is no family {family!r}: choose from {', '.join(known.name for known in _FAMILIES)}")
 
 
-def _regression(theta: Array, rng: Generator, m: int, noise: float, correlation: float) -> list[Array]:
+def _regression(theta: FloatArray, rng: Generator, m: int, noise: float, correlation: float) -> list[FloatArray]:
     """A, b, A_val and b_val."""
     if not 0 <= real(correlation, "correlation") < 1:
         raise InputError(f"correlation must be at least 0 and below 1, but is {correlation}")
-    correlation, arrays = float(correlation), []
+    correlation = float(correlation)
+    arrays = []
     for _ in range(2):
         own, shared = rng.standard_normal((m, len(theta))), rng.standard_normal((m, 1))
         A = np.sqrt(1 - correlation) * own + np.sqrt(correlation) * shared
@@ -89,7 +95,7 @@ def _regression(theta: Array, rng: Generator, m: int, noise: float, correlation:
     return arrays
 
 
-def _steps(d: int, rng: Generator) -> Array:
+def _steps(d: int, rng: Generator) -> FloatArray:
     return np.repeat(rng.standard_normal((d + 2) // 3), 3)[:d]
 
 
@@ -114,18 +120,18 @@ def _worst_fused_lasso(d: int, rng: Generator) -> FusedLasso:
     return FusedLasso(*in_differences(*worst_lasso(d - 1)))
 
 
-def worst_lasso(n: int) -> tuple[Array, Array]:
+def worst_lasso(n: int) -> tuple[RationalArray, RationalArray]:
     """X and y, as Fractions, for which the path of ½‖y − Xw‖² + λ‖w‖₁ has (3^n + 1)/2 pieces."""
     arguments = datasets.worst_case(n).arguments
     return fractions(arguments["A"]), fractions(arguments["b"])
 
 
-def differences(d: int) -> Array:
+def differences(d: int) -> BigIntArray:
     """The matrix D of first differences, in Python's integers."""
     return np.diff(np.eye(d, dtype=int), axis=0).astype(object)
 
 
-def in_differences(X: Array, y: Array) -> tuple[Array, Array]:
+def in_differences(X: RationalArray, y: RationalArray) -> tuple[RationalArray, RationalArray]:
     """A and b whose fused lasso is the weighted lasso of (X, y) in z = Dθ. One more residual pins θ₁ to 0."""
     d = X.shape[1] + 1
     return np.vstack([X @ differences(d), np.eye(1, d, dtype=int).astype(object)]), np.append(y, 0)

@@ -10,14 +10,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from scipy.special import stdtrit
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.errors import InputError
-from pathtrace.experiments.columns import values_of
+from pathtrace.experiments.columns import argument_of, values_of
 from pathtrace.experiments.rows import Plain, Row
 
 Model = Literal["polynomial", "exponential"]
@@ -42,7 +42,7 @@ class GrowthFit:
     first: float
     last: float
 
-    def __call__(self, x: Array) -> Array:
+    def __call__(self, x: FloatArray) -> FloatArray:
         return self.factor * (x**self.rate if self.model == "polynomial" else self.rate**x)
 
 
@@ -51,26 +51,27 @@ def split_series(rows: Sequence[Row], against: str) -> list[tuple[dict[str, Plai
 
     An argument does so only if it varies at one x, since m by default grows with d.
     """
-    tables = [row.cells() for row in rows]
+    lines = [row.cells() for row in rows]
     arguments = list(dict.fromkeys(["d", "m", "noise", *(name for row in rows for name, _ in row.options)]))
-    numeric = [name for name in arguments if all(isinstance(cells.get(name), Real) for cells in tables)]
+    numeric = [name for name in arguments if all(isinstance(line.get(name), Real) for line in lines)]
     if against not in numeric:
         raise InputError(
             f"against must be an argument whose values are numbers ({', '.join(numeric)}), not {against!r}"
         )
     series = defaultdict(list)
     for family in dict.fromkeys(row.family for row in rows):
-        own = [(row, cells) for row, cells in zip(rows, tables, strict=True) if row.family == family]
-        names = _telling([cells for _, cells in own], arguments, against)
-        for row, cells in own:
-            series[tuple((name, cells.get(name)) for name in names)].append(row)
+        own = [(row, line) for row, line in zip(rows, lines, strict=True) if row.family == family]
+        names = _telling([line for _, line in own], arguments, against)
+        for row, line in own:
+            series[tuple((name, line.get(name)) for name in names)].append(row)
     return [(dict(setting), found) for setting, found in series.items()]
 
 
-def _telling(tables: list[dict[str, Plain]], arguments: list[str], against: str) -> list[str]:
+def _telling(lines: list[dict[str, Plain]], arguments: list[str], against: str) -> list[str]:
+    """The family, and each argument in which two lines differ that agree in `against` and in those before it."""
     names = ["family"]
     for name in arguments:
-        places = {tuple(cells.get(key) for key in (against, *names, name)) for cells in tables}
+        places = {tuple(line.get(key) for key in (against, *names, name)) for line in lines}
         if len(places) > len({place[:-1] for place in places}):
             names.append(name)
     return names
@@ -83,9 +84,9 @@ def fit_growth(
 
     A value of x cannot if it is below `start`, or if an instance there is over budget or has a count of 0.
     """
-    groups: dict[Any, list[Row]] = defaultdict(list)
+    groups: dict[float, list[Row]] = defaultdict(list)
     for row in rows:
-        groups[row.cells()[against]].append(row)
+        groups[argument_of(row, against)].append(row)
     places = {x: values_of(found, count) for x, found in groups.items() if all(row.complete for row in found)}
     usable = {x: counts for x, counts in places.items() if min(counts, default=0) > 0 and (start is None or x >= start)}
     if len(usable) < 3:
@@ -95,11 +96,12 @@ def fit_growth(
     return sorted(fits, key=lambda fit: fit.misfit)
 
 
-def _fit(model: Model, x: Array, logarithms: Array, confidence: float) -> GrowthFit:
+def _fit(model: Model, x: FloatArray, logarithms: FloatArray, confidence: float) -> GrowthFit:
     """`logarithms` has a row for each x, and a column for each repeat."""
     abscissa = np.log(x) if model == "polynomial" else x
     slopes, heights = np.polyfit(abscissa, logarithms, 1)
-    slope, height, repeats = slopes.mean(), heights.mean(), len(slopes)
+    slope, height = slopes.mean(), heights.mean()
+    repeats = len(slopes)
     error = slopes.std(ddof=1) / math.sqrt(repeats) if repeats > 1 else math.nan
     margin = stdtrit(repeats - 1, (1 + confidence) / 2) * error
     rates = np.array([slope, slope - margin, slope + margin])

@@ -1,6 +1,6 @@
 """A survey's rows as a CSV file that only grows, one whole line at a time, so that a kill costs at most a torn line.
 
-After the columns that every survey has comes one for each further option of the family. Its cells are JSON, which
+After the columns that every survey has comes one for each further option of the family. Its fields are JSON, which
 keeps the text "1" apart from the number, and None apart from an option that was not given. The number of walls is
 kept in the same way, in a column that the first journals do not have.
 """
@@ -37,7 +37,7 @@ class Journal:
         self.path, self.options = path, names[len(COLUMNS) :]
         if missing := set(options) - set(self.options):
             raise InputError(f"{path} was begun by a survey without the option {min(missing)}: choose another file")
-        self.rows = [self._parse(cells, number) for number, cells in enumerate(lines, start=2)]
+        self.rows = [self._parse(fields, number) for number, fields in enumerate(lines, start=2)]
         with path.open("ab") as file:
             file.truncate(len(whole))
             file.write(b"" if whole else header)
@@ -52,14 +52,14 @@ class Journal:
             file.flush()
             os.fsync(file.fileno())
 
-    def _parse(self, cells: list[str], number: int) -> Row:
-        usual, further = cells[: len(COLUMNS)], cells[len(COLUMNS) :]
+    def _parse(self, fields: list[str], number: int) -> Row:
+        usual, further = fields[: len(COLUMNS)], fields[len(COLUMNS) :]
         try:
             values: list[Any] = [read(c) if c else None for read, c in zip(_READERS.values(), usual, strict=True)]
-            given = {name: cell for name, cell in zip(self.options, further, strict=True) if cell}
+            given = {name: field for name, field in zip(self.options, further, strict=True) if field}
             walls = int(given.pop(WALLS)) if WALLS in given else None
-            options = tuple((name, json.loads(cell)) for name, cell in given.items())
-            hash(options)  # which a list or an object in a cell would not allow
+            options = tuple((name, json.loads(field)) for name, field in given.items())
+            hash(options)  # which a list or an object in a field would not allow
         except (ValueError, KeyError, TypeError):
             raise InputError(
                 f"line {number} of {self.path} is damaged: delete it, and that instance is traced again"
@@ -67,7 +67,7 @@ class Journal:
         return Row(*values, options=options, M_walls=walls)
 
 
-def _line(cells: Iterable[object]) -> bytes:
+def _line(fields: Iterable[object]) -> bytes:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerow(cells)
+    csv.writer(text, lineterminator="\n").writerow(fields)
     return text.getvalue().encode()

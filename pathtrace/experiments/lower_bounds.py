@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace import datasets
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import RationalArray
 from pathtrace.arithmetic.rationals import fractions, magnitude
 from pathtrace.bounds.arguments import count
 from pathtrace.errors import InputError
@@ -37,9 +37,14 @@ def shatter_elastic_net(d: int) -> Shattering:
     """d instances. All train on the worst case, and instance j has a positive loss just where θⱼ ≠ 0."""
     d = count(d, "d")
     _require_listable(d, "elastic net")
-    lasso, (weights, solutions) = datasets.worst_case(d), _one_point_a_support(d)
+    lasso = datasets.worst_case(d)
+    weights, solutions = _one_point_a_support(d)
+    # Each weight lies inside its piece of the lasso's path, so a small enough ridge keeps every support.
     ridge = Fraction(1)
-    while np.any(((thetas := exact_solutions(lasso, [(w, ridge) for w in weights])) == 0) != (solutions == 0)):
+    while True:
+        thetas = exact_solutions(lasso, [(weight, ridge) for weight in weights])
+        if np.array_equal(thetas == 0, solutions == 0):
+            break
         ridge = (ridge / 2) ** 2
     instances = tuple(ElasticNet(*worst_lasso(d), [row], [0]) for row in np.eye(d))
     return Shattering(instances, _thresholds(thetas), tuple((weight, ridge) for weight in weights))
@@ -50,9 +55,12 @@ def shatter_fused_lasso(d: int) -> Shattering:
     d = count(d, "d", least=3)
     p, n = d - 1, d - 2
     _require_listable(p * n, "fused lasso")
-    (X, y), (weights, w) = worst_lasso(n), _one_point_a_support(n)
+    X, y = worst_lasso(n)
+    weights, w = _one_point_a_support(n)
+    # With weight i at 1 − εh, the other differences tend to `limits` as ε falls, which have every support in turn.
     tau = 1 / (n * weights)
-    h, limits = tau + tau * ((y - w @ X.T) @ y), tau[:, None] * w
+    h = tau + tau * ((y - w @ X.T) @ y)
+    limits = tau[:, None] * w
     epsilon = Fraction(2) ** -(magnitude(max(h)) + 1)
     while not _steers(_steered_problem(X, y, 0, epsilon), 1 - epsilon * h, limits):
         epsilon /= 2
@@ -70,9 +78,11 @@ def shatter_denoising(k: int, r: int) -> Shattering:
     _require_listable(k * r, "fused lasso")
     if r > _MOST_BITS:
         raise InputError(f"signals of more than 2^{r} exact entries are too long to build: r is at most {_MOST_BITS}")
-    n, instances, thresholds = 2**r, [], []
+    n = 2**r
+    instances, thresholds = [], []
     for i in range(k):
         thetas = _staircases(k, n, i)
+        # The dual at code 0, with a 0 at each end. The signal is the minimiser less the dual's differences.
         u = np.array([0, *(n * (edge == i) for edge in range(k)), *[-n] * (n - 2), 0], dtype=object)
         for j in range(r):
             b_val = _reading_bit(thetas, k, j)
@@ -82,14 +92,14 @@ def shatter_denoising(k: int, r: int) -> Shattering:
     return Shattering(tuple(instances), tuple(thresholds), tuple(witnesses))
 
 
-def _staircases(k: int, n: int, i: int) -> Array:
+def _staircases(k: int, n: int, i: int) -> RationalArray:
     """The minimisers of signal i, one row for each code c < n. Each unit of c levels one more step."""
     levels = list(accumulate((Fraction(-1, k - i + j) for j in range(n - 1)), initial=Fraction(0)))
     steps = [0] * (k - i) + list(range(1, n - 1))
     return np.array([[Fraction(c, i + 1) - 2 * n] * (i + 1) + [levels[max(c, j)] for j in steps] for c in range(n)])
 
 
-def _reading_bit(thetas: Array, k: int, j: int) -> Array:
+def _reading_bit(thetas: RationalArray, k: int, j: int) -> RationalArray:
     """A b_val with which loss(c) − loss(0) is bit j of c. Entry k + c − 1 matters only from code c on."""
     b_val = 0 * thetas[0]
     for c, theta in enumerate(thetas[1:], start=1):
@@ -104,7 +114,7 @@ def _require_listable(size: int, problem: str) -> None:
         raise InputError(f"{size} instances of the {problem} need 2^{size} witnesses, which are too many to build")
 
 
-def _one_point_a_support(n: int) -> tuple[Array, Array]:
+def _one_point_a_support(n: int) -> tuple[RationalArray, RationalArray]:
     """For each support, an α₁ inside a piece of the worst case's path that has it, and the solution there."""
     lasso = datasets.worst_case(n)
     points = {tuple(np.abs(region.signs)): region.exact_point for region in trace(lasso, lasso.ray()).regions}
@@ -112,18 +122,20 @@ def _one_point_a_support(n: int) -> tuple[Array, Array]:
     return alphas[:, 0], exact_solutions(lasso, alphas)
 
 
-def _thresholds(values: Array) -> tuple[Fraction, ...]:
+def _thresholds(values: RationalArray) -> tuple[Fraction, ...]:
     """For each column, half of the least positive loss value²/2."""
     return tuple(min(value**2 for value in column if value) / 4 for column in values.T)
 
 
-def _steered_problem(X: Array, y: Array, i: int, epsilon: Fraction) -> tuple[Array, Array]:
+def _steered_problem(
+    X: RationalArray, y: RationalArray, i: int, epsilon: Fraction
+) -> tuple[RationalArray, RationalArray]:
     """A and b for the residuals X z₋ᵢ − ε zᵢ y and ε zᵢ − 1/ε, in z = Dθ."""
     others = np.vstack([X, 0 * y])
     return in_differences(np.insert(others, i, epsilon * np.append(-y, 1), axis=1), np.array([*0 * y, 1 / epsilon]))
 
 
-def _steers(data: tuple[Array, Array], settings: Array, limits: Array) -> bool:
+def _steers(data: tuple[RationalArray, RationalArray], settings: RationalArray, limits: RationalArray) -> bool:
     """Whether each setting of weight 0 keeps the other differences near their limits, whatever the other weights are.
 
     It is enough to look at the corners of the other weights' range, as a region is convex and z is affine on it.

@@ -65,7 +65,8 @@ def _sweep(values: Any, name: str) -> dict[Any, Any]:
         listed.sort()
     sweep: dict[Plain, Any] = {}
     for value in listed:
-        earlier = sweep.setdefault(shown := _shown(value), value)
+        shown = _shown(value)
+        earlier = sweep.setdefault(shown, value)
         if earlier is not value and not np.array_equal(earlier, value):
             raise InputError(f"two values of {name} would both be shown as {shown!r}: give them different names")
     return sweep
@@ -83,6 +84,7 @@ def _shown(value: object) -> Plain:
 
 
 def _noise(value: object) -> float:
-    if (level := real(value, "noise")) < 0:
+    level = real(value, "noise")
+    if level < 0:
         raise InputError(f"noise is a standard deviation, and cannot be {value}")
     return nearest_float(level)

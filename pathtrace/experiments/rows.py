@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import RationalArray
 from pathtrace.bounds.counts import KnownCeilings
 from pathtrace.counting import totals
 from pathtrace.domains import Domain, affine_map
@@ -36,7 +36,7 @@ class Label:
 class Row(Label):
     """A label, what was traced, and its counts. If not `complete`, T_path is a lower bound and the rest unknown.
 
-    `M_walls` counts the hyperplanes that border an infeasible part, and is None where a journal did not keep it.
+    `M_walls` counts the hyperplanes that bound the feasible part, and is None where a journal did not keep it.
     """
 
     problem: str
@@ -84,9 +84,10 @@ class Job:
         arguments = self.problem.arguments | ({"A_val": None, "b_val": None} if self.is_validated_aside else {})
         return digest(arguments, {type(self.domain).__name__: self.max_regions, **domain})
 
-    def alphas(self) -> Array:
+    def alphas(self) -> RationalArray:
         """α = (1, t) @ alphas."""
-        return affine_map(self.domain or self.problem.default_domain(), self.problem.alpha_size)[0]
+        alphas, _, _ = affine_map(self.domain or self.problem.default_domain(), self.problem.alpha_size)
+        return alphas
 
 
 class Measured(NamedTuple):
@@ -110,7 +111,8 @@ def describe(domain: Domain | None) -> str:
 
 def measure(job: Job) -> Measured:
     """Count one instance. One that is over budget gets a row too."""
-    problem, part = job.problem, None
+    problem = job.problem
+    part = None
     about: dict[str, Any] = {"problem": problem.kind.replace("_", "-"), "entries": problem.pattern_size}
     about["domain"] = describe(job.domain)
     try:

@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import RationalArray
 from pathtrace.arithmetic.rationals import exact_array, fractions, integers
 from pathtrace.domains import Box
 from pathtrace.errors import InputError
@@ -38,29 +38,34 @@ class Verdict:
 
 def check_shattering(instances: Iterable[Problem], thresholds: object, witnesses: object) -> Verdict:
     """Label elastic-net or fused-lasso `instances` at each row of `witnesses`, in rational arithmetic."""
-    instances, levels = list(instances), fractions(exact_array(thresholds, "thresholds", ndim=1))
+    instances = list(instances)
+    levels = fractions(exact_array(thresholds, "thresholds", ndim=1))
     if not instances or len(instances) != len(levels):
         raise InputError(f"each instance needs one threshold, but there are {len(instances)} and {len(levels)}")
     labels = exact_losses(instances, fractions(exact_array(witnesses, "witnesses", ndim=2))) >= levels
     seen = set(map(tuple, labels.astype(int).tolist()))
-    return Verdict(len(seen), next((each for each in product((0, 1), repeat=len(levels)) if each not in seen), None))
+    missing = (labelling for labelling in product((0, 1), repeat=len(levels)) if labelling not in seen)
+    return Verdict(len(seen), next(missing, None))
 
 
-def exact_losses(instances: Sequence[Problem], alphas: Array) -> Array:
+def exact_losses(instances: Sequence[Problem], alphas: RationalArray) -> RationalArray:
     """The validation losses as Fractions, one row an α. Instances with the same training data are solved once."""
-    solved: dict[str, Array] = {}
+    solved: dict[str, RationalArray] = {}
     columns = []
     for problem in instances:
         if not isinstance(problem, ElasticNet | FusedLasso):
             raise InputError(f"only an ElasticNet or a FusedLasso has an exact loss, not {type(problem).__name__}")
         training = {name: np.asarray(value).tolist() for name, value in problem.arguments.items() if "_val" not in name}
-        if (key := repr(training)) not in solved:
+        key = repr(training)
+        if key not in solved:
             solved[key] = exact_solutions(problem, alphas)
         columns.append(_losses(problem, solved[key]))
     return np.column_stack(columns)
 
 
-def exact_solutions(problem: ElasticNet | FusedLasso, alphas: Iterable[object]) -> Array:
+def exact_solutions(
+    problem: ElasticNet | FusedLasso, alphas: Iterable[Sequence[Fraction] | RationalArray]
+) -> RationalArray:
     """θ* as Fractions, one row an α."""
     rows = fractions(list(alphas))
     if isinstance(problem, FusedLasso) and rows.shape[1:] == (problem.alpha_size,) and np.all(rows >= 0):
@@ -68,15 +73,19 @@ def exact_solutions(problem: ElasticNet | FusedLasso, alphas: Iterable[object]) 
     return np.array([problem.exact_theta(alpha) for alpha in rows], dtype=object).reshape(-1, problem.sample.size)
 
 
-def _by_laws(problem: FusedLasso, alphas: Array) -> Array:
+def _by_laws(problem: FusedLasso, alphas: RationalArray) -> RationalArray:
     """One α's pattern gives an affine law, which serves every other α at which none of its slacks is negative."""
     laws = AffineLaws(Frame(problem, Box(0, 1)).program)
     points, unit = integers(np.insert(alphas, 0, 1, axis=1))
-    thetas, waiting = np.empty((len(alphas), problem.sample.size), dtype=object), np.arange(len(alphas))
+    thetas = np.empty((len(alphas), problem.sample.size), dtype=object)
+    waiting = np.arange(len(alphas))
     while len(waiting):
-        thetas[waiting[0]] = theta = problem.exact_theta(alphas[waiting[0]])
+        first, waiting = waiting[0], waiting[1:]
+        theta = problem.exact_theta(alphas[first])
+        thetas[first] = theta
         z = np.diff(theta) if problem.D is None else fractions(problem.D) @ theta
-        law, waiting = laws(np.pad(np.sign(z).astype(np.int8), (0, len(theta) - len(z)))), waiting[1:]
+        pattern = np.pad(np.sign(z).astype(np.int8), (0, len(theta) - len(z)))  # unpenalised entries have no sign
+        law = laws(pattern)
         served = np.all(points[waiting] @ law.slacks.T >= 0, axis=1)
         numerators = points[waiting[served]] @ law.z.T
         thetas[waiting[served]] = problem.basis.rational_theta(numerators) / (unit * law.denominator)
@@ -84,7 +93,8 @@ def _by_laws(problem: FusedLasso, alphas: Array) -> Array:
     return thetas
 
 
-def _losses(problem: ElasticNet | FusedLasso, thetas: Array) -> Array:
+def _losses(problem: ElasticNet | FusedLasso, thetas: RationalArray) -> RationalArray:
+    """Half the squared error on the validation data at each θ. For the elastic net it is a mean over the rows."""
     sample = problem.sample
     b = fractions(problem.validation.b)
     A = fractions(np.eye(len(b)) if sample.A_val is None else sample.A_val)

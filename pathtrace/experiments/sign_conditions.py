@@ -84,14 +84,17 @@ class Rectangle:
         return Part(self, tuple((wall, frozenset({0, 1})) for wall in walls), corners)
 
     def factored(self, polynomial: fmpq_mpoly) -> Factored:
-        monic = [(factor / factor.leading_coefficient(), int(power)) for factor, power in polynomial.factor()[1]]
+        _, factors = polynomial.factor()
+        monic = [(factor / factor.leading_coefficient(), int(power)) for factor, power in factors]
         powers = tuple((self._curves.setdefault(str(factor), _Curve(factor)), power) for factor, power in monic)
         return Factored(sign(polynomial.leading_coefficient()), powers)
 
     def corners(self, first: _Curve, second: _Curve) -> list[_Corner]:
         """Where two curves meet or, if they are the same, where it is singular or turns back."""
-        if (key := frozenset((first, second))) not in self._corners:
-            f, g = first.polynomial, first.polynomial.derivative("y") if first is second else second.polynomial
+        key = frozenset((first, second))
+        if key not in self._corners:
+            f = first.polynomial
+            g = f.derivative("y") if first is second else second.polynomial
             points = [] if first.is_vertical and second.is_vertical else self._common_zeros(f, g)
             xs = self._shadow(f, g, 0) if points else []
             ys = self._shadow(f, g, 1) if points and (first.is_vertical or second.is_vertical) else []
@@ -99,26 +102,37 @@ class Rectangle:
         return self._corners[key]
 
     def _shadow(self, f: fmpq_mpoly, g: fmpq_mpoly, axis: int) -> list[Root]:
+        """Numbers among which is this coordinate of each common zero in the rectangle."""
         resultant = f.resultant(g, "yx"[axis]).compose(X, X)
         return roots(_rows(resultant)[0].numer(), self.lo[axis], self.hi[axis])
 
     def _common_zeros(self, f: fmpq_mpoly, g: fmpq_mpoly) -> list[Point]:
         """They are finitely many, so some u = x + shear · y tells them all apart."""
-        for shear in count():
-            F, G = (each.compose(X - shear * Y, Y) for each in (f, g))
-            ends = (x + shear * y for x, y in (self.lo, self.hi))
-            points = []
-            for u in roots(_rows(F.resultant(G, "y"))[0].numer(), *ends):
-                modulus = fmpq_poly(u.polynomial)
-                common = _gcd(_rows(F), _rows(G), modulus)
-                if degree := len(common) - 1:
-                    y = -common[-2] / degree
-                    if common != [math.comb(degree, k) * (-y) ** (degree - k) % modulus for k in range(degree + 1)]:
-                        break
-                    points.append(Point(u, _U - shear * y, y))
-            else:
-                return points
-        raise AssertionError
+        attempts = (self._zeros_by_shear(f, g, shear) for shear in count())
+        return next(points for points in attempts if points is not None)
+
+    def _zeros_by_shear(self, f: fmpq_mpoly, g: fmpq_mpoly, shear: int) -> list[Point] | None:
+        """The common zeros whose u = x + shear · y is in the rectangle's range, or None if two of them share a u.
+
+        Each such u is a root of the resultant. Over ℚ(u), the roots of the polynomials' gcd are the y of the zeros
+        there. So there is just one if the gcd is a power (Y − y)ⁿ, and its second coefficient then gives y.
+        """
+        F, G = (each.compose(X - shear * Y, Y) for each in (f, g))
+        least, most = (x + shear * y for x, y in (self.lo, self.hi))
+        [resultant] = _rows(F.resultant(G, "y"))
+        points = []
+        for u in roots(resultant.numer(), least, most):
+            modulus = fmpq_poly(u.polynomial)
+            common = _gcd(_rows(F), _rows(G), modulus)
+            degree = len(common) - 1
+            if degree == 0:
+                continue
+            y = -common[-2] / degree
+            power = [math.comb(degree, k) * (-y) ** (degree - k) % modulus for k in range(degree + 1)]
+            if common != power:
+                return None
+            points.append(Point(u, _U - shear * y, y))
+        return points
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +152,8 @@ class Part:
         for curve, _ in polynomial.powers:
             if curve not in part._curves:
                 found = (corner for other in (curve, *part._curves) for corner in self.rectangle.corners(curve, other))
-                if near := tuple(corner for corner in found if self._holds(corner.point, {0})):
+                near = tuple(corner for corner in found if self._holds(corner.point, {0}))
+                if near:
                     part = Part(self.rectangle, self.conditions, part.corners + near)
         return part
 

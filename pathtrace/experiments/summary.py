@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from pathtrace import bounds
-from pathtrace.experiments.rows import Row
+from pathtrace.experiments.rows import Plain, Row
 
-Record = dict[str, Any]  # one line of the summary, by the names of its columns
+SummaryLine = dict[str, Plain]  # by the names of its columns
 
 COUNTS = ("T_path", "M_path", "Delta_path")
 _SETTING = ("family", "problem", "domain", "d", "m", "noise")
@@ -19,9 +19,9 @@ _INTERVAL = (0.05, 0.95)
 _bound = lru_cache(maxsize=4096)(bounds.solution_path)
 
 
-def summarise(rows: Sequence[Row]) -> list[Record]:
-    """One record a setting. Where `over_budget` is not 0 every statistic is a lower bound, and no bound is measured."""
-    return [_setting(found[0]) | _record(found) for found in by_setting(rows)]
+def summarise(rows: Sequence[Row]) -> list[SummaryLine]:
+    """One line a setting. Where `over_budget` is not 0 every statistic is a lower bound, and no bound is measured."""
+    return [_setting(found[0]) | _statistics(found) for found in by_setting(rows)]
 
 
 def by_setting(rows: Sequence[Row]) -> list[list[Row]]:
@@ -32,7 +32,7 @@ def by_setting(rows: Sequence[Row]) -> list[list[Row]]:
     return list(groups.values())
 
 
-def _setting(row: Row) -> Record:
+def _setting(row: Row) -> SummaryLine:
     return {name: getattr(row, name) for name in _SETTING} | dict(row.options)
 
 
@@ -41,24 +41,27 @@ def spread_of(values: Sequence[float]) -> dict[str, float]:
     return {"median": float(np.median(values)), "low": low, "high": high, "max": max(values)}
 
 
-def _record(rows: list[Row]) -> Record:
-    paper, sharp = _largest([row.ceilings.paper for row in rows]), _largest([row.ceilings.sharp for row in rows])
-    record: Record = {"instances": len(rows), "over_budget": sum(not row.complete for row in rows)}
+def _statistics(rows: list[Row]) -> SummaryLine:
+    paper = _largest([row.ceilings.paper for row in rows])
+    sharp = _largest([row.ceilings.sharp for row in rows])
+    over_budget = sum(not row.complete for row in rows)
+    line: SummaryLine = {"instances": len(rows), "over_budget": over_budget}
     for name in COUNTS:
+        counts = [getattr(row, name) for row in rows]
         # An instance over budget has two regions at least, and so a boundary.
-        values = [1 if (value := getattr(row, name)) is None else value for row in rows]
-        limits = {"paper": paper.get(name), "sharp": sharp.get(name)}
-        record |= {f"{name}_{key}": value for key, value in (spread_of(values) | limits).items()}
+        spread = spread_of([1 if count is None else count for count in counts])
+        ceilings = {"paper": paper.get(name), "sharp": sharp.get(name)}
+        line |= {f"{name}_{key}": value for key, value in (spread | ceilings).items()}
     p = max(row.p for row in rows)
-    measured = None if record["over_budget"] else _measured_bound(p, rows)
+    measured = None if over_budget else _measured_bound(p, rows)
     on_sharp, on_paper = (_bound(p, **one) if len(one) == len(COUNTS) else None for one in (sharp, paper))
-    return record | {
+    return line | {
         "p": p,
-        "order_measured": measured and measured.order,
-        "order_sharp": on_sharp and on_sharp.order,
-        "order_paper": on_paper and on_paper.order,
-        "pdim_measured": measured and measured.pdim,
-        "pdim_sharp": on_sharp and on_sharp.pdim,
+        "order_measured": measured.order if measured else None,
+        "order_sharp": on_sharp.order if on_sharp else None,
+        "order_paper": on_paper.order if on_paper else None,
+        "pdim_measured": measured.pdim if measured else None,
+        "pdim_sharp": on_sharp.pdim if on_sharp else None,
     }
 
 

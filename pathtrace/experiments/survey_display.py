@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pathtrace.errors import InputError
-from pathtrace.experiments.columns import TALLEST, is_by_instance, require_column, values_of
+from pathtrace.experiments.columns import argument_of, is_by_instance, require_column, values_of
 from pathtrace.experiments.families import plain_name
 from pathtrace.experiments.fits import MODELS, GrowthFit, fit_growth, split_series
 from pathtrace.experiments.rows import Plain, Row
-from pathtrace.experiments.summary import COUNTS, by_setting, spread_of, summarise
+from pathtrace.experiments.summary import COUNTS, by_setting, spread_of
 from pathtrace.plotting.growth import PAPER, PROVEN, Scaling, Spread, SurveyDisplay, draw_spreads, scaling_of
 from pathtrace.plotting.style import plain
 
@@ -45,7 +45,7 @@ def draw_survey(
     fits = [fit_growth(found, count, against, start) for _, found in series]
     is_one_family = len({row.family for row in rows}) == 1
     spreads = [
-        _spread(_name(setting, label, is_one_family) + _laws(models, against), found, count, against, models)
+        _spread(_name(setting, label, is_one_family) + _rates(models, against), found, count, against, models)
         for (setting, found), models in zip(series, fits, strict=True)
     ]
     is_positive = min(spread.x.min() for spread in spreads) > 0
@@ -78,12 +78,12 @@ def _name(setting: dict[str, Plain], label: str | None, is_one_family: bool) -> 
     return plain(", ".join(names))
 
 
-def _laws(fits: list[GrowthFit], against: str) -> str:
-    laws = [_law(fit, against) for fit in fits if fit is fits[0] or fit.misfit <= _PLAUSIBLE * fit.chance]
-    return f": {' or '.join(laws)}" if laws else ""
+def _rates(fits: list[GrowthFit], against: str) -> str:
+    rates = [_rate(fit, against) for fit in fits if fit is fits[0] or fit.misfit <= _PLAUSIBLE * fit.chance]
+    return f": {' or '.join(rates)}" if rates else ""
 
 
-def _law(fit: GrowthFit, against: str) -> str:
+def _rate(fit: GrowthFit, against: str) -> str:
     letter = against if against in ("d", "m") else "x"
     return f"${letter}^{{{fit.rate:.2f}}}$" if fit.model == "polynomial" else f"${fit.rate:.2f}^{{{letter}}}$"
 
@@ -94,13 +94,16 @@ def _symbol(against: str) -> str:
 
 def _spread(name: str, rows: list[Row], count: str, against: str, fits: list[GrowthFit]) -> Spread:
     settings = [found for found in by_setting(rows) if values_of(found, count)]
-    settings.sort(key=lambda found: found[0].cells()[against])  # type: ignore[arg-type, return-value]
-    x = np.array([found[0].cells()[against] for found in settings], dtype=float)
+    settings.sort(key=lambda found: argument_of(found[0], against))
+    x = np.array([argument_of(found[0], against) for found in settings], dtype=float)
     median, low, high, most = np.array([list(spread_of(values_of(found, count)).values()) for found in settings]).T
     is_measured = count.startswith((*COUNTS, "adjacent_pairs")) and not count.endswith(("_paper", "_sharp"))
     is_partial = np.array([is_measured and not all(row.complete for row in found) for found in settings])
-    along = np.linspace(fits[0].first, fits[0].last, 50) if fits else None
-    trend = None if along is None else (along, fits[0](along))
+    trend = None
+    if fits:
+        closest = fits[0]
+        along = np.linspace(closest.first, closest.last, 50)
+        trend = along, closest(along)
     ceilings = _ceilings(rows, count) if against == "d" else {}
     return Spread(name, x, median, low, high, most, is_partial, is_by_instance(rows, count), trend, ceilings)
 
@@ -110,9 +113,9 @@ def _ceilings(rows: list[Row], count: str) -> dict[str, dict[float, float]]:
     if count.endswith(("_paper", "_sharp")):
         return {}
     stem = next((name for name in COUNTS if count.startswith(name)), count.removesuffix("_measured"))
-    ceilings = {}
+    ceilings: dict[str, dict[float, float]] = {}
     for side, name in (("paper", PAPER), ("sharp", PROVEN)):
-        heights = {record["d"]: record.get(f"{stem}_{side}") for record in summarise(rows)}
-        if None not in heights.values():
-            ceilings[name] = {d: float(min(heights[d] or 0, TALLEST)) for d in sorted(heights)}
+        heights = {found[0].d: values_of(found, f"{stem}_{side}") for found in by_setting(rows)}
+        if all(heights.values()):
+            ceilings[name] = {d: height for d, [height] in sorted(heights.items())}
     return ceilings

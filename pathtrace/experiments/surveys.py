@@ -57,13 +57,15 @@ class Survey:
         """Those that `keep_partitions` kept, in the order of `rows`: all, or of the rows that have these values."""
         if self._kept is None:
             raise InputError("this survey has only counts: run it with keep_partitions=True")
-        if isinstance(name := columns.get("family"), str) and all(row.family != name for row in self.records):
+        name = columns.get("family")
+        if isinstance(name, str) and all(row.family != name for row in self.records):
             columns["family"] = f"{name}:gaussian"
         pairs = zip(self.records, self._kept, strict=True)
         chosen = [part for row, part in pairs if columns.items() <= row.cells().items()]
         if not chosen:
             raise InputError(f"no row of this survey has {columns}")
-        if over := sum(part is None for part in chosen):
+        over = sum(part is None for part in chosen)
+        if over:
             raise InputError(f"{over} of these instances are over budget, and the rest are no fair sample")
         return [part for part in chosen if part is not None]
 
@@ -146,12 +148,16 @@ def survey(
     path : a CSV file that gets each row as it finishes. Rows already there are not traced again.
     keep_partitions : keep them for the result's `partitions`. Those of one family and one d share a domain.
     """
-    families, run = find_families(family), _runner(n_jobs, scheduler)
+    families = find_families(family)
+    run = _runner(n_jobs, scheduler)
     given = {name: values for name, values in (("m", m), ("noise", noise)) if values is not None} | options
     require_options(list(families.values()), given)
     # Each family goes through these in turn, so an iterator would be used up by the first.
-    d, given = _repeatable(d), {name: _repeatable(values) for name, values in given.items()}
-    seed, budget, jobs = count(seed, "seed", least=0), count(max_regions, "max_regions"), Jobs()
+    d = _repeatable(d)
+    given = {name: _repeatable(values) for name, values in given.items()}
+    seed = count(seed, "seed", least=0)
+    budget = count(max_regions, "max_regions")
+    jobs = Jobs()
     for key, source in families.items():
         instances = plan(source, _entry_for(key, d, "d"), given, repeats, seed)
         jobs.add(source, instances, _entry_for(key, domain, "domain"), budget)
@@ -199,7 +205,8 @@ def _runner(n_jobs: int, scheduler: str | None) -> Callable[[Iterator[Job]], Ite
 
 def _finished(journal: Journal, jobs: Jobs) -> dict[Label, Row]:
     """The journal's rows of these jobs, with what it does not store."""
-    saved, rows = {row.label: row for row in journal.rows}, {}
+    saved = {row.label: row for row in journal.rows}
+    rows = {}
     for label in (label for label in jobs if label in saved):
         row, job = saved[label], jobs.draw(label)
         if row.digest != job.digest():

@@ -3,14 +3,20 @@
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 from flint import fmpq_mpoly
+from numpy.typing import NDArray
 
 from pathtrace.arithmetic.algebraic import rational
 from pathtrace.errors import InputError
 from pathtrace.experiments.sign_conditions import RING
+
+SymbolicArray = NDArray[np.object_]
+"""`Symbolic` numbers."""
+
+_Result = TypeVar("_Result")
 
 
 class Observer(Protocol):
@@ -23,10 +29,10 @@ class Observer(Protocol):
     def require_divisor(self, value: "Symbolic") -> None: ...
 
 
-def _binary(operation: Callable[["Symbolic", "Symbolic"], Any]) -> Callable[["Symbolic", Any], Any]:
+def _binary(operation: Callable[["Symbolic", "Symbolic"], _Result]) -> Callable[["Symbolic", object], _Result]:
     """An operator that reads a plain number exactly, and leaves arrays to NumPy."""
 
-    def method(self: "Symbolic", other: Any) -> Any:
+    def method(self: "Symbolic", other: object) -> _Result:
         if isinstance(other, np.ndarray):
             return NotImplemented
         return operation(self, other if isinstance(other, Symbolic) else constant(self.observer, other))
@@ -34,7 +40,8 @@ def _binary(operation: Callable[["Symbolic", "Symbolic"], Any]) -> Callable[["Sy
     return method
 
 
-def _comparison(holds: Callable[[Any, Any], bool]) -> Callable[["Symbolic", Any], Any]:
+def _comparison(holds: Callable[[float, float], bool]) -> Callable[["Symbolic", object], bool]:
+    """An operator that asks the observer for the sign of a difference. Only a comparison with ±∞ needs no asking."""
     signs = frozenset(sign for sign in (-1, 0, 1) if holds(sign, 0))
     finite = _binary(lambda a, b: a.observer.decide(a - b, signs))
     return lambda a, b: bool(holds(0, b)) if isinstance(b, float) and math.isinf(b) else finite(a, b)
@@ -85,7 +92,8 @@ class Symbolic:
         return bool(self != 0)
 
     def __pow__(self, exponent: object) -> "Symbolic":
-        if isinstance(exponent, Symbolic) or (power := rational(exponent)).q != 1:
+        power = None if isinstance(exponent, Symbolic) else rational(exponent)
+        if power is None or power.q != 1:
             raise TypeError("only a whole power is a product")
         base = self if power >= 0 else 1 / self
         return Symbolic(self.observer, base.top ** abs(power.p), base.bottom ** abs(power.p))

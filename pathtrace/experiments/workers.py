@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pathtrace.errors import InputError
 from pathtrace.experiments.rows import Job, Measured, measure
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 _LEAST_IN_FLIGHT = 16
 
@@ -18,7 +21,7 @@ def on_joblib(jobs: Iterator[Job], n_jobs: int) -> Iterator[Measured]:
     yield from Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(map(delayed(measure), jobs))
 
 
-def connect(scheduler: str) -> Any:
+def connect(scheduler: str) -> "Client":
     """A client of the cluster at an address, whose workers must have pathtrace installed."""
     try:
         from distributed import Client

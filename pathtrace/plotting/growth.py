@@ -15,7 +15,7 @@ from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BoolArray, FloatArray
 from pathtrace.plotting.legends import clear_legend
 from pathtrace.plotting.style import GREY, INK, LINES, Display, axes_or_new, styled
 
@@ -35,14 +35,14 @@ class Spread:
     """
 
     name: str
-    x: Array
-    median: Array
-    low: Array
-    high: Array
-    most: Array
-    partial: Array
+    x: FloatArray
+    median: FloatArray
+    low: FloatArray
+    high: FloatArray
+    most: FloatArray
+    partial: BoolArray
     is_sampled: bool
-    trend: tuple[Array, Array] | None
+    trend: tuple[FloatArray, FloatArray] | None
     ceilings: Mapping[str, Mapping[float, float]]
 
 
@@ -72,20 +72,20 @@ def draw_spreads(ax: Axes | None, series: Sequence[Spread], names: tuple[str, st
     """Draw the series beneath their ceilings. With the scaling "log", only the count's axis is logarithmic."""
     ax = axes_or_new(ax)
     with styled(ax):
-        medians, roofs = [], []
+        medians, ceilings = [], []
         for each in series:
             medians.append(_draw_series(ax, each))
-            roofs += _draw_ceilings(ax, each, str(medians[-1].get_color()))
+            ceilings += _draw_ceilings(ax, each, str(medians[-1].get_color()))
         fits = [ax.plot(*each.trend, ":", color=INK, linewidth=0.8, zorder=4)[0] for each in series if each.trend]
         everything = [_SERIES[line] for line in _medians(ax)]
         _frame(ax, everything, scaling)
-        ax.set(xlabel=names[0], ylabel=names[1] + ", median" * series[0].is_sampled)
+        x_name, y_name = names
+        ax.set(xlabel=x_name, ylabel=f"{y_name}, median" if series[0].is_sampled else y_name)
         handles = [*_styled_ceilings(ax, everything), *_medians(ax), *_keys(everything)]
         measured = [np.column_stack([each.x, y]) for each in everything for y in (each.low, each.most)]
-        legend = clear_legend(
-            ax, handles, measured, [np.array(line.get_xydata()) for line in ax.lines if line in _OWNERS]
-        )
-    return SurveyDisplay(ax, medians, fits, roofs, legend)
+        all_ceilings = [np.array(line.get_xydata()) for line in ax.lines if line in _OWNERS]
+        legend = clear_legend(ax, handles, measured, all_ceilings)
+    return SurveyDisplay(ax, medians, fits, ceilings, legend)
 
 
 def _medians(ax: Axes) -> list[Line2D]:
@@ -93,7 +93,8 @@ def _medians(ax: Axes) -> list[Line2D]:
 
 
 def _draw_series(ax: Axes, series: Spread) -> Line2D:
-    number, x, partial = len(_medians(ax)), series.x, series.partial
+    number = len(_medians(ax))
+    x, partial = series.x, series.partial
     color, marker = LINES[number % len(LINES)], _MARKERS[number % len(_MARKERS)]
     # Joining a mere lower bound to its neighbours would draw a trend that was not measured.
     median, low, most = (np.where(partial, np.nan, values) for values in (series.median, series.low, series.most))
@@ -111,7 +112,8 @@ def _draw_ceilings(ax: Axes, series: Spread, color: str) -> list[Line2D]:
     lines = []
     for name, ceiling in series.ceilings.items():
         if not any(ceiling.items() <= _SERIES[line].ceilings.get(name, {}).items() for line in _medians(ax)[:-1]):
-            style = _CEILINGS[name][1] + "x" * (len(ceiling) == 1)
+            _, dashes = _CEILINGS[name]
+            style = dashes + "x" if len(ceiling) == 1 else dashes  # one point makes no line
             lines += ax.plot(list(ceiling), list(ceiling.values()), style, label=name, zorder=1.5)
             _OWNERS[lines[-1]] = color
     return lines

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from matplotlib.axes import Axes
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.plotting.style import INK, LINES, Display, axes_or_new, styled
 
 _CURVES = {
@@ -15,7 +15,7 @@ _CURVES = {
 }
 
 
-def draw_learning(ax: Axes | None, sizes: Array, shares: Mapping[str, Array]) -> Display:
+def draw_learning(ax: Axes | None, sizes: IntArray, shares: Mapping[str, FloatArray]) -> Display:
     with styled(ax):
         ax = axes_or_new(ax)
         for name, (label, style, color) in _CURVES.items():

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
 
 # The sizes of type and the numbers of columns to try, in order, each with what it counts against a placement.
 _LAYOUTS = {(8, 1): 0.0, (7, 1): 0.1, (7, 2): 0.2, (6, 1): 0.6, (6, 2): 0.7}
@@ -34,7 +34,9 @@ class _Placement(NamedTuple):
     layout: tuple[int, int]
 
 
-def clear_legend(ax: Axes, handles: Sequence[Line2D], measured: Sequence[Array], others: Sequence[Array]) -> Legend:
+def clear_legend(
+    ax: Axes, handles: Sequence[Line2D], measured: Sequence[FloatArray], others: Sequence[FloatArray]
+) -> Legend:
     """Put the legend in a corner, and widen the vertical range until the `measured` (n, 2) curves pass it.
 
     It covers the `others` only if avoiding them would squeeze the picture too much.
@@ -42,7 +44,8 @@ def clear_legend(ax: Axes, handles: Sequence[Line2D], measured: Sequence[Array],
 
     def made(layout: tuple[int, int], corner: str) -> Legend:
         labels = [str(handle.get_label()) for handle in handles]  # which keeps one that starts with an underscore
-        look: dict[str, Any] = _LOOK | {"loc": corner, "fontsize": layout[0], "ncols": layout[1]}
+        type_size, columns = layout
+        look: dict[str, Any] = _LOOK | {"loc": corner, "fontsize": type_size, "ncols": columns}
         legend = ax.legend(handles, labels, **look)
         legend.set_in_layout(False)
         return legend
@@ -57,9 +60,8 @@ def clear_legend(ax: Axes, handles: Sequence[Line2D], measured: Sequence[Array],
         for corner in _CORNERS:
             stretch, is_covering = _fit(corner, size, *curves)
             overflow = 10 * max(size[0] - 1, 0)
-            placements.append(
-                _Placement(cost + stretch - 1 + _COVERING * is_covering + overflow, stretch, corner, layout)
-            )
+            total = cost + stretch - 1 + _COVERING * is_covering + overflow
+            placements.append(_Placement(total, stretch, corner, layout))
     best = min(placements, key=lambda placement: placement.cost)
     ends = (0, best.stretch) if best.corner.startswith("upper") else (1 - best.stretch, 1)
     with np.errstate(over="ignore"):
@@ -68,17 +70,17 @@ def clear_legend(ax: Axes, handles: Sequence[Line2D], measured: Sequence[Array],
     return made(best.layout, best.corner)
 
 
-def _on_axes(ax: Axes, curve: Array) -> Array:
+def _on_axes(ax: Axes, curve: FloatArray) -> FloatArray:
     """Many points along a curve."""
     x, y = ax.transAxes.inverted().transform(ax.transData.transform(curve)).T
     along = np.union1d(x, np.linspace(x[0], x[-1], 64))
     return np.column_stack([along, np.interp(along, x, np.maximum(y, 0))])
 
 
-def _fit(corner: str, size: Array, measured: list[Array], others: list[Array]) -> tuple[float, bool]:
+def _fit(corner: str, size: FloatArray, measured: list[FloatArray], others: list[FloatArray]) -> tuple[float, bool]:
     """The stretch that clears a corner of the measured curves, and whether another curve then passes through it."""
 
-    def heights(curves: list[Array]) -> Array:
+    def heights(curves: list[FloatArray]) -> FloatArray:
         """Of the points in the legend's columns, measured from the side opposite to it."""
         x, y = np.concatenate([np.empty((0, 2)), *curves]).T
         is_beside = (x if corner.endswith("left") else 1 - x) <= size[0]

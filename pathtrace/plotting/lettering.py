@@ -13,7 +13,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import ScaledTranslation
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.plotting.style import INK
 
 _SMALLEST = 5.5
@@ -30,17 +30,21 @@ def settle(ax: Axes) -> None:
 
 def width_of(text: str, size: float, *, math_text: bool = False) -> float:
     """The width of a line of text."""
-    return text_to_path.get_text_width_height_descent(text, FontProperties(size=size), ismath=math_text)[0]
+    width, _, _ = text_to_path.get_text_width_height_descent(text, FontProperties(size=size), ismath=math_text)
+    return width
 
 
-def label_polygons(ax: Axes, polygons: Sequence[Array], texts: Sequence[str], avoid: Sequence[Text] = ()) -> list[Text]:
+def label_polygons(
+    ax: Axes, polygons: Sequence[FloatArray], texts: Sequence[str], avoid: Sequence[Text] = ()
+) -> list[Text]:
     """Write each text inside its polygon, smaller or turned if need be. A polygon with no room gets none."""
     turns = np.linspace(0, 2 * math.pi, 12)
     ring = _TAG_RADIUS * np.column_stack([np.cos(turns), np.sin(turns)])
     obstacles = np.concatenate([np.empty((0, 2)), *(ring + _on_page(ax, np.array([t.get_position()])) for t in avoid)])
     labels = []
     for polygon, text in zip(polygons, texts, strict=True):
-        if place := _room(_on_page(ax, polygon), obstacles, text):
+        place = _room(_on_page(ax, polygon), obstacles, text)
+        if place is not None:
             center, size, angle = place
             x, y = _in_data(ax, center)
             style = {"ha": "center", "va": "center_baseline", "rotation_mode": "anchor", "in_layout": False}
@@ -55,13 +59,13 @@ def with_halo(labels: list[Text]) -> list[Text]:
     return labels
 
 
-def tag_curves(ax: Axes, curves: Sequence[Sequence[Array]]) -> list[Text]:
+def tag_curves(ax: Axes, curves: Sequence[Sequence[FloatArray]]) -> list[Text]:
     """Number each curve, which may have several pieces, where it is furthest from the other curves and tags."""
     dotted = [np.concatenate([_dots(_on_page(ax, piece), 2.0) for piece in pieces]) for pieces in curves]
-    walls = _dots(ax.bbox.corners()[[0, 1, 3, 2, 0]] * 72 / ax.figure.dpi, 2.0)
-    centers: dict[int, Array] = {}
+    frame = _dots(ax.bbox.corners()[[0, 1, 3, 2, 0]] * 72 / ax.figure.dpi, 2.0)
+    centers: dict[int, FloatArray] = {}
     for index in np.argsort([len(dots) for dots in dotted], kind="stable").tolist():  # short curves have least choice
-        clutter = np.concatenate([walls, *dotted[:index], *dotted[index + 1 :]])
+        clutter = np.concatenate([frame, *dotted[:index], *dotted[index + 1 :]])
         room = _distances(dotted[index], clutter)
         if centers:
             room = np.minimum(room, _distances(dotted[index], np.array(list(centers.values()))) - 2 * _TAG_RADIUS)
@@ -77,7 +81,8 @@ def key_below(ax: Axes, entries: Sequence[str]) -> Legend:
     """List numbered lines of mathematics under the axes, in as many columns as fit."""
     settle(ax)
     lines = [f"({number})  {entry}" for number, entry in enumerate(entries, 1)]
-    size, room = 7.5, ax.bbox.width * 72 / ax.figure.dpi
+    size = 7.5
+    room = ax.bbox.width * 72 / ax.figure.dpi
     widest = max(width_of(line, size, math_text=True) for line in lines)
     lettered = ax.xaxis.get_tightbbox() or ax.bbox
     drop = (ax.bbox.y0 - lettered.y0) / ax.figure.dpi + 5 / 72
@@ -99,7 +104,7 @@ def key_below(ax: Axes, entries: Sequence[str]) -> Legend:
     )
 
 
-def label_ends(ax: Axes, heights: Array, texts: Sequence[str], colors: Sequence[str]) -> list[Text]:
+def label_ends(ax: Axes, heights: FloatArray, texts: Sequence[str], colors: Sequence[str]) -> list[Text]:
     """Name the lines that end at these heights on the right edge, moving the names apart where they would collide."""
     size = 8.0
     bottom, top = ax.bbox.intervaly * 72 / ax.figure.dpi
@@ -122,7 +127,7 @@ def label_ends(ax: Axes, heights: Array, texts: Sequence[str], colors: Sequence[
     ]
 
 
-def spread(wanted: Array, gap: float, lo: float, hi: float) -> Array:
+def spread(wanted: FloatArray, gap: float, lo: float, hi: float) -> FloatArray:
     """The places in [lo, hi] nearest to `wanted` that keep its order and are `gap` apart, by pooling violators."""
     order = np.argsort(wanted, kind="stable")
     steps = gap * np.arange(len(wanted))
@@ -135,10 +140,11 @@ def spread(wanted: Array, gap: float, lo: float, hi: float) -> Array:
     return (np.clip(levels, lo, hi - gap * (len(wanted) - 1)) + steps)[np.argsort(order)]
 
 
-def _room(outline: Array, obstacles: Array, text: str) -> tuple[Array, float, int] | None:
+def _room(outline: FloatArray, obstacles: FloatArray, text: str) -> tuple[FloatArray, float, int] | None:
     """The centre, size and angle with which the text best fits the outline, if it does."""
     x, y = outline.T
-    if abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2 < 0.4 * len(text) * _SMALLEST**2:
+    area = abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
+    if area < 0.4 * len(text) * _SMALLEST**2:
         return None
     rim = _dots(np.vstack([outline, outline[:1]]), 2.0)
     centers = _inner_points(outline, rim)
@@ -155,15 +161,16 @@ def _room(outline: Array, obstacles: Array, text: str) -> tuple[Array, float, in
     return None
 
 
-def _clearance(offsets: Array, angle: int, half: Array) -> Array:
+def _clearance(offsets: FloatArray, angle: int, half: FloatArray) -> FloatArray:
     """How far a turned rectangle at each centre is from the nearest offset. Central places count for more."""
     cosine, sine = math.cos(math.radians(angle)), math.sin(math.radians(angle))
-    along, across = offsets[..., 0] * cosine + offsets[..., 1] * sine, offsets[..., 1] * cosine - offsets[..., 0] * sine
+    along = offsets[..., 0] * cosine + offsets[..., 1] * sine
+    across = offsets[..., 1] * cosine - offsets[..., 0] * sine
     gaps = np.maximum(np.abs(along) - half[0], np.abs(across) - half[1]).min(axis=1)
     return gaps / (1 + np.hypot(*offsets.mean(axis=1).T) / 200)
 
 
-def _inner_points(outline: Array, rim: Array) -> Array:
+def _inner_points(outline: FloatArray, rim: FloatArray) -> FloatArray:
     """Points inside an outline: a lattice, and the middles of its level and upright chords, which find thin parts."""
     lo, hi = outline.min(axis=0), outline.max(axis=0)
     ticks = np.linspace(lo, hi, 13)[1:-1]
@@ -177,21 +184,21 @@ def _inner_points(outline: Array, rim: Array) -> Array:
     return candidates[Path(outline).contains_points(candidates)]
 
 
-def _dots(line: Array, spacing: float) -> Array:
+def _dots(line: FloatArray, spacing: float) -> FloatArray:
     """Points along a polyline, evenly and at most `spacing` apart."""
     along = np.concatenate([[0], np.cumsum(np.hypot(*np.diff(line, axis=0).T))])
     stops = np.linspace(0, along[-1], math.ceil(along[-1] / spacing) + 1)
     return np.column_stack([np.interp(stops, along, column) for column in line.T])
 
 
-def _distances(points: Array, others: Array) -> Array:
+def _distances(points: FloatArray, others: FloatArray) -> FloatArray:
     return np.linalg.norm(points[:, None] - others[None], axis=2).min(axis=1)
 
 
-def _on_page(ax: Axes, points: Array) -> Array:
+def _on_page(ax: Axes, points: FloatArray) -> FloatArray:
     return ax.transData.transform(points) * 72 / ax.figure.dpi
 
 
-def _in_data(ax: Axes, point: Array) -> tuple[float, float]:
+def _in_data(ax: Axes, point: FloatArray) -> tuple[float, float]:
     x, y = ax.transData.inverted().transform(point * ax.figure.dpi / 72)
     return x, y

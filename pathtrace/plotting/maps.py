@@ -15,14 +15,14 @@ from matplotlib.legend import Legend
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.plotting import lettering
 from pathtrace.plotting.coloring import distinct_colors
 from pathtrace.plotting.scales import Kind, Scale, Scales, bend
 from pathtrace.plotting.style import FILLS, INK, SEQUENTIAL, Display, axes_or_new, styled
 
 _FIELD_POINTS = 129
-_FIELD_BANDS = 12
+_FIELD_SHADES = 12
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Plane:
 
     lo: Sequence[float]
     hi: Sequence[float]
-    regions: Sequence[Sequence[Array]]
-    boundaries: Sequence[Sequence[Array]]
+    regions: Sequence[Sequence[FloatArray]]
+    boundaries: Sequence[Sequence[FloatArray]]
     names: tuple[str, str] = (r"$\alpha_1$", r"$\alpha_2$")
 
 
@@ -53,9 +53,9 @@ class WholeNumbers:
 
 @dataclass(frozen=True)
 class Field:
-    """Shade the plane by a function of (n, 2) points, with the finest bands about its least value."""
+    """Shade the plane by a function of (n, 2) points, with the finest steps about its least value."""
 
-    function: Callable[[Array], Array]
+    function: Callable[[FloatArray], FloatArray]
     name: str
 
 
@@ -108,7 +108,7 @@ def draw_map(
     return MapDisplay(ax, regions, boundaries, texts, colorbar, legend)
 
 
-def _scales(plane: Plane, outlines: list[Array], kind: Kind) -> Scales:
+def _scales(plane: Plane, outlines: list[FloatArray], kind: Kind) -> Scales:
     """A region is seen only if the axis resolves how far it reaches. Axes that both start at 0 are of one kind."""
     reaches = np.array([outline.max(axis=0) for outline in outlines])
     x, y = (Scale.fitting(float(plane.lo[k]), float(plane.hi[k]), reaches[:, k], kind) for k in (0, 1))
@@ -124,7 +124,7 @@ def _frame(ax: Axes, plane: Plane, scales: Scales) -> None:
 
 
 def _fill(
-    ax: Axes, fill: Fill, outlines: list[Array], owners: Array, scales: Scales
+    ax: Axes, fill: Fill, outlines: list[FloatArray], owners: IntArray, scales: Scales
 ) -> tuple[Collection | None, Colorbar | None]:
     if fill is None:
         return None, None
@@ -143,13 +143,13 @@ def _fill(
     return regions, _colorbar(ax, regions, fill.name, ticks=MaxNLocator(11, integer=True, min_n_ticks=1))
 
 
-def _palette(colors: Array) -> Array:
+def _palette(colors: IntArray) -> FloatArray:
     """The fills, and for a map that needs more, shades that fall between their steps of lightness."""
     rounds, hues = np.divmod(colors, len(FILLS))
     return to_rgba_array(FILLS)[hues, :3] * (1 - 0.1 * rounds / (1 + rounds))[:, None]
 
 
-def _ramp(count: int) -> Array:
+def _ramp(count: int) -> FloatArray:
     """The sequential colours, less the darkest, on which boundaries would not show."""
     return mpl.colormaps[SEQUENTIAL](np.linspace(0.22, 1, count))
 
@@ -158,15 +158,15 @@ def _shade(ax: Axes, field: Field, scales: Scales) -> tuple[Collection, Colorbar
     x, y = np.meshgrid(*(scale.grid(_FIELD_POINTS) for scale in scales))
     values = np.reshape(field.function(np.column_stack([x.ravel(), y.ravel()])), x.shape)
     levels = _levels(float(np.nanmin(values)), float(np.nanmax(values)))
-    bands = ax.contourf(x, y, values, levels=levels, colors=_ramp(len(levels) - 1)[::-1], zorder=1)
-    bands.set(edgecolor="face", linewidth=0.1)
-    return bands, _colorbar(ax, bands, field.name, ticks=levels, format="%.12g")
+    contours = ax.contourf(x, y, values, levels=levels, colors=_ramp(len(levels) - 1)[::-1], zorder=1)
+    contours.set(edgecolor="face", linewidth=0.1)
+    return contours, _colorbar(ax, contours, field.name, ticks=levels, format="%.12g")
 
 
 def _levels(least: float, most: float) -> list[float]:
     """Round numbers that cover the range, ever closer together towards its low end."""
     span = (most - least) or abs(least) or 1.0
-    wanted = least + span * np.linspace(0, 1, _FIELD_BANDS + 1) ** 3
+    wanted = least + span * np.linspace(0, 1, _FIELD_SHADES + 1) ** 3
     steps = 10.0 ** np.floor(np.log10(np.gradient(wanted - least) / 2 + np.spacing(abs(least) + span)))
     counts = np.concatenate([np.floor(wanted[:1] / steps[:1]), np.ceil(wanted[1:] / steps[1:])])
     return np.unique(counts * steps).tolist()

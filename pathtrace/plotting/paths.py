@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.plotting import lettering
 from pathtrace.plotting.scales import Scale
 from pathtrace.plotting.style import GREY, INK, LINES, SEQUENTIAL, Display, axes_or_new, styled
@@ -29,9 +29,9 @@ _SHADES = 48
 class Curves:
     """One column of `values` a curve, at the places `x`, which run from the left edge to the right."""
 
-    x: Array
-    values: Array
-    knots: Array
+    x: FloatArray
+    values: FloatArray | IntArray
+    knots: FloatArray
     scale: Scale
     names: tuple[str, str]
 
@@ -46,7 +46,7 @@ class PathDisplay(Display):
     colorbar: Colorbar | None
 
 
-def stops(scale: Scale, knots: Array, count: int) -> Array:
+def stops(scale: Scale, knots: FloatArray, count: int) -> FloatArray:
     """Where to evaluate a path: on an even grid of the axis, and at every knot that the page can tell from the last."""
     return np.unique(np.concatenate([scale.grid(count), _resolved(scale, knots, 2 * count)]))
 
@@ -57,7 +57,7 @@ def draw_path(
     *,
     color: Literal["name", "position"] | None = "name",
     names: Sequence[str] | None = None,
-    positions: Array | None = None,
+    positions: FloatArray | IntArray | None = None,
     pieces: Sequence[tuple[float, float, str]] = (),
 ) -> PathDisplay:
     """Draw curves that are told apart by their `names`, by their `positions` in a signal, or not at all.
@@ -78,22 +78,24 @@ def draw_path(
             lines, inks = _by_size(ax, curves, LINES if color else (INK,))
         if np.issubdtype(curves.values.dtype, np.integer):
             ax.yaxis.set_major_locator(MaxNLocator(integer=True))
-        band, labels = _add_band(ax, pieces), []
+        headers = _add_headers(ax, pieces)
+        labels: list[Text] = []
         if names is not None:
             lettering.settle(ax)
-            ends = curves.values[-1, list(inks)]
+            ends = curves.values[-1, list(inks)].astype(float)
             labels += lettering.label_ends(ax, ends, [names[column] for column in inks], list(inks.values()))
         if pieces:
             lettering.settle(ax)
-            labels += lettering.label_polygons(ax, band, [text for _, _, text in pieces])
+            labels += lettering.label_polygons(ax, headers, [text for _, _, text in pieces])
     return PathDisplay(ax, lines, knots, labels, colorbar)
 
 
-def _resolved(scale: Scale, knots: Array, cells: int) -> Array:
-    """All of a few knots. Of many, one from each of so many equal cells of the axis."""
-    if len(knots) <= cells:
+def _resolved(scale: Scale, knots: FloatArray, bins: int) -> FloatArray:
+    """All of a few knots. Of many, one from each of so many equal bins of the axis."""
+    if len(knots) <= bins:
         return knots
-    return knots[np.unique(np.floor(scale.unit(knots) * cells), return_index=True)[1]]
+    _, firsts = np.unique(np.floor(scale.unit(knots) * bins), return_index=True)
+    return knots[firsts]
 
 
 def _mark_knots(ax: Axes, curves: Curves) -> LineCollection:
@@ -105,18 +107,21 @@ def _mark_knots(ax: Axes, curves: Curves) -> LineCollection:
     return knots
 
 
-def _line(ax: Axes, x: Array, values: Array, **style: Any) -> Line2D:
+def _line(ax: Axes, x: FloatArray, values: FloatArray | IntArray, **style: Any) -> Line2D:
     """Several curves as one broken line, which matplotlib thins to the resolution of the page as it draws."""
     broken = np.vstack([values, np.full(values.shape[1], np.nan)])
-    return ax.plot(np.tile(np.append(x, np.nan), values.shape[1]), broken.T.ravel(), scalex=False, **style)[0]
+    [line] = ax.plot(np.tile(np.append(x, np.nan), values.shape[1]), broken.T.ravel(), scalex=False, **style)
+    return line
 
 
 def _by_size(ax: Axes, curves: Curves, colors: Sequence[str]) -> tuple[list[Line2D], dict[int, str]]:
     """The largest curves stand out, each in its ink, and any others are a grey ground."""
-    count, sizes = curves.values.shape[1], np.nanmean(np.abs(curves.values), axis=0)
+    count = curves.values.shape[1]
+    sizes = np.nanmean(np.abs(curves.values), axis=0)
     ranking = np.argsort(-sizes, kind="stable").tolist()
     named = range(count) if count <= NAMED else ranking[: NAMED // 2]
-    lines, inks = [], {column: colors[rank % len(colors)] for rank, column in enumerate(named)}
+    inks = {column: colors[rank % len(colors)] for rank, column in enumerate(named)}
+    lines = []
     if len(named) < count:
         others = ranking[len(named) : max(len(named), int(np.count_nonzero(sizes))) + 1]  # one zero stands for all
         lines.append(_line(ax, curves.x, curves.values[:, others], color=GREY, linewidth=0.5 if count < 200 else 0.25))
@@ -126,7 +131,7 @@ def _by_size(ax: Axes, curves: Curves, colors: Sequence[str]) -> tuple[list[Line
     return lines, inks
 
 
-def _by_position(ax: Axes, curves: Curves, positions: Array) -> tuple[list[Line2D], Colorbar]:
+def _by_position(ax: Axes, curves: Curves, positions: FloatArray | IntArray) -> tuple[list[Line2D], Colorbar]:
     shades = ScalarMappable(
         Normalize(positions[0], positions[-1]), ListedColormap(mpl.colormaps[SEQUENTIAL](np.linspace(0, 0.92, 256)))
     )
@@ -138,7 +143,7 @@ def _by_position(ax: Axes, curves: Curves, positions: Array) -> tuple[list[Line2
     return lines, ax.figure.colorbar(shades, ax=ax, label="position $j$", aspect=28, pad=0.03)
 
 
-def _add_band(ax: Axes, pieces: Sequence[tuple[float, float, str]]) -> list[Array]:
+def _add_headers(ax: Axes, pieces: Sequence[tuple[float, float, str]]) -> list[FloatArray]:
     """Make room above the curves for the pieces' labels, and give each piece's share of it."""
     if not pieces:
         return []

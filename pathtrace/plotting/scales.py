@@ -14,7 +14,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, NullFormatter
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.errors import InputError
 
 Kind = Literal["auto", "linear", "log"]
@@ -35,7 +35,7 @@ class Scale:
     decade: float | None = None
 
     @classmethod
-    def fitting(cls, lo: float, hi: float, features: Array, kind: Kind = "auto") -> "Scale":
+    def fitting(cls, lo: float, hi: float, features: FloatArray, kind: Kind = "auto") -> "Scale":
         """The scale on which `features`, the places where something happens, are spread out."""
         if kind not in ("auto", "linear", "log"):
             raise InputError(f"scale must be 'auto', 'linear' or 'log', not {kind!r}")
@@ -52,12 +52,12 @@ class Scale:
         first = np.quantile(inner, 0.01, method="lower") if len(inner) else hi / _WIDE
         return cls(lo, hi, 10.0 ** math.floor(math.log10(min(3 * first, hi / 10))))
 
-    def unit(self, values: Array) -> Array:
+    def unit(self, values: FloatArray) -> FloatArray:
         """Where these values fall on the axis, from 0 at `lo` to 1 at `hi`."""
         lo, hi = self._stretch(np.array([self.lo, self.hi]))
         return (self._stretch(values) - lo) / (hi - lo)
 
-    def value(self, units: Array) -> Array:
+    def value(self, units: FloatArray) -> FloatArray:
         """The inverse of `unit`."""
         lo, hi = self._stretch(np.array([self.lo, self.hi]))
         values = lo + (hi - lo) * units
@@ -65,7 +65,7 @@ class Scale:
             values = np.exp(values) if self.lo > 0 else np.sinh(values) * self.decade * _LINEAR
         return np.clip(values, self.lo, self.hi)
 
-    def grid(self, count: int) -> Array:
+    def grid(self, count: int) -> FloatArray:
         """Values that are evenly spaced on the axis, with both ends."""
         return np.concatenate([[self.lo], self.value(np.linspace(0, 1, count)[1:-1]), [self.hi]])
 
@@ -85,7 +85,7 @@ class Scale:
             ax.tick_params(axis, which="minor", labelbottom=False, labelleft=False)
         (ax.set_xlim if axis == "x" else ax.set_ylim)(self.lo, self.hi)
 
-    def _stretch(self, values: Array) -> Array:
+    def _stretch(self, values: FloatArray) -> FloatArray:
         if self.decade is None:
             return values
         return np.log(np.maximum(values, self.lo)) if self.lo > 0 else np.arcsinh(values / (self.decade * _LINEAR))
@@ -101,12 +101,12 @@ def _ticks_from_zero(decade: float, hi: float) -> tuple[list[float], list[float]
 Scales = tuple[Scale, Scale]
 
 
-def units(points: Array, scales: Scales) -> Array:
+def units(points: FloatArray, scales: Scales) -> FloatArray:
     """Where points of the plane fall in the unit square of the axes."""
     return np.column_stack([scale.unit(column) for scale, column in zip(scales, points.T, strict=True)])
 
 
-def bend(lines: Sequence[Array], scales: Scales) -> list[Array]:
+def bend(lines: Sequence[FloatArray], scales: Scales) -> list[FloatArray]:
     """The same polylines, with enough points on each straight edge to draw it on these scales."""
     if not lines:
         return []
@@ -117,11 +117,12 @@ def bend(lines: Sequence[Array], scales: Scales) -> list[Array]:
             edges, middles = _sagging(points, np.flatnonzero(owners[:-1] == owners[1:]), scales)
             if not len(edges):
                 break
-            points, owners = np.insert(points, edges + 1, middles, axis=0), np.insert(owners, edges + 1, owners[edges])
+            points = np.insert(points, edges + 1, middles, axis=0)
+            owners = np.insert(owners, edges + 1, owners[edges])
     return np.split(points, np.searchsorted(owners, np.arange(1, len(lines))))
 
 
-def _sagging(points: Array, edges: Array, scales: Scales) -> tuple[Array, Array]:
+def _sagging(points: FloatArray, edges: IntArray, scales: Scales) -> tuple[IntArray, FloatArray]:
     """Those of the edges that must be split, and the point of each that is half-way along it on the page."""
     seen = units(points, scales)
     chords = seen[edges + 1] - seen[edges]
@@ -129,9 +130,11 @@ def _sagging(points: Array, edges: Array, scales: Scales) -> tuple[Array, Array]
     edges, chords = edges[slanted], chords[slanted]
     start, step = points[edges], points[edges + 1] - points[edges]
     halves = np.column_stack([scale.value(seen[edges, k] + chords[:, k] / 2) for k, scale in enumerate(scales)])
-    share = np.take_along_axis((halves - start) / step, np.abs(chords).argmax(axis=1, keepdims=True), axis=1)
+    longer_axis = np.abs(chords).argmax(axis=1, keepdims=True)
+    share = np.take_along_axis((halves - start) / step, longer_axis, axis=1)
     middles = start + share * step
-    offsets, lengths = units(middles, scales) - seen[edges], np.hypot(*chords.T)
+    offsets = units(middles, scales) - seen[edges]
+    lengths = np.hypot(*chords.T)
     sag = np.abs(offsets[:, 0] * chords[:, 1] - offsets[:, 1] * chords[:, 0]) / lengths
     split = (sag > _SAG / 2) | (lengths > _CHORD)
     return edges[split], middles[split]

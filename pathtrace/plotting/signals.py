@@ -6,30 +6,34 @@ from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter, date2num
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.plotting.style import GREY, LINES, Display, axes_or_new, plain, styled
 
 _RULED, _RASTERISED = 20, 5_000
 
 
-def draw_signal(ax: Axes | None, signal: pd.Series, stops: Array, levels: Array) -> Display:
+def draw_signal(ax: Axes | None, signal: pd.Series, stops: IntArray, levels: FloatArray) -> Display:
     """Rising numbers and dates are the axis itself. Any other labels name evenly spaced points."""
-    index = signal.index.to_timestamp() if isinstance(signal.index, pd.PeriodIndex) else signal.index
-    if isinstance(index, pd.MultiIndex):
-        name = ", ".join(str(level) for level in index.names if level is not None)
-        index = pd.Index([", ".join(map(str, labels)) for labels in index], name=name)
-    is_date, rises = isinstance(index, pd.DatetimeIndex), index.is_monotonic_increasing
-    is_axis = rises and (is_date or pd.api.types.is_any_real_numeric_dtype(index))
-    x = (date2num(index) if is_date else index.to_numpy(float)) if is_axis else np.arange(len(index), dtype=float)
-    changes, many = (x[stops[:-1] - 1] + x[stops[:-1]]) / 2, len(x) > _RASTERISED
+    index = _flat(signal.index)
+    is_date = isinstance(index, pd.DatetimeIndex)
+    is_axis = index.is_monotonic_increasing and (is_date or pd.api.types.is_any_real_numeric_dtype(index))
+    if is_axis and is_date:
+        x = date2num(index)
+    elif is_axis:
+        x = index.to_numpy(float)
+    else:
+        x = np.arange(len(index), dtype=float)
+    changes = (x[stops[:-1] - 1] + x[stops[:-1]]) / 2
+    many = len(x) > _RASTERISED
     with styled(ax):
         ax = axes_or_new(ax)
         ax.plot(x, signal.to_numpy(), ".", color=GREY, ms=1 if many else 4, mew=0, rasterized=many)
         ax.stairs(
             levels, np.concatenate([x[:1], changes, x[-1:]]), baseline=None, color=LINES[1], linewidth=1.5, zorder=3
         )
-        for change in changes if len(changes) <= _RULED else ():
-            ax.axvline(change, color=GREY, linewidth=0.5, linestyle=":")
+        if len(changes) <= _RULED:
+            for change in changes:
+                ax.axvline(change, color=GREY, linewidth=0.5, linestyle=":")
         ax.set(xlabel=plain(str(index.name or "position")), ylabel=plain(str(signal.name or "signal")))
         if is_axis and is_date:
             ax.xaxis_date()
@@ -40,3 +44,13 @@ def draw_signal(ax: Axes | None, signal: pd.Series, stops: Array, levels: Array)
                 FuncFormatter(lambda at, _: plain(str(index[int(at)])) if 0 <= at < len(x) else "")
             )
     return Display(ax)
+
+
+def _flat(index: pd.Index) -> pd.Index:
+    """Periods as their first moments, and labels of several levels as one text each."""
+    if isinstance(index, pd.PeriodIndex):
+        return index.to_timestamp()
+    if isinstance(index, pd.MultiIndex):
+        name = ", ".join(str(level) for level in index.names if level is not None)
+        return pd.Index([", ".join(map(str, labels)) for labels in index], name=name)
+    return index

@@ -148,8 +148,9 @@ def check_format(path: str | PathLike[str]) -> str:
 
 def save(figure: Figure, path: str | PathLike[str]) -> None:
     """Write a figure as TikZ (.tex), PNG, PDF or SVG, as its file's name says."""
+    suffix = check_format(path)
     with styled():
-        if (suffix := check_format(path)) == ".tex":
+        if suffix == ".tex":
             Path(path).write_text(tikz(figure), encoding="utf-8")
         else:
             figure.savefig(Path(path), metadata=_METADATA[suffix])

@@ -22,7 +22,7 @@ from matplotlib.transforms import Transform
 from matplotlib.typing import ColorType
 from numpy.typing import ArrayLike
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.errors import InputError
 
 # pdfLaTeX refuses these in text, or may take them from a Type 3 font. Its fonts for mathematics have them all.
@@ -69,7 +69,7 @@ class _Renderer(RendererBase):
     def flipy(self) -> bool:
         return False
 
-    def points_to_pixels(self, points: ArrayLike) -> Array:
+    def points_to_pixels(self, points: ArrayLike) -> FloatArray:
         return np.asarray(points) / self.unit
 
     def get_canvas_width_height(self) -> tuple[float, float]:
@@ -83,16 +83,11 @@ class _Renderer(RendererBase):
     ) -> None:
         if gc.get_hatch():
             self.draw_image()
-        options = []
-        if rgbFace is not None and (opacity := gc.get_alpha() if gc.get_forced_alpha() else to_rgba(rgbFace)[3]):
-            options += _paint("fill", rgbFace, opacity)
-        if gc.get_linewidth() and gc.get_rgb()[3]:
-            options += [*_paint("draw", gc.get_rgb(), gc.get_rgb()[3]), f"line width={gc.get_linewidth():.2f}bp"]
-            options.append(f"line cap={_CAPS[gc.get_capstyle()]}")
-            if (dashes := gc.get_dashes()[1]) is not None:
-                lengths = (f"{'off' if k % 2 else 'on'} {length:.2f}bp" for k, length in enumerate(np.ravel(dashes)))
-                options.append(f"dash pattern={' '.join(lengths)}")
-        if options and (outline := "\n  ".join(self._segments(path, transform, is_filled=rgbFace is not None))):
+        options = [*_fill(gc, rgbFace), *_stroke(gc)]
+        if not options:
+            return
+        outline = "\n  ".join(self._segments(path, transform, is_filled=rgbFace is not None))
+        if outline:
             box = gc.get_clip_rectangle()
             clip = "" if box is None else f"{self.point(*box.min)} rectangle {self.point(*box.max)}"
             self.commands.append((clip, rf"\path[{', '.join(options)}] {outline};"))
@@ -126,12 +121,37 @@ class _Renderer(RendererBase):
         """LaTeX's text has another width than matplotlib's, so it is placed by the end or middle that was aligned."""
         align = mtext.get_horizontalalignment() if mtext and not angle else "center"
         share, anchor = {"left": (0, "base west"), "center": (0.5, "base"), "right": (1, "base east")}[align]
-        shift, turn = share * self.get_text_width_height_descent(s, prop, ismath)[0], math.radians(angle)
+        width, _, _ = self.get_text_width_height_descent(s, prop, ismath)
+        shift = share * width
+        turn = math.radians(angle)
         options = [f"anchor={anchor}", f"scale={prop.get_size_in_points() / 10:.3g}", f"rotate={angle:g}"]
         options += _paint("text", gc.get_rgb(), gc.get_rgb()[3])
         text = (r"\itshape " if prop.get_style() == "italic" else "") + _latex(s, bool(ismath))
         place = self.point(x + shift * math.cos(turn), y + shift * math.sin(turn))
         self.commands.append(("", rf"\node[{', '.join(options)}] at {place} {{{text}}};"))
+
+
+def _fill(gc: GraphicsContextBase, face: ColorType | None) -> list[str]:
+    """The options that fill a path, which are none if its face is clear."""
+    if face is None:
+        return []
+    *_, own_opacity = to_rgba(face)
+    opacity = gc.get_alpha() if gc.get_forced_alpha() else own_opacity
+    return _paint("fill", face, opacity) if opacity else []
+
+
+def _stroke(gc: GraphicsContextBase) -> list[str]:
+    """The options that draw a path's line, which are none if that would not show."""
+    *_, opacity = gc.get_rgb()
+    if not (gc.get_linewidth() and opacity):
+        return []
+    options = _paint("draw", gc.get_rgb(), opacity)
+    options += [f"line width={gc.get_linewidth():.2f}bp", f"line cap={_CAPS[gc.get_capstyle()]}"]
+    _, dashes = gc.get_dashes()
+    if dashes is not None:
+        lengths = (f"{'off' if k % 2 else 'on'} {length:.2f}bp" for k, length in enumerate(np.ravel(dashes)))
+        options.append(f"dash pattern={' '.join(lengths)}")
+    return options
 
 
 def _paint(role: str, color: ColorType, opacity: float) -> list[str]:

@@ -77,7 +77,7 @@ def normal_equations(arguments: Arguments, *, centred: bool) -> NormalTerms:
     A = optional(arguments, "A")
     if A is None:
         A = np.eye(len(weights))
-    data, data_denominator = integers(np.column_stack([A, required(arguments, "b")]))
+    data, data_denominator = integers(np.asarray(np.column_stack([A, required(arguments, "b")])))
     total = weights.sum()
     products = total * product(data.T * weights, data)
     if centred:
