@@ -7,7 +7,8 @@ redone in integers if they leave any doubt.
 
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache, partial
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,18 +34,27 @@ def trace_line(program: BoxProgram, run: Run) -> Path:
     """The pieces of a one-dimensional program with constant ρ."""
     line, anchor, falls = from_light_end(program)
     descent = _Descent(line, run)
-    descent.start_from(pattern_at_end(line.along(line.hi, [1]), run.exact))
+    above_the_line = line.along(line.hi, [1])
+    descent.start_from(pattern_at_end(above_the_line, run.exact))
     log = PathLog(descent.pattern)
     run.span = lambda pieces: log.descent(anchor, falls).span(pieces, *program.ends, from_lo=falls)
     descent.descend(log)
     return log.descent(anchor, falls)
 
 
-def from_light_end(program: BoxProgram) -> tuple[BoxProgram, Fraction, bool]:
-    """The program in terms of the distance τ from its lighter end, that end, and whether it is the last."""
+class LightEnd(NamedTuple):
+    """A program in terms of the distance τ from the end at which its weights are smaller."""
+
+    line: BoxProgram
+    anchor: Fraction  # that end, in t
+    falls: bool  # whether the weights fall as t grows, so that it is the last end
+
+
+def from_light_end(program: BoxProgram) -> LightEnd:
     falls = program.weights[1].sum() < 0
     end = program.hi if falls else program.lo
-    return program.along(end, [-1 if falls else 1], program.hi[0] - program.lo[0]), end[0], falls
+    line = program.along(end, [-1 if falls else 1], program.hi[0] - program.lo[0])
+    return LightEnd(line, end[0], falls)
 
 
 def pattern_at_end(program: BoxProgram, exact: bool, *, unique: bool = False) -> IntArray:
@@ -52,10 +62,11 @@ def pattern_at_end(program: BoxProgram, exact: bool, *, unique: bool = False) ->
 
     Entries with no weight there are reported as 0. With `unique`, a second minimiser at τ = 0 is an error.
     """
-    weights = program.weights[[0, 0]]
+    weights = program.weights[[0, 0]]  # (1 + τ) times those at the end
     if program.form.positive:
         weights[1, weights[1] == 0] = Fraction(1)
-    descent = _Descent(replace(program, weights=weights, rho=program.rho * [1, 0]), Run(exact=exact), approaching=True)
+    ray = replace(program, weights=weights, rho=program.rho * [1, 0])
+    descent = _Descent(ray, Run(exact=exact), approaching=True)
     if program.form.positive and not program.form.penalised.all():
         descent.start_at_infinity()
     descent.descend(PathLog(descent.pattern))
@@ -65,20 +76,28 @@ def pattern_at_end(program: BoxProgram, exact: bool, *, unique: bool = False) ->
 
 
 class _Descent:
-    """One walk down τ. An approach starts at infinity, and may pass weights where the minimiser is not unique."""
+    """One pass down τ.
+
+    If it is only `approaching` τ = 0, it starts at infinity, and may pass weights where the minimiser is not unique.
+    """
 
     def __init__(self, line: BoxProgram, run: Run, *, approaching: bool = False) -> None:
-        self.line, self.run, self.approaching = line, run, approaching
+        self.line = line
+        self.run = run
+        self.approaching = approaching
         self.may_be_singular = line.rho[0] == 0 and not line.form.definite
         self.pattern = np.zeros(line.form.size, dtype=np.int8)
-        self._laws = cache(lambda: AffineLaws(line))
         if self.may_be_singular and line.free.sum() > line.form.rank:
             raise self._not_unique(np.flatnonzero(line.free))
         self.floats = None if run.exact else _FloatSteps(line, self.pattern)
 
+    @cached_property
+    def _laws(self) -> AffineLaws:
+        return AffineLaws(self.line)
+
     def laws(self, pattern: IntArray) -> Law:
         try:
-            return self._laws()(pattern)
+            return self._laws(pattern)
         except ZeroDivisionError:
             raise self._not_unique(self.line.support(pattern)) from None
 
@@ -89,6 +108,7 @@ class _Descent:
         return holds
 
     def start_from(self, guess: IntArray) -> None:
+        """Take a pattern that is optimal at the top of the line, and make it the one just below."""
         self.pattern[:] = guess
         if not self.holds_at(self.line.hi[0]):
             self.pattern[:] = self._pattern_below(self.pattern, self.line.hi[0])
@@ -98,33 +118,44 @@ class _Descent:
         self.pattern[:] = optimal_pattern(self.pattern, lambda trial: leading_signs(self.laws(trial).slacks[:, ::-1]))
 
     def descend(self, log: PathLog) -> None:
+        """Log every knot down to τ = 0."""
         top = nearest_float(self.line.hi[0])
-        while True:
-            known, before = len(log.knots), self.pattern.copy()
-            outcome = self.floats.advance(log) if self.floats else kernels.DOUBT
-            shadow.check("a knot", partial(self._agrees, before, log, known, outcome))
+        has_ended = False
+        while not has_ended:
+            known = len(log.knots)
+            has_ended = self._advance(log)
             self.run.steps += len(log.knots) - known
-            if outcome == kernels.DOUBT:
-                self.run.fallbacks += not self.run.exact
-                self.run.steps += (moved := self._exact_step(log))
-                outcome = kernels.PAUSED if moved else kernels.END
-            self.run.found(len(log.knots) + 1, 1 + log.knots[-1] / -top if log.knots and top else 0)
-            if outcome == kernels.END:
-                self.run.steps += 1
-                return
+            done = 1 - log.knots[-1] / top if log.knots and top else 0
+            self.run.found(len(log.knots) + 1, done)
+        self.run.steps += 1
+
+    def _advance(self, log: PathLog) -> bool:
+        """Take the steps that floats can, and one exact step if they end in doubt. Returns whether no knot is left."""
+        known = len(log.knots)
+        before = self.pattern.copy()
+        outcome = self.floats.advance(log) if self.floats else kernels.DOUBT
+        shadow.check("a knot", partial(self._agrees, before, log, known, outcome))
+        if outcome != kernels.DOUBT:
+            return outcome == kernels.END
+        if not self.run.exact:
+            self.run.fallbacks += 1
+        return not self._exact_step(log)
 
     def _exact_step(self, log: PathLog) -> bool:
         """Go to the next knot, if there is one."""
         if not self.approaching:
             self.require_unique((self.laws(self.pattern).slacks == 0).all(axis=1))
-        if (knot := self._next_knot(self.pattern)) is None:
+        knot = self._next_knot(self.pattern)
+        if knot is None:
             return False
         after = self._pattern_below(self.pattern, knot)
-        log.add(nearest_float(knot), rounding_error(nearest_float(knot), 1), self.pattern, after)
+        rounded = nearest_float(knot)
+        log.add(rounded, rounding_error(rounded, 1), self.pattern, after)
         self.pattern[:] = after
         return True
 
     def _next_knot(self, pattern: IntArray) -> Fraction | None:
+        """The largest root of the slacks that are negative at τ = 0. The others cannot change sign above it."""
         slacks = self.laws(pattern).slacks
         crossing = slacks[slacks[:, 0] < 0]
         return zero_of(max(crossing, key=by_zero)) if len(crossing) else None
@@ -135,30 +166,44 @@ class _Descent:
             return True
         if (self.laws(before).slacks == 0).all(axis=1).any():
             return False
-        if (knot := self._next_knot(before)) is None or outcome == kernels.END:
+        knot = self._next_knot(before)
+        if knot is None or outcome == kernels.END:
             return knot is None and outcome == kernels.END
         is_near = abs(knot - Fraction(log.knots[-1])) <= log.radii[-1]
         return is_near and np.array_equal(self._pattern_below(before, knot), self.pattern)
 
     def _pattern_below(self, pattern: IntArray, tau: Fraction) -> IntArray:
-        point = np.array([[tau.denominator, 0], [tau.numerator, -1]], dtype=object)
-        signs = lambda trial: leading_signs(self.laws(trial).slacks @ point)  # noqa: E731
+        """The pattern at τ − ε. There a slack has the sign of its value at τ, or else that of minus its slope."""
+        just_below = np.array([[tau.denominator, 0], [tau.numerator, -1]], dtype=object)
+
+        def signs(trial: IntArray) -> IntArray:
+            return leading_signs(self.laws(trial).slacks @ just_below)
+
         return optimal_pattern(pattern, signs, singly=self.may_be_singular)
 
     def require_unique(self, vanishing: BoolArray) -> None:
-        """Refuse if a null vector of Q can enter through the tight slacks with the signs that they allow."""
-        if not self.may_be_singular or not len(tight := np.flatnonzero(vanishing)):
+        """Refuse if the minimiser is not unique where these slacks vanish.
+
+        Two minimisers differ by a null vector of Q. It may move the rest of the support freely, each entry whose slack
+        vanishes only in the direction of its sign, and no other entry. With the rest eliminated and the signs taken
+        out, it is a null vector v ≥ 0 of a Schur complement. That matrix is positive semidefinite, so it has no such
+        vector just when it maps some y ≥ 0 above 0 (Ville's theorem).
+        """
+        tight = np.flatnonzero(vanishing)
+        if not self.may_be_singular or not len(tight):
             return
         entries = entry_of(tight)
         signs = np.where(self.pattern[entries], self.pattern[entries], side_of(tight))
-        inner = np.setdiff1d(self.line.support(self.pattern), entries)
-        rows, inner_rows = self.line.form.exact.rows(entries), self.line.form.exact.rows(inner)
-        solved, scale = matrices.solve(inner_rows[:, inner], inner_rows[:, entries])
-        schur = (rows[:, entries] * scale - rows[:, inner] @ solved) * np.outer(signs, signs).astype(object)
-        # A positive semidefinite matrix has no null vector v ≥ 0 just when it maps some y ≥ 0 above 0 (Ville).
-        capped = np.block([[np.zeros((len(tight), 1), dtype=object), schur], [np.eye(1, len(tight) + 1, dtype=int)]])
-        if interior_point(capped.astype(object)) is None:
-            raise self._not_unique(np.union1d(inner, entries))
+        rest = np.setdiff1d(self.line.support(self.pattern), entries)
+        exact = self.line.form.exact
+        rows, rest_rows = exact.rows(entries), exact.rows(rest)
+        solved, scale = matrices.solve(rest_rows[:, rest], rest_rows[:, entries])
+        schur = rows[:, entries] * scale - rows[:, rest] @ solved
+        inequalities = np.zeros((len(tight) + 1, len(tight) + 1), dtype=object)
+        inequalities[:-1, 1:] = schur * np.outer(signs, signs).astype(object)
+        inequalities[-1, 0] = 1  # the row 1 > 0 bounds the depth that the simplex method raises
+        if interior_point(inequalities) is None:
+            raise self._not_unique(np.union1d(rest, entries))
 
     def _not_unique(self, entries: IntArray) -> InputError:
         return NotUniqueError(
@@ -174,12 +219,16 @@ class _FloatSteps:
     """The kernels' state. It shares the pattern, and factorises again when someone else has changed it."""
 
     def __init__(self, line: BoxProgram, pattern: IntArray) -> None:
-        form, size = line.form.rounded, line.form.size
-        self.line, self.form, self.pattern = line, form, pattern
+        form = line.form.rounded
+        size = line.form.size
+        self.line = line
+        self.form = form
+        self.pattern = pattern
         shift = guarded(line.rho[0]) * form.ridge
         weights = line.rounded_weights(line.weights) * np.ones(size)
         self.usable = bool(np.isfinite(weights).all() and np.isfinite(shift).all())
         room = size if line.rho[0] else min(size, line.form.rank + 1)
+        # With no ridge and no weight at τ = 0, a support as large as the rank fits perfectly there.
         self.saturation = -1 if line.rho[0] or any(line.weights[0]) else line.form.rank
         self.state = kernels.HomotopyState(
             c=form.c,
@@ -216,10 +265,10 @@ class _FloatSteps:
 
     def holds_at(self, tau: Fraction) -> bool:
         self._catch_up()
-        form, position = self.form, float(guarded(tau))
-        return self.usable and kernels.holds_at(self.state, form.rows, form.slots, position)
+        return self.usable and kernels.holds_at(self.state, self.form.rows, self.form.slots, float(guarded(tau)))
 
     def advance(self, log: PathLog) -> int:
+        """Log the knots that one call of the kernel proves, and return its reason for stopping."""
         if not self.usable:
             return kernels.DOUBT
         self._catch_up()
@@ -240,8 +289,10 @@ class _FloatSteps:
         size = len(self.pattern)
         if size <= max(2 * self.line.form.rank, 4 * _ROWS_A_FETCH):
             return np.arange(size)
-        a, b = self.state.slacks[:2].reshape(2, size, 2)
+        a = self.state.slacks[kernels.A].reshape(size, 2)
+        b = self.state.slacks[kernels.B].reshape(size, 2)
+        is_lacking = self.form.slots < 0
         with np.errstate(all="ignore"):
-            roots = np.where((b > 0) & (self.form.slots < 0)[:, None], -a / b, -np.inf).max(axis=1)
+            roots = np.where((b > 0) & is_lacking[:, None], -a / b, -np.inf).max(axis=1)
         roots[wanted] = np.inf
         return np.argpartition(-roots, _ROWS_A_FETCH)[:_ROWS_A_FETCH]

@@ -16,9 +16,19 @@ from pathtrace.certify.homotopy import MOST_DRIFT, affine_error, energy_error, f
 from pathtrace.certify.residuals import dual_error, residual_error, term_error
 from pathtrace.programs.slacks import entry_of, side_of, slacks_of
 
+# Why `advance` stops: no knot is left, its call has been long enough, floats cannot tell, or it lacks a row of Q.
 END, PAUSED, DOUBT, NEEDS_ROW = range(4)
+# The entries of `tally`: the size of the support, the knots in the log, and the entry whose row of Q is lacking.
 COUNT, LOGGED, WANTED = range(3)
+# The entries of `history`, which are a, g and T of Lemma 3.2.
 APPENDS, ROTATIONS, TRACE = range(3)
+# The rows of `slacks`. Here and in z, u and the weights, row 0 is the constant and row 1 the slope in τ.
+A, B, A_ERROR, B_ERROR = range(4)
+# The columns of `residuals`: a bound on r's entries, and the mass of z.
+RESIDUAL, MASS = range(2)
+# The columns of the log.
+KNOT, RADIUS, ENTRY, CHANGE = range(4)
+
 _WORK_A_CALL = 2e8
 _SHARPENINGS = 12
 
@@ -40,11 +50,11 @@ class HomotopyState(NamedTuple):
     inverse_diagonal: FloatArray  # of the block scaled to a unit diagonal; an upper bound after removals
     z: FloatArray
     u: FloatArray
-    slacks: FloatArray  # a, b, and the error in each
+    slacks: FloatArray
     work: FloatArray
-    residuals: FloatArray  # for each column, a bound on r's entries, and the mass of z
-    tally: IntArray  # COUNT, LOGGED, WANTED
-    history: FloatArray  # of the factor: APPENDS, ROTATIONS, and the TRACE of all that was added to inverse_diagonal
+    residuals: FloatArray  # for the constant, and for the slope
+    tally: IntArray
+    history: FloatArray
 
 
 @step
@@ -68,12 +78,14 @@ def _subtract(x: FloatArray, value: float, row: FloatArray, count: int) -> None:
 
 @step
 def _forward(factor: FloatArray, x: FloatArray, count: int) -> None:
+    """Replace x by L⁻¹x."""
     for i in range(count):
         x[i] = (x[i] - _dot(factor[i], x, i)) / factor[i, i]
 
 
 @step
 def _backward(factor: FloatArray, x: FloatArray, count: int) -> None:
+    """Replace x by L⁻ᵀx."""
     for i in range(count - 1, -1, -1):
         x[i] /= factor[i, i]
         _subtract(x, x[i], factor[i], i)
@@ -83,7 +95,7 @@ def _backward(factor: FloatArray, x: FloatArray, count: int) -> None:
 def _duals(
     rows: FloatArray, slots: IntArray, support: IntArray, z: FloatArray, c: FloatArray, u: FloatArray, count: int
 ) -> None:
-    """u = c − Qz for both columns. Four rows at a time, as this pass over Q is most of the work."""
+    """u = c − Qz, as a constant and a slope. Four rows at a time, as this pass over Q is most of the work."""
     u0, u1 = u[0], u[1]
     for j in range(len(c)):
         u0[j], u1[j] = c[j], 0.0
@@ -105,8 +117,13 @@ def _duals(
 
 @step
 def _append(state: HomotopyState, row: FloatArray, entry: int) -> float:
-    """Border the factor with one entry. Returns its pivot, and leaves the old block's answer to it in `work`."""
-    count, factor, work = state.tally[COUNT], state.factor, state.work
+    """Add a row to the factor for one entry, given its row q of Q.
+
+    Returns the pivot, and leaves M⁻¹q in `work`, for the old block M. The new row of L⁻¹ is (−M⁻¹q, 1)/√pivot, so its
+    squares are what the inverse's diagonal gains.
+    """
+    count = state.tally[COUNT]
+    factor, work = state.factor, state.work
     for i in range(count):
         work[i] = row[state.support[i]]
     _forward(factor, work, count)
@@ -116,7 +133,8 @@ def _append(state: HomotopyState, row: FloatArray, entry: int) -> float:
     factor[count, count] = np.sqrt(pivot)
     _backward(factor, work, count)
     reciprocal = 1.0 / factor[count, count]  # NaN if the pivot is negative
-    state.inverse_diagonal[count] = trace = _square(state.norms[entry] * reciprocal)
+    trace = _square(state.norms[entry] * reciprocal)
+    state.inverse_diagonal[count] = trace
     for i in range(count):
         added = _square(work[i] * state.norms[state.support[i]] * reciprocal)
         state.inverse_diagonal[i] += added
@@ -131,12 +149,15 @@ def _append(state: HomotopyState, row: FloatArray, entry: int) -> float:
 @step
 def _remove(state: HomotopyState, entry: int) -> None:
     """Delete an entry's row of the factor, and rotate the rows below it back to triangular form."""
-    count, factor, cosines, sines = state.tally[COUNT] - 1, state.factor, state.work, state.z[0]
+    count = state.tally[COUNT] - 1
+    factor = state.factor
+    cosines, sines = state.work, state.z[0]  # z is spare, as it must be solved for again
     place = 0
     while state.support[place] != entry:
         place += 1
     for i in range(place, count):
-        state.support[i], state.inverse_diagonal[i] = state.support[i + 1], state.inverse_diagonal[i + 1]
+        state.support[i] = state.support[i + 1]
+        state.inverse_diagonal[i] = state.inverse_diagonal[i + 1]
         row, below = factor[i], factor[i + 1]
         for j in range(place):
             row[j] = below[j]
@@ -152,12 +173,13 @@ def _remove(state: HomotopyState, entry: int) -> None:
 
 @step
 def _solve(state: HomotopyState) -> None:
+    """Solve Mz = c − sign · w on the support. Only the constant has the load c."""
     count = state.tally[COUNT]
-    for column in range(2):
-        z = state.z[column]
+    for power in range(2):
+        z = state.z[power]
         for i in range(count):
             j = state.support[i]
-            z[i] = (1 - column) * state.c[j] - state.pattern[j] * state.weights[column, j]
+            z[i] = (1 - power) * state.c[j] - state.pattern[j] * state.weights[power, j]
         _forward(state.factor, z, count)
         _backward(state.factor, z, count)
 
@@ -174,7 +196,9 @@ def restart(state: HomotopyState, rows: FloatArray, slots: IntArray) -> None:
 
 @step
 def _flip(state: HomotopyState, rows: FloatArray, slots: IntArray, slack: int) -> None:
-    entry, count = entry_of(slack), state.tally[COUNT]
+    """Pass the root of a slack: its entry leaves the support, or joins it and updates z by the Schur complement."""
+    entry = entry_of(slack)
+    count = state.tally[COUNT]
     if state.pattern[entry] != 0:
         state.pattern[entry] = 0
         _remove(state, entry)
@@ -182,92 +206,119 @@ def _flip(state: HomotopyState, rows: FloatArray, slots: IntArray, slack: int) -
         return
     state.pattern[entry] = side_of(slack)
     pivot = _append(state, rows[slots[entry]], entry)
-    for column in range(2):
-        value = (state.u[column, entry] - state.pattern[entry] * state.weights[column, entry]) / pivot
+    for power in range(2):
+        value = (state.u[power, entry] - state.pattern[entry] * state.weights[power, entry]) / pivot
         for i in range(count):
-            state.z[column, i] -= value * state.work[i]
-        state.z[column, count] = value
+            state.z[power, i] -= value * state.work[i]
+        state.z[power, count] = value
 
 
 @step
 def _measure(state: HomotopyState) -> float:
-    """Fill in the slacks and their errors. Returns the relative error of the factor, which must be small."""
-    count, norms, slacks, history = state.tally[COUNT], state.norms, state.slacks, state.history
+    """Fill in the slacks and their errors, from z and u, by Lemmas 3.1 to 3.3.
+
+    Returns the drift of the factor. The errors hold only if that is below `MOST_DRIFT`.
+    """
+    count = state.tally[COUNT]
+    norms, history = state.norms, state.history
     drift = factor_drift(state.error + state.penalty_error, history[APPENDS], history[ROTATIONS], history[TRACE])
-    relative, spread = term_error(state.error, state.penalty_error, count), 0.0
+    relative = term_error(state.error, state.penalty_error, count)
+    spread = 0.0
     for i in range(count):
         spread += np.sqrt(state.inverse_diagonal[i])
-    for column in range(2):
-        w, u, z = state.weights[column], state.u[column], state.z[column]
-        values, errors = slacks[column], slacks[2 + column]
-        largest, mass = 0.0, 1.0 - column
+    for power in range(2):
+        w, u, z = state.weights[power], state.u[power], state.z[power]
+        values, errors = state.slacks[A + power], state.slacks[A_ERROR + power]
+        one = 1.0 - power  # this term of the function 1, which is the share of the load and each unused slack
+
+        # The residual of the support's equations bounds the error of z, and so that of u.
+        largest = 0.0
+        mass = one
         for i in range(count):
             j = state.support[i]
             largest = max(largest, abs(u[j] - state.shift[j] * z[i] - state.pattern[j] * w[j]) / norms[j])
             mass += abs(z[i]) * norms[j]
         residual = residual_error(largest, relative, mass)
         energy = energy_error(residual, spread, drift)
-        state.residuals[column, 0], state.residuals[column, 1] = residual, mass
+        state.residuals[power, RESIDUAL] = residual
+        state.residuals[power, MASS] = mass
+
+        # Every entry first gets the slacks w ∓ u, in a loop with no branch. Those that differ are then overwritten.
         for j in range(len(w)):
             plus, minus = slacks_of(j)
             values[plus], values[minus] = w[j] - u[j], w[j] + u[j]
             errors[plus] = errors[minus] = dual_error(energy * norms[j], relative, mass, norms[j], w[j])
-        for j in range(len(w) if state.positive else 0):
-            values[slacks_of(j)[1]], errors[slacks_of(j)[1]] = 1.0 - column, 0.0
+        if state.positive:
+            for j in range(len(w)):
+                _, unused = slacks_of(j)
+                values[unused], errors[unused] = one, 0.0
         for i in range(count):
-            j, (used, unused) = state.support[i], slacks_of(state.support[i])
-            values[used] = 1.0 - column if state.free[j] else state.pattern[j] * z[i]
+            j = state.support[i]
+            used, unused = slacks_of(j)
+            values[used] = one if state.free[j] else state.pattern[j] * z[i]
             errors[used] = 0.0 if state.free[j] else energy * np.sqrt(state.inverse_diagonal[i]) / norms[j]
-            values[unused], errors[unused] = 1.0 - column, 0.0
+            values[unused], errors[unused] = one, 0.0
     return drift
 
 
 @step
 def _sharpen(state: HomotopyState, rows: FloatArray, slots: IntArray, slack: int, drift: float) -> None:
-    """Bound one slack's error through its own row of the inverse."""
-    entry, count, work = entry_of(slack), state.tally[COUNT], state.work
-    idle, norm = state.pattern[entry] == 0, state.norms[entry]
+    """Bound one slack's error through its own row of the inverse, by Lemma 3.4, and keep the lesser bound."""
+    entry = entry_of(slack)
+    is_dual = state.pattern[entry] == 0
+    norm = state.norms[entry]
+    count = state.tally[COUNT]
+    response = state.work
     for i in range(count):
-        work[i] = rows[slots[state.support[i]], entry] if idle else 1.0 * (state.support[i] == entry)
-    _forward(state.factor, work, count)
-    _backward(state.factor, work, count)
-    reach, relative = 0.0, term_error(state.error, state.penalty_error, count)
+        response[i] = rows[slots[state.support[i]], entry] if is_dual else 1.0 * (state.support[i] == entry)
+    _forward(state.factor, response, count)
+    _backward(state.factor, response, count)
+    reach = 0.0
     for i in range(count):
-        reach += abs(work[i]) * state.norms[state.support[i]]
-    for column in range(2):
-        sharp = sharp_error(state.residuals[column, 0], reach, norm if idle else 0.0, drift)
-        if idle:
-            sharp = dual_error(sharp, relative, state.residuals[column, 1], norm, state.weights[column, entry])
-        if sharp < state.slacks[2 + column, slack]:
-            state.slacks[2 + column, slack] = sharp
+        reach += abs(response[i]) * state.norms[state.support[i]]
+    relative = term_error(state.error, state.penalty_error, count)
+    for power in range(2):
+        sharp = sharp_error(state.residuals[power, RESIDUAL], reach, norm if is_dual else 0.0, drift)
+        if is_dual:
+            sharp = dual_error(sharp, relative, state.residuals[power, MASS], norm, state.weights[power, entry])
+        if sharp < state.slacks[A_ERROR + power, slack]:
+            state.slacks[A_ERROR + power, slack] = sharp
 
 
 @step
 def _is_clear(slacks: FloatArray, s: int, tau: float) -> bool:
-    margin = affine_error(slacks[0, s], slacks[1, s], slacks[2, s], slacks[3, s], tau)
-    value = slacks[0, s] + tau * slacks[1, s]
+    """Whether a slack is certainly positive at τ > 0, or certainly not negative at τ = 0."""
+    margin = affine_error(slacks[A, s], slacks[B, s], slacks[A_ERROR, s], slacks[B_ERROR, s], tau)
+    value = slacks[A, s] + tau * slacks[B, s]
     return value > margin or (tau == 0 and value >= margin)
 
 
 @step
 def _root(slacks: FloatArray, s: int) -> tuple[float, float]:
     """The root of a slack, and its radius, which is NaN unless the slack certainly rises with τ."""
-    root, rises = -slacks[0, s] / slacks[1, s], slacks[1, s] > 2 * slacks[3, s]
-    return root, root_error(root, slacks[1, s], slacks[2, s], slacks[3, s]) if rises else np.nan
+    root = -slacks[A, s] / slacks[B, s]
+    rises = slacks[B, s] > 2 * slacks[B_ERROR, s]
+    radius = root_error(root, slacks[B, s], slacks[A_ERROR, s], slacks[B_ERROR, s]) if rises else np.nan
+    return root, radius
 
 
 @step
 def _first_root(slacks: FloatArray) -> int:
+    """The slack that seems to vanish first as τ falls, or −1 if none does above 0. This proves nothing."""
     best, knot = -1, 0.0
     for s in range(slacks.shape[1]):
-        if -slacks[0, s] > knot * abs(slacks[1, s]) and slacks[1, s] > 0:
-            best, knot = s, -slacks[0, s] / slacks[1, s]
+        if -slacks[A, s] > knot * abs(slacks[B, s]) and slacks[B, s] > 0:
+            best, knot = s, -slacks[A, s] / slacks[B, s]
     return best
 
 
 @step
 def _objection(slacks: FloatArray, chosen: int) -> int:
-    """A slack that keeps `chosen` (−1: the end) from being proved the next event, or −1 if there is none."""
+    """A slack that keeps `chosen` (−1: the end) from being proved the next event, or −1 if there is none.
+
+    The slacks are affine, and not negative at the last knot. So one that is positive just below the chosen root has
+    no root in between.
+    """
     lower = 0.0
     if chosen >= 0:
         root, radius = _root(slacks, chosen)
@@ -297,13 +348,45 @@ def holds_at(state: HomotopyState, rows: FloatArray, slots: IntArray, tau: float
     return unclear == 0
 
 
+@step
+def _duals_hold_to_the_end(state: HomotopyState, rows: FloatArray, slots: IntArray, drift: float) -> bool:
+    """Where the fit is perfect at τ = 0, whether the slacks of the duals are certainly positive for all τ > 0.
+
+    Each is then exactly a multiple of τ, which floats could never show. So its constant is set to 0, with no error.
+    """
+    slacks = state.slacks
+    for s in range(slacks.shape[1]):
+        is_used = side_of(s) > 0 or not state.positive
+        if is_used and state.pattern[entry_of(s)] == 0 and not state.free[entry_of(s)]:
+            slacks[A, s] = slacks[A_ERROR, s] = 0.0
+            if not slacks[B, s] > slacks[B_ERROR, s]:
+                _sharpen(state, rows, slots, s, drift)
+                if not slacks[B, s] > slacks[B_ERROR, s]:
+                    return False
+    return True
+
+
+@step
+def _is_next(state: HomotopyState, rows: FloatArray, slots: IntArray, chosen: int, drift: float) -> bool:
+    """Whether the chosen slack, or for −1 the end, is proved to come next, once a few errors have been sharpened."""
+    rival = _objection(state.slacks, chosen)
+    if rival >= 0 and chosen >= 0:
+        _sharpen(state, rows, slots, chosen, drift)
+    attempts = 0
+    while rival >= 0 and attempts < _SHARPENINGS:
+        _sharpen(state, rows, slots, rival, drift)
+        rival = _objection(state.slacks, chosen)
+        attempts += 1
+    return rival < 0
+
+
 @kernel(work=lambda state, *_: len(state.factor) * _step_work(state))
 def advance(state: HomotopyState, rows: FloatArray, slots: IntArray, saturation: int, log: FloatArray) -> int:
-    """Take steps, logging (τ, radius, entry, change) for each knot, and return the reason for stopping.
+    """Take steps, with a line of the log for each knot, and return the reason for stopping.
 
-    With `saturation` entries in the support the fit is perfect at τ = 0, so that the duals are multiples of τ.
+    With `saturation` entries in the support the fit is perfect at τ = 0.
     """
-    slacks, work = state.slacks, 0.0
+    work = 0.0
     state.tally[LOGGED] = 0
     while state.tally[LOGGED] < len(log) and work < _WORK_A_CALL:
         count = state.tally[COUNT]
@@ -312,33 +395,22 @@ def advance(state: HomotopyState, rows: FloatArray, slots: IntArray, saturation:
         drift = _measure(state)
         if not drift < MOST_DRIFT:
             return DOUBT
-        if count == saturation:
-            for s in range(slacks.shape[1]):
-                is_used = side_of(s) > 0 or not state.positive
-                if is_used and state.pattern[entry_of(s)] == 0 and not state.free[entry_of(s)]:
-                    slacks[0, s] = slacks[2, s] = 0.0
-                    if not slacks[1, s] > slacks[3, s]:
-                        _sharpen(state, rows, slots, s, drift)
-                        if not slacks[1, s] > slacks[3, s]:
-                            return DOUBT
-        chosen = _first_root(slacks)
-        rival, attempts = _objection(slacks, chosen), 0
-        while rival >= 0:
-            if attempts == _SHARPENINGS:
-                return DOUBT
-            if attempts == 0 and chosen >= 0:
-                _sharpen(state, rows, slots, chosen, drift)
-            _sharpen(state, rows, slots, rival, drift)
-            rival, attempts = _objection(slacks, chosen), attempts + 1
+        if count == saturation and not _duals_hold_to_the_end(state, rows, slots, drift):
+            return DOUBT
+        chosen = _first_root(state.slacks)
+        if not _is_next(state, rows, slots, chosen, drift):
+            return DOUBT
         if chosen < 0:
             return END
-        entry, before = entry_of(chosen), state.pattern[entry_of(chosen)]
+        entry = entry_of(chosen)
         if slots[entry] < 0:
             state.tally[WANTED] = entry
             return NEEDS_ROW
         line = log[state.tally[LOGGED]]
-        line[0], line[1] = _root(slacks, chosen)
+        line[KNOT], line[RADIUS] = _root(state.slacks, chosen)
+        sign_before = state.pattern[entry]
         _flip(state, rows, slots, chosen)
-        line[2], line[3] = entry, state.pattern[entry] - before
+        line[ENTRY] = entry
+        line[CHANGE] = state.pattern[entry] - sign_before
         state.tally[LOGGED] += 1
     return PAUSED
