@@ -1,6 +1,7 @@
 """Polytopes in the unit cube, exactly. Each is given by rows of integers that are positive on (1, v) inside it."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +23,10 @@ def negated(side: HalfSpace) -> HalfSpace:
 
 
 def cube_walls(dimension: int) -> list[HalfSpace]:
-    edges = np.eye(dimension + 1, dtype=int)
-    return [tuple(row) for row in np.vstack([edges[1:], edges[0] - edges[1:]]).tolist()]
+    """vᵢ > 0 for each i, and then 1 − vᵢ > 0. For a square, that order is anticlockwise."""
+    identity = np.eye(dimension + 1, dtype=int)
+    one, coordinates = identity[0], identity[1:]
+    return [tuple(row) for row in np.vstack([coordinates, one - coordinates]).tolist()]
 
 
 def cutting(rows: BigIntArray) -> IntArray:
@@ -31,12 +34,31 @@ def cutting(rows: BigIntArray) -> IntArray:
     return np.flatnonzero(rows[:, 0] + np.minimum(rows[:, 1:], 0).sum(axis=1) < 0)
 
 
+class PointSearch(NamedTuple):
+    """A point (w, wv) in integers with w > 0, or None; and the indices of the rows that the search had to take in."""
+
+    point: BigIntArray | None
+    joined: list[int]
+
+
+def search_within(needed: BigIntArray, others: BigIntArray) -> PointSearch:
+    """Look for a point at which all rows are positive. The needed rows must bound the search, as the walls do.
+
+    Few of the others matter, so each joins the linear program only once a point has violated it. If some of the rows
+    have no point, neither have all.
+    """
+    joined: list[int] = []
+    while True:
+        found = interior_point(np.vstack([needed, others[joined]]) if joined else needed)
+        if found is None:
+            return PointSearch(None, joined)
+        point, _ = integers(np.append(1, found))
+        violated = np.flatnonzero(others @ point <= 0)
+        if not len(violated):
+            return PointSearch(point, joined)
+        joined += violated[: len(found)].tolist()
+
+
 def point_within(needed: list[HalfSpace], others: BigIntArray) -> BigIntArray | None:
-    """A homogeneous point at which all rows are positive. Each of the others joins only once it is violated."""
-    rows = np.array(needed, dtype=object)
-    while (found := interior_point(rows)) is not None:
-        point = integers(np.append(1, found))[0]
-        if not len(violated := np.flatnonzero(others @ point <= 0)):
-            return point
-        rows = np.vstack([rows, others[violated[: len(found)]]])
-    return None
+    """The point of `search_within`, or None."""
+    return search_within(np.array(needed, dtype=object), others).point

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array, IntArray
+from pathtrace.arithmetic.arrays import BigIntArray, IntArray
 from pathtrace.arithmetic.rationals import integers
 from pathtrace.arithmetic.simplex import interior_point
 from pathtrace.certify import shadow
@@ -39,8 +39,10 @@ def is_box(program: BoxProgram) -> bool:
 
 def penalised_part(program: BoxProgram) -> BoxProgram:
     """The same box, with the unpenalised entries minimised out."""
-    count, form = program.dimension, program.form
-    reduced = Form(lambda: form.exact.without(~form.penalised), lambda: None, form.penalised[:count], count, True)
+    count = program.dimension
+    form = program.form
+    penalised = form.penalised[:count]
+    reduced = Form(lambda: form.exact.without(~form.penalised), lambda: None, penalised, count, definite=True)
     return BoxProgram(reduced, program.weights[:, :count], program.rho, program.lo, program.hi)
 
 
@@ -49,25 +51,30 @@ def trace_box(program: BoxProgram, run: Run) -> Cells:
     box = penalised_part(program)
     cells = explore(BoxExplorer(box), run)
     labels = _label_hyperplanes(box, cells, run)
-    count, equations = len(cells.pairs), Equations(box, cells)
-    found = count if labels is None else labels.max() + 1
-    shadow.check("M_path", lambda: len({equations[contact] for contact in range(count)}) == found)
+    contacts = range(len(cells.pairs))
+    boundaries = len(contacts) if labels is None else labels.max() + 1
+    equations = Equations(box, cells)
+    shadow.check("M_path", lambda: len({equations[contact] for contact in contacts}) == boundaries)
     patterns = np.pad(cells.patterns, ((0, 0), (0, program.form.size - box.form.size)))
     return replace(cells, patterns=patterns, labels=labels)
 
 
 def _label_hyperplanes(box: BoxProgram, cells: Cells, run: Run) -> IntArray | None:
     """Number the boundaries of the contacts from 0, or return None where they are all distinct."""
-    hyperplanes, table, count = Hyperplanes(box.form.exact), PatternTable(box.form.size), len(cells.pairs)
+    hyperplanes = Hyperplanes(box.form.exact)
+    count = len(cells.pairs)
 
     def name(start: int) -> tuple[IntArray, IntArray]:
         chosen = slice(start, start + _CONTACTS_AT_ONCE)
         shared, names = hyperplanes.names(cells.patterns, cells.pairs[chosen, 0], cells.slacks[chosen])
         return start + shared, names
 
-    labels, named = np.full(count, -1, dtype=np.int32), 0
+    table = PatternTable(box.form.size)
+    labels = np.full(count, -1, dtype=np.int32)
+    named = 0
     for contacts, names in in_order(name, range(0, count, _CONTACTS_AT_ONCE), run.n_jobs):
-        labels[contacts], named = table.add(names), named + len(contacts)
+        labels[contacts] = table.add(names)
+        named += len(contacts)
     if named == len(table):
         return None
     labels[labels < 0] = len(table) + np.arange(count - named)
@@ -82,13 +89,16 @@ class BoxExplorer(Explorer):
     """
 
     def __init__(self, program: BoxProgram) -> None:
-        self.program, self.size = program, program.form.size
+        self.program = program
+        self.size = program.form.size
         self.batch = max(1, min(2048, 2**26 // self.size**3))
 
     @cached_property
     def _data(self) -> kernels.RoundedBox | None:
-        form, everything = self.program.form.rounded, np.ones((1, self.size), dtype=np.int8)
+        """The box in floats, or None if they cannot hold it. The unpenalised minimiser bounds all the others."""
+        form = self.program.form.rounded
         lo, hi = self.program.rounded_weights(guarded(np.array([self.program.lo, self.program.hi])))
+        everything = np.ones((1, self.size), dtype=np.int8)
         series = expand(self.program, everything, np.zeros((1, self.size)), 0.0)
         errors = series.errors[0, FIRST, 0]
         reach = solution_reach(form.c, series.values[0], errors, series.conditions[0] / form.diagonal)
@@ -100,31 +110,60 @@ class BoxExplorer(Explorer):
     def judge(self, nodes: IntArray) -> tuple[IntArray, IntArray]:
         verdicts, exists = super().judge(nodes)
         if self._data is not None:
-            lp, nodes = kernels.inequalities(self.size, self.size), np.ascontiguousarray(nodes)
-            kernels.judge_box(lp, self._data, nodes, verdicts, exists)
+            lp = kernels.inequalities(self.size, self.size)
+            kernels.judge_box(lp, self._data, np.ascontiguousarray(nodes), verdicts, exists)
         return verdicts, exists
 
     def settle(self, node: IntArray, slacks: IntArray) -> list[Crossing] | None:
         """The same questions in integers. A slack of the support only proposes a visit, as in floats."""
-        pattern, joined = node[: self.size], node[self.size :].view(np.uint8).sum()
-        exact, support = self.program.form.exact, np.flatnonzero(pattern)
-        (lo, hi), unit = integers(np.array([self.program.lo, self.program.hi]))
-        duals = np.column_stack([exact.c, -exact.rows(support).T * pattern[support].astype(object)]) * unit
-        one = np.eye(len(support) + 1, dtype=object)
-
-        def above(entry: int, sign: int, level: int) -> Array:
-            return sign * duals[entry] - level * exact.profile[entry] * one[0]
-
-        rows = [*one, *(above(j, int(node[j]), lo[j]) for j in support.tolist())]
-        rows += [above(j, -sign, -hi[j]) for j in range(self.size) for sign in ([int(node[j])] if node[j] else [1, -1])]
-
-        def can_leave(place: int) -> bool:
-            return interior_point(np.delete(np.delete(np.array(rows), place, axis=0), place, axis=1)) is not None
+        pattern = node[: self.size]
+        region = _ExactRegion(self.program, pattern)
+        joined = int(node[self.size]) & 255 if len(node) > self.size else 0  # an unsigned byte
+        earlier = np.count_nonzero(pattern[:joined])
+        if not region.has_point() or any(region.can_leave(place) for place in range(earlier)):
+            return None
 
         def leads_on(slack: int) -> bool:
-            j, side = entry_of(slack), side_of(slack)
-            return side > 0 if node[j] else interior_point(np.array([*rows, above(j, side, lo[j])])) is not None
+            entry, side = entry_of(slack), side_of(slack)
+            return side > 0 if pattern[entry] else region.can_join(entry, side)
 
-        if interior_point(np.array(rows)) is None or any(can_leave(1 + k) for k in range(sum(support < joined))):
-            return None
-        return [Crossing(slack, flipped(pattern, slack)) for slack in filter(leads_on, slacks.tolist())]
+        return [Crossing(slack, flipped(pattern, slack)) for slack in slacks.tolist() if leads_on(slack)]
+
+
+class _ExactRegion:
+    """A pattern's region of a box, as rows of integers that are positive on (1, x), where x is |z| on the support.
+
+    A given z is optimal for some weights in the box just if its dual u = c − Qz has lo < sign · u < hi on the support,
+    and |u| < hi off it.
+    """
+
+    def __init__(self, box: BoxProgram, pattern: IntArray) -> None:
+        exact = box.form.exact
+        support = np.flatnonzero(pattern)
+        limits, unit = integers(np.array([box.lo, box.hi]))
+        self._lo, self._hi = limits * exact.profile
+        self._duals = np.column_stack([exact.c, -exact.rows(support).T * pattern[support].astype(object)]) * unit
+        # The row 1 > 0 bounds the depth that the simplex method raises. Then row 1 + k says that xₖ > 0.
+        rows = list(np.eye(len(support) + 1, dtype=object))
+        rows += [self._above(j, int(pattern[j]), self._lo[j]) for j in support.tolist()]
+        for j, sign in enumerate(pattern.tolist()):
+            rows += [self._above(j, -side, -self._hi[j]) for side in ([sign] if sign else [1, -1])]
+        self._rows = np.array(rows)
+
+    def _above(self, entry: int, sign: int, level: int) -> BigIntArray:
+        """The row that says sign · u > level, for one entry of u."""
+        row = sign * self._duals[entry]
+        row[0] -= level
+        return row
+
+    def has_point(self) -> bool:
+        return interior_point(self._rows) is not None
+
+    def can_leave(self, place: int) -> bool:
+        """Whether the x in this place of the support can be 0, while all the other rows are positive."""
+        others = np.delete(self._rows, 1 + place, axis=0)
+        return interior_point(np.delete(others, 1 + place, axis=1)) is not None
+
+    def can_join(self, entry: int, sign: int) -> bool:
+        """Whether the dual of an entry off the support can reach a weight in the box, with this sign."""
+        return interior_point(np.vstack([self._rows, self._above(entry, sign, self._lo[entry])])) is not None

@@ -9,12 +9,11 @@ import math
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from pathtrace.arithmetic import matrices
-from pathtrace.arithmetic.arrays import Array, BoolArray, IntArray
+from pathtrace.arithmetic.arrays import BigIntArray, BoolArray, IntArray, RationalArray
 from pathtrace.arithmetic.rationals import fractions
 from pathtrace.engines.polyhedra.boxes import BoxExplorer, penalised_part
 from pathtrace.engines.polyhedra.hyperplanes import Hyperplanes
@@ -31,25 +30,23 @@ class BoxCount:
 
     def __init__(self, program: BoxProgram) -> None:
         self.box = penalised_part(program)
-        self.size, self._exact = self.box.form.size, self.box.form.exact
-        self._inner, self._hyperplanes = BoxExplorer(self.box), Hyperplanes(self._exact)
+        self.size = self.box.form.size
+        self._exact = self.box.form.exact
+        self._inner = BoxExplorer(self.box)
+        self._hyperplanes = Hyperplanes(self._exact)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         exact = self._exact
-        return _rebuilt, (
-            exact.rows(np.arange(self.size)),
-            exact.c,
-            exact.profile,
-            exact.unit,
-            self.box.lo,
-            self.box.hi,
-        )
+        Q = exact.rows(np.arange(self.size))
+        return _rebuilt, (Q, exact.c, exact.profile, exact.unit, self.box.lo, self.box.hi)
 
     @cached_property
     def _outer(self) -> BoxExplorer:
+        """The explorer of a box that reaches above the ball, in which |uⱼ| ≤ (|cⱼ| + √(Qⱼⱼ cᵀQ⁻¹c))/2."""
         exact = self._exact
         solved, scale = matrices.solve(exact.rows(np.arange(self.size)), exact.c[:, None])
-        diameters = [math.isqrt(q * (exact.c @ solved[:, 0]) // scale) + 1 for q in exact.diagonal]
+        energy = exact.c @ solved[:, 0]  # scale · cᵀQ⁻¹c
+        diameters = [math.isqrt(q * energy // scale) + 1 for q in exact.diagonal]
         heights = (abs(exact.c) + np.array(diameters, dtype=object)) * Fraction(1, 2) / exact.profile
         # Twice the height keeps the walls well clear of the duals, where floats would be in doubt.
         return BoxExplorer(replace(self.box, hi=np.where(self.box.hi >= heights, self.box.hi, 2 * heights)))
@@ -64,13 +61,15 @@ class BoxCount:
 
     def by_walking(self, run: Run) -> Counted:
         """The counts, from a walk that keeps the patterns but nothing else."""
-        walk(self._inner, tally := self.tally(), run)
+        tally = self.tally()
+        walk(self._inner, tally, run)
         return tally.counted()
 
     def shard(self, stack: IntArray, steps: int) -> tuple[Counted, IntArray]:
         """The counts from so many steps of reverse search, and the stack that is left."""
         tally = self.tally()
-        stack = reverse.search(self._outer, stack, tally if self.is_high else _Within(self._inner, tally), steps)
+        sink: Sink = tally if self.is_high else _Within(self._inner, tally)
+        stack = reverse.search(self._outer, stack, sink, steps)
         return tally.counted(), stack
 
 
@@ -81,11 +80,16 @@ class _Within:
         self.explorer, self.sink = explorer, sink
 
     def take(self, nodes: IntArray, is_region: BoolArray, contacts: list[Contacts]) -> None:
-        is_inside, inner_contacts, _ = reverse.joiners(self.explorer, patterns := nodes[is_region])
+        patterns = nodes[is_region]
+        is_inside, inner_contacts, _ = reverse.joiners(self.explorer, patterns)
         self.sink.take(patterns, is_inside, [inner_contacts])
 
 
-def _rebuilt(Q: Array, c: Array, profile: Array, unit: int, lo: Array, hi: Array) -> BoxCount:
+def _rebuilt(
+    Q: BigIntArray, c: BigIntArray, profile: BigIntArray, unit: int, lo: RationalArray, hi: RationalArray
+) -> BoxCount:
     size = len(c)
     form = Form(lambda: dense_form(Q, c, profile, unit), lambda: None, np.ones(size, dtype=bool), size, definite=True)
-    return BoxCount(BoxProgram(form, fractions(np.eye(size + 1, size, -1)), fractions(np.zeros(size + 1)), lo, hi))
+    own_weights = fractions(np.eye(size + 1, size, -1))
+    no_ridge = fractions(np.zeros(size + 1))
+    return BoxCount(BoxProgram(form, own_weights, no_ridge, lo, hi))

@@ -19,6 +19,8 @@ from pathtrace.programs.slacks import entry_of, side_of, slacks_of
 # These two only steer the search. It stays _DRIFT inside the bounds, beyond their errors, so that its own rounding
 # rarely spoils a certificate, and it takes no pivot that is less than _NOISE times its row.
 _DRIFT, _NOISE = 2.0**-38, 2.0**-40
+# The number of the question whether a region of a box has a point at all.
+_HAS_POINT = -1
 
 
 class Inequalities(NamedTuple):
@@ -32,7 +34,7 @@ class Inequalities(NamedTuple):
     lower: FloatArray
     upper: FloatArray
     margins: FloatArray  # how far inside its bounds the search keeps each variable
-    table: FloatArray
+    table: FloatArray  # table[j, i] is the slope of variable basic[i] in variable nonbasic[j]
     basic: IntArray
     nonbasic: IntArray
     values: FloatArray
@@ -42,9 +44,11 @@ class Inequalities(NamedTuple):
 
 def inequalities(height: int, width: int) -> Inequalities:
     """Room for so many rows and variables x."""
-    (offset, errors, growth, rows, work), (matrix, table) = np.empty((5, height)), np.empty((2, width, height))
+    offset, errors, growth, rows, work = np.empty((5, height))
+    matrix, table = np.empty((2, width, height))
     lower, upper, margins, values = np.empty((4, height + width))
-    reach, basic, nonbasic = np.empty(width), np.empty(height, np.uint32), np.empty(width, np.uint32)
+    reach = np.empty(width)
+    basic, nonbasic = np.empty(height, np.uint32), np.empty(width, np.uint32)
     return Inequalities(
         offset, matrix, errors, growth, reach, lower, upper, margins, table, basic, nonbasic, values, rows, work
     )
@@ -62,6 +66,7 @@ class RoundedBox(NamedTuple):
 
 @summation
 def _evaluate(offset: FloatArray, matrix: FloatArray, x: FloatArray, width: int, rows: FloatArray) -> None:
+    """rows = offset + matrix @ x."""
     for i in range(len(rows)):
         rows[i] = offset[i]
     for j in range(width):
@@ -71,6 +76,7 @@ def _evaluate(offset: FloatArray, matrix: FloatArray, x: FloatArray, width: int,
 
 @summation
 def _pivot(table: FloatArray, work: FloatArray, width: int, row: int, column: int, reciprocal: float) -> None:
+    """Exchange the variables of a row and a column, given the reciprocal of the entry that they share."""
     for i in range(len(work)):
         work[i] = table[column, i] * reciprocal
     for j in range(width):
@@ -85,19 +91,24 @@ def _pivot(table: FloatArray, work: FloatArray, width: int, row: int, column: in
 
 @step
 def _start(lp: Inequalities, width: int) -> None:
+    """Make the first tableau, with each x just above its lower bound."""
     for j in range(width):
-        lp.nonbasic[j], lp.values[j] = j, lp.lower[j] + lp.margins[j]
+        lp.nonbasic[j] = j
+        lp.values[j] = lp.lower[j] + lp.margins[j]
         for i in range(len(lp.offset)):
             lp.table[j, i] = lp.matrix[j, i]
     _evaluate(lp.offset, lp.matrix, lp.values, width, lp.rows)
     for i in range(len(lp.offset)):
-        lp.basic[i], lp.values[width + i] = width + i, lp.rows[i]
+        lp.basic[i] = width + i
+        lp.values[width + i] = lp.rows[i]
 
 
 @step
 def _is_inside(lp: Inequalities, width: int) -> bool:
+    """Whether the present x is strictly within all true bounds, by Lemma 5.1. It leaves r in `rows`."""
     _evaluate(lp.offset, lp.matrix, lp.values, width, lp.rows)
-    inside, mass = True, 0.0
+    inside = True
+    mass = 0.0
     for j in range(width):
         inside &= lp.lower[j] < lp.values[j] < lp.upper[j]
         mass += lp.values[j]
@@ -109,8 +120,13 @@ def _is_inside(lp: Inequalities, width: int) -> bool:
 
 @step
 def _is_refuted(lp: Inequalities, width: int, row: int, side: float, noise: float) -> bool:
-    """Whether y, read off a row of the tableau, has yᵀ(r − offset − matrix @ x) > 0 for all x and r within bounds."""
-    y, height = lp.work, len(lp.work)
+    """Whether y, read off a row of the tableau, has yᵀ(r − offset − matrix @ x) > 0 for all x and r within bounds.
+
+    That sum is 0 at any solution, so then there is none, whatever y is. Its least value is taken term by term, and must
+    exceed the errors of Lemma 5.2. `side` is 1 if the row's variable is stuck below its bounds, and −1 if above.
+    """
+    y = lp.work
+    height = len(y)
     for i in range(height):
         y[i] = 0.0
     if lp.basic[row] >= width:
@@ -134,45 +150,73 @@ def _is_refuted(lp: Inequalities, width: int, row: int, side: float, noise: floa
 
 
 @step
-def _search(lp: Inequalities, width: int) -> int:
-    """YES if a point lies strictly within all bounds, NO if none lies even on them, and otherwise DOUBT."""
-    table, values, lower, upper, margins, height = lp.table, lp.values, lp.lower, lp.upper, lp.margins, len(lp.work)
+def _move(lp: Inequalities, column: int, change: float) -> None:
+    """Change the variable of one column, and with it those of the rows."""
+    lp.values[lp.nonbasic[column]] += change
+    for i in range(len(lp.work)):
+        lp.values[lp.basic[i]] += lp.table[column, i] * change
+
+
+@step
+def _violated_row(lp: Inequalities, by_index: bool) -> tuple[int, float]:
+    """The row whose variable is furthest out of bounds, or has the least index, and the change that it needs.
+
+    The row is −1 if all are within their bounds.
+    """
+    row, best, need = -1, 0.0, 0.0
+    for i in range(len(lp.work)):
+        v = lp.basic[i]
+        short = lp.lower[v] + lp.margins[v] - lp.values[v]
+        over = lp.values[v] - lp.upper[v] + lp.margins[v]
+        if max(short, over) > 0.25 * lp.margins[v]:
+            merit = 1.0 / (v + 1) if by_index else max(short, over)
+            if merit > best:
+                row, best = i, merit
+                need = short if short > over else -over
+    return row, need
+
+
+@step
+def _helping_column(lp: Inequalities, width: int, row: int, need: float, noise: float, by_index: bool) -> int:
+    """Of the columns with room to move a row as it needs, that with the largest entry or the least index; or −1."""
+    column, best = -1, 0.0
     for j in range(width):
         v = lp.nonbasic[j]
-        change = min(max(values[v], lower[v] + margins[v]), upper[v] - margins[v]) - values[v]
+        entry = lp.table[j, row]
+        room = lp.upper[v] - lp.values[v] if (entry > 0) == (need > 0) else lp.values[v] - lp.lower[v]
+        if room > 1.5 * lp.margins[v] and abs(entry) > noise:
+            merit = 1.0 / (v + 1) if by_index else abs(entry)
+            if merit > best:
+                column, best = j, merit
+    return column
+
+
+@step
+def _search(lp: Inequalities, width: int) -> int:
+    """YES if a point lies strictly within all bounds, NO if none lies even on them, and otherwise DOUBT.
+
+    It starts from the tableau that the last question left, whose bounds were a little different.
+    """
+    for j in range(width):
+        v = lp.nonbasic[j]
+        within = min(max(lp.values[v], lp.lower[v] + lp.margins[v]), lp.upper[v] - lp.margins[v])
+        change = within - lp.values[v]
         if change != 0:
-            values[v] += change
-            for i in range(height):
-                values[lp.basic[i]] += table[j, i] * change
-    for attempt in range(12 * (height + width)):
-        by_index = attempt >= 2 * (height + width)  # Bland's rule, which cannot cycle
-        row, best, need = -1, 0.0, 0.0
-        for i in range(height):
-            v = lp.basic[i]
-            short, over = lower[v] + margins[v] - values[v], values[v] - upper[v] + margins[v]
-            if max(short, over) > 0.25 * margins[v]:
-                merit = 1.0 / (v + 1) if by_index else max(short, over)
-                if merit > best:
-                    row, best, need = i, merit, short if short > over else -over
+            _move(lp, j, change)
+    variables = len(lp.work) + width
+    for attempt in range(12 * variables):
+        by_index = attempt >= 2 * variables  # Bland's rule, which cannot cycle
+        row, need = _violated_row(lp, by_index)
         if row < 0:
             return YES if _is_inside(lp, width) else DOUBT
-        column, best, noise = -1, 0.0, 0.0
+        noise = 0.0
         for j in range(width):
-            noise = max(noise, _NOISE * abs(table[j, row]))
-        for j in range(width):
-            v, entry = lp.nonbasic[j], table[j, row]
-            room = upper[v] - values[v] if (entry > 0) == (need > 0) else values[v] - lower[v]
-            if room > 1.5 * margins[v] and abs(entry) > noise:
-                merit = 1.0 / (v + 1) if by_index else abs(entry)
-                if merit > best:
-                    column, best = j, merit
+            noise = max(noise, _NOISE * abs(lp.table[j, row]))
+        column = _helping_column(lp, width, row, need, noise, by_index)
         if column < 0:
             return NO if _is_refuted(lp, width, row, 1.0 if need > 0 else -1.0, noise) else DOUBT
-        change = need / table[column, row]
-        values[lp.nonbasic[column]] += change
-        for i in range(height):
-            values[lp.basic[i]] += table[column, i] * change
-        _pivot(table, lp.work, width, row, column, 1.0 / table[column, row])
+        _move(lp, column, need / lp.table[column, row])
+        _pivot(lp.table, lp.work, width, row, column, 1.0 / lp.table[column, row])
         lp.basic[row], lp.nonbasic[column] = lp.nonbasic[column], lp.basic[row]
     return DOUBT
 
@@ -199,20 +243,27 @@ def _load_region(lp: Inequalities, box: RoundedBox, node: IntArray) -> tuple[int
 
     The error covers that of setting any one negligible x to 0, as no entry of Q is above 1.
     """
-    size, width, mass = len(box.c), 0, 1.0
+    size = len(box.c)
+    width = 0
+    mass = 1.0
     for j in range(size):
         if node[j] != 0:
-            lp.reach[width], mass = box.reach[j], mass + box.reach[j]
+            lp.reach[width] = box.reach[j]
+            mass += box.reach[j]
             for i in range(size):
                 lp.matrix[width, i] = -node[j] * box.Q[j, i]
             width += 1
-    growth, negligible = coefficient_error(0.0, size), _DRIFT * mass
+    negligible = _DRIFT * mass
+    growth = coefficient_error(0.0, size)
     constant = coefficient_error(negligible, size)
     error = row_error(constant, growth, mass)
     for j in range(width):
-        lp.lower[j], lp.upper[j], lp.margins[j] = 0.0, np.inf, negligible / 2
+        lp.lower[j], lp.upper[j] = 0.0, np.inf
+        lp.margins[j] = negligible / 2
     for i in range(size):
-        lp.offset[i], lp.errors[i], lp.growth[i], lp.margins[width + i] = box.c[i], constant, growth, 2 * error
+        lp.offset[i] = box.c[i]
+        lp.errors[i], lp.growth[i] = constant, growth
+        lp.margins[width + i] = 2 * error
         lp.lower[width + i] = box.lo[i] if node[i] > 0 else -box.hi[i]
         lp.upper[width + i] = -box.lo[i] if node[i] < 0 else box.hi[i]
     _start(lp, width)
@@ -223,9 +274,14 @@ def _load_region(lp: Inequalities, box: RoundedBox, node: IntArray) -> tuple[int
 def _read_point(
     lp: Inequalities, box: RoundedBox, node: IntArray, error: float, negligible: float, verdicts: IntArray
 ) -> int:
-    """Note each entry that can join at the point just found, and return the first that can leave there."""
-    size, place = len(box.c), 0
-    leaver, is_tree = size, len(node) > size
+    """Note each entry that can join at the point just found, and return the first that can leave there.
+
+    If none can leave, that is the number of entries. One point often answers many questions, and saves their searches.
+    """
+    size = len(box.c)
+    is_tree = len(node) > size
+    leaver = size
+    place = 0
     for i in range(size):
         if node[i] != 0:
             if leaver == size and lp.values[place] <= negligible:
@@ -239,6 +295,19 @@ def _read_point(
     return leaver
 
 
+@step
+def _pose(lp: Inequalities, box: RoundedBox, question: int, variable: int, negligible: float) -> None:
+    """Narrow the bounds of one variable, so that there is a point just if the answer to the question is yes."""
+    if question < _HAS_POINT:
+        lp.upper[variable] = negligible
+    elif question > _HAS_POINT:
+        j = entry_of(question)
+        if side_of(question) > 0:
+            lp.lower[variable], lp.upper[variable] = box.lo[j], box.hi[j]
+        else:
+            lp.lower[variable], lp.upper[variable] = -box.hi[j], -box.lo[j]
+
+
 @kernel(work=lambda lp, box, nodes, verdicts, exists: 2 * verdicts.size * lp.matrix.size)
 def judge_box(lp: Inequalities, box: RoundedBox, nodes: IntArray, verdicts: IntArray, exists: IntArray) -> None:
     """Judge patterns over a box of weights, where x is |z| on the support and r is the dual u.
@@ -246,41 +315,70 @@ def judge_box(lp: Inequalities, box: RoundedBox, nodes: IntArray, verdicts: IntA
     The region is x > 0, with sign · u in (lo, hi) on the support and |u| < hi off it. Entry j can join it with
     sign σ just if σuⱼ can also exceed loⱼ, and can leave just if its x can be 0. A node of a tree is refused if an
     entry before the one that has joined can leave.
+
+    The questions are numbered, so that the search is compiled into one loop and not three. Those below `_HAS_POINT`
+    ask whether each earlier entry can leave, and question s ≥ 0 whether an entry can join across slack s.
     """
     size = len(box.c)
     for item in range(len(nodes)):
-        node, verdict, earlier = nodes[item], verdicts[item], 0
-        joined = int(node[size]) & 255 if len(node) > size else 0
+        node, verdict = nodes[item], verdicts[item]
+        joined = int(node[size]) & 255 if len(node) > size else 0  # an unsigned byte
+        earlier = 0
         for i in range(joined):
             earlier += node[i] != 0
         for s in range(2 * size):
-            verdict[s] = DOUBT if node[entry_of(s)] == 0 else VISIT * (side_of(s) > 0)
+            if node[entry_of(s)] == 0:
+                verdict[s] = DOUBT
+            else:
+                verdict[s] = VISIT if side_of(s) > 0 else NO
         width, error, negligible = _load_region(lp, box, node)
         exists[item] = YES
-        # The questions are whether each earlier entry can leave, whether there is a point at all, and each slack.
-        for question in range(-earlier - 1, 2 * size):
-            if question >= 0 and verdict[question] != DOUBT:
+        first_question = _HAS_POINT - earlier
+        for question in range(first_question, 2 * size):
+            is_slack = question > _HAS_POINT
+            if is_slack and verdict[question] != DOUBT:
                 continue
-            j = max(entry_of(question), 0)
-            v = question + earlier + 1 if question < -1 else width + j
-            limits = lp.lower[v], lp.upper[v]
-            if question < -1:
-                lp.upper[v] = negligible
-            elif question >= 0:
-                lp.lower[v], lp.upper[v] = (-box.hi[j], -box.lo[j]) if side_of(question) < 0 else (box.lo[j], box.hi[j])
+            variable = width + entry_of(question) if is_slack else question - first_question
+            bounds = lp.lower[variable], lp.upper[variable]
+            _pose(lp, box, question, variable, negligible)
             outcome = _decide(lp, width)
-            lp.lower[v], lp.upper[v] = limits
+            lp.lower[variable], lp.upper[variable] = bounds
             leaver = _read_point(lp, box, node, error, negligible, verdict) if outcome == YES else size
-            if leaver < joined or (question == -1 and outcome == NO):
+            if leaver < joined or (question == _HAS_POINT and outcome == NO):
                 exists[item] = NO
-            elif question < 0 and outcome == DOUBT:
+            elif not is_slack and outcome == DOUBT:
                 exists[item] = DOUBT
-            elif question >= 0 and verdict[question] == DOUBT:
+            elif is_slack and verdict[question] == DOUBT:
                 verdict[question] = outcome
             if exists[item] != YES:
                 for s in range(2 * size):
                     verdict[s] = exists[item]
                 break
+
+
+@step
+def _load_slacks(lp: Inequalities, slacks: FloatArray, errors: FloatArray) -> None:
+    """Set up a region of the unit cube. Each row is scaled so that no coefficient is above 1, as Lemma 5.1 needs."""
+    width = slacks.shape[1] - 1
+    for j in range(width):
+        lp.lower[j], lp.upper[j] = 0.0, 1.0
+        lp.reach[j] = 1.0
+        lp.margins[j] = _DRIFT
+    for i in range(len(slacks)):
+        size = abs(slacks[i, 0]) + errors[i, 0]
+        growth = 0.0
+        for j in range(1, width + 1):
+            size += abs(slacks[i, j])
+            growth = max(growth, errors[i, j])
+        scale = 1.0 / (size + growth)
+        lp.offset[i] = slacks[i, 0] * scale
+        for j in range(width):
+            lp.matrix[j, i] = slacks[i, j + 1] * scale + 0 * errors[i, j + 1]  # keeps a NaN
+        lp.errors[i] = coefficient_error(errors[i, 0] * scale, width)
+        lp.growth[i] = coefficient_error(growth * scale, width)
+        lp.lower[width + i], lp.upper[width + i] = 0.0, np.inf
+        lp.margins[width + i] = 2 * lp.errors[i] + _DRIFT
+    _start(lp, width)
 
 
 @kernel(work=lambda lp, slacks, errors, verdicts, exists: 10 * verdicts.size * lp.matrix.size)
@@ -291,20 +389,7 @@ def judge_slice(lp: Inequalities, slacks: FloatArray, errors: FloatArray, verdic
     """
     height, width = slacks.shape[1], slacks.shape[2] - 1
     for item in range(len(slacks)):
-        for j in range(width):
-            lp.lower[j], lp.upper[j], lp.reach[j], lp.margins[j] = 0.0, 1.0, 1.0, _DRIFT
-        for i in range(height):
-            size, growth = abs(slacks[item, i, 0]) + errors[item, i, 0], 0.0
-            for j in range(1, width + 1):
-                size, growth = size + abs(slacks[item, i, j]), max(growth, errors[item, i, j])
-            scale = 1.0 / (size + growth)
-            lp.offset[i], lp.lower[width + i], lp.upper[width + i] = slacks[item, i, 0] * scale, 0.0, np.inf
-            for j in range(width):
-                lp.matrix[j, i] = slacks[item, i, j + 1] * scale + 0 * errors[item, i, j + 1]  # keeps a NaN
-            lp.errors[i] = coefficient_error(errors[item, i, 0] * scale, width)
-            lp.growth[i] = coefficient_error(growth * scale, width)
-            lp.margins[width + i] = 2 * lp.errors[i] + _DRIFT
-        _start(lp, width)
+        _load_slacks(lp, slacks[item], errors[item])
         exists[item] = YES if _decide(lp, width) == YES else DOUBT
         for s in range(height):
             verdicts[item, s] = DOUBT

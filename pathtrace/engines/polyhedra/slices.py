@@ -22,8 +22,11 @@ def trace_slice(program: BoxProgram, run: Run) -> Cells:
 
 
 class SliceExplorer(Explorer):
+    """A node is a pattern. Its slacks are affine on the unit cube, and a linear program tells which are facets."""
+
     def __init__(self, program: BoxProgram) -> None:
-        self.program, self.size = program, program.form.size
+        self.program = program
+        self.size = program.form.size
         self.batch = min(512, batch_size(program, 2 * program.dimension + 2))
 
     @cached_property
