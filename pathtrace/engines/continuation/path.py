@@ -1,7 +1,7 @@
 """Continuation of the group lasso along a segment of weights, in floats.
 
-Each group has a margin, which vanishes where the group turns on or off: its radius while it is active, and
-α_g − ‖v_g‖ while it is not. Between knots the margins are analytic. A step is accepted when the cubic through their
+Each group has a slack, which vanishes where the group turns on or off: its radius while it is active, and
+α_g − ‖v_g‖ while it is not. Between knots the slacks are analytic. A step is accepted when the cubic through their
 values and slopes stays clear of zero by more than its estimated error. A knot is bracketed by Newton's method.
 """
 
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.engines.continuation.solver import GroupForm, Iterate, minimise
 from pathtrace.errors import PathtraceError
 
@@ -22,7 +22,7 @@ Pattern = tuple[int, ...]
 RESOLUTION = 2.0**-30
 # Where a weight reaches zero, θ is a limit from inside. It is taken at this share of the segment from the end.
 _RIM, _SINGULAR_RIM = 2.0**-40, 2.0**-24
-_WIDEST_BLUR = 2.0**-16
+_MOST_ERROR = 2.0**-16
 _LARGEST_RATIO = 3.0
 _NEWTON_TRIES = 6
 _SOLVES_A_GROUP = 2000
@@ -37,21 +37,23 @@ class GroupPath:
 
 
 @dataclass(frozen=True, eq=False)
-class _Station:
+class _Solved:
+    """The minimiser at one t, with the slacks of its groups and the derivatives in t of those and of the radii."""
+
     t: float
     point: Iterate
     pattern: Pattern
-    margins: Array
-    slopes: Array
-    radius_slopes: Array
+    slacks: FloatArray
+    slopes: FloatArray
+    radius_slopes: FloatArray
 
 
-class _Turn(NamedTuple):
-    """`pattern` holds from t on. Turns whose blurs overlap are one knot."""
+class _Change(NamedTuple):
+    """`pattern` holds from t on. `error` is an estimate for t, and changes within their errors are one knot."""
 
     t: float
     pattern: Pattern
-    blur: float
+    error: float
 
 
 def rim(full_rank: bool) -> float:
@@ -59,73 +61,88 @@ def rim(full_rank: bool) -> float:
     return _RIM if full_rank else _SINGULAR_RIM
 
 
-def follow(form: GroupForm, start: Array, end: Array, rim: float) -> GroupPath:
+def follow(form: GroupForm, start: FloatArray, end: FloatArray, rim: float) -> GroupPath:
     """The active groups along start + t (end − start). A group whose weight is zero throughout is reported as 0."""
-    walk = _Walk(form, start, end)
-    first = walk.station(rim if np.any((start == 0) & (end > 0)) else 0.0)
-    last = walk.station(1 - rim if np.any((end == 0) & (start > 0)) else 1.0)
-    turns = [walk.turn(first, first), *walk.turns(first, last), walk.turn(last, last)]
-    pieces = [turn for turn, after in pairwise(turns) if after.t - turn.t > turn.blur + after.blur] or turns[:1]
-    knots = [turn for before, turn in pairwise(pieces) if turn.pattern != before.pattern]
-    return GroupPath((0.0, *(turn.t for turn in knots), 1.0), tuple(turn.pattern for turn in (pieces[0], *knots)))
+    segment = _Segment(form, start, end)
+    first = segment.solve(rim if np.any((start == 0) & (end > 0)) else 0.0)
+    last = segment.solve(1 - rim if np.any((end == 0) & (start > 0)) else 1.0)
+    changes = [segment.change(first, first), *segment.changes(first, last), segment.change(last, last)]
+    # A change starts a piece only if the next is clearly later.
+    starts = [one for one, after in pairwise(changes) if after.t - one.t > one.error + after.error] or changes[:1]
+    knots = [one for before, one in pairwise(starts) if one.pattern != before.pattern]
+    breaks = (0.0, *(knot.t for knot in knots), 1.0)
+    patterns = (starts[0].pattern, *(knot.pattern for knot in knots))
+    return GroupPath(breaks, patterns)
 
 
-class _Walk:
-    def __init__(self, form: GroupForm, start: Array, end: Array) -> None:
-        self._form, self._start, self._end, self._change = form, start, end, end - start
+class _Segment:
+    """The weights start + t (end − start), with a budget of solves."""
+
+    def __init__(self, form: GroupForm, start: FloatArray, end: FloatArray) -> None:
+        self._form = form
+        self._start, self._end = start, end
+        self._direction = end - start
         self._moving = start != end
         self._solves_left = _SOLVES_A_GROUP * len(start)
 
-    def turns(self, first: _Station, last: _Station) -> Iterator[_Turn]:
-        """Each change of the active groups, in order."""
-        left, ahead, tries = first, [last], 0
+    def changes(self, first: _Solved, last: _Solved) -> Iterator[_Change]:
+        """Each change of the active groups, in order.
+
+        All is known up to `left`, and `ahead` is a stack of later points, with the nearest on top. The gap to that one
+        is passed if it is clear or too narrow to matter, and is otherwise cut. Where the patterns differ, the cut is at
+        Newton's estimate of the knot, but every few tries in the middle, so that the gap must close.
+        """
+        left = first
+        ahead = [last]
+        tries = 0
         while ahead:
             right = ahead[-1]
             differ = left.pattern != right.pattern
             if right.t - left.t <= self.resolution(left.t) or (not differ and _is_clear(left, right)):
                 if differ:
-                    yield self.turn(left, right)
+                    yield self.change(left, right)
                     tries = 0
                 left = ahead.pop()
                 continue
             t = self._middle(left, right)
-            if differ and (tries := tries + 1) % _NEWTON_TRIES:
+            tries += differ
+            if differ and tries % _NEWTON_TRIES:
                 # A step of at least half the resolution passes the knot at last, and so closes the bracket.
                 least = self.resolution(left.t) / 2
                 t = min(max(_estimate(left, right, default=t), left.t + least), right.t - least)
-            ahead.append(self.station(t, near=left if t - left.t <= right.t - t else right))
+            ahead.append(self.solve(t, near=left if t - left.t <= right.t - t else right))
 
-    def turn(self, left: _Station, right: _Station) -> _Turn:
-        """The change between two close stations. Its place is unsure for as long as a radius takes to outgrow noise."""
+    def change(self, left: _Solved, right: _Solved) -> _Change:
+        """The change between two close points. Its place is unsure for as long as a radius takes to outgrow noise."""
         turning = left.point.active != right.point.active
         speeds = np.abs(np.where(left.point.active, left.slopes, right.slopes))[turning]
         noise = 2 * left.point.noise[turning]
-        blur = np.max(noise / np.maximum(speeds, noise / _WIDEST_BLUR), initial=self.resolution(left.t))
-        return _Turn(_estimate(left, right, default=left.t), right.pattern, float(blur))
+        error = np.max(noise / np.maximum(speeds, noise / _MOST_ERROR), initial=self.resolution(left.t))
+        return _Change(_estimate(left, right, default=left.t), right.pattern, float(error))
 
-    def station(self, t: float, near: _Station | None = None) -> _Station:
-        """The minimiser at t, with its margins and their slopes."""
+    def solve(self, t: float, near: _Solved | None = None) -> _Solved:
+        """The minimiser at t, with its slacks and their slopes."""
         self._solves_left -= 1
         if self._solves_left < 0:
             raise PathtraceError("rounding errors hide where the active groups change: standardize the columns")
         guess = None if near is None else np.maximum(near.point.radii + (t - near.t) * near.radius_slopes, 0.0)
         form = self._form
         point = minimise(form, self._alpha(t), guess)
-        radii, v = point.slopes(self._change)
-        lengths = (point.v * v) @ form.members / np.where(point.lengths > 0, point.lengths, 1.0)
-        margins = np.where(point.active, form.curvatures * point.radii, point.alpha - point.lengths)
-        slopes = np.where(point.active, form.curvatures * radii, self._change - lengths)
-        return _Station(t, point, tuple(point.active.astype(int).tolist()), margins, slopes, radii)
+        radius_slopes, v_slopes = point.slopes(self._direction)
+        length_slopes = (point.v * v_slopes) @ form.members / np.where(point.lengths > 0, point.lengths, 1.0)
+        slacks = np.where(point.active, form.curvatures * point.radii, point.alpha - point.lengths)
+        slopes = np.where(point.active, form.curvatures * radius_slopes, self._direction - length_slopes)
+        return _Solved(t, point, tuple(point.active.astype(int).tolist()), slacks, slopes, radius_slopes)
 
     def resolution(self, t: float) -> float:
         """The distance from t within which knots are not told apart."""
-        reach = np.min(self._alpha(t)[self._moving] / np.abs(self._change[self._moving]), initial=1.0)
+        reach = np.min(self._alpha(t)[self._moving] / np.abs(self._direction[self._moving]), initial=1.0)
         return float(max(RESOLUTION * reach, 8 * np.spacing(t)))
 
-    def _alpha(self, t: float) -> Array:
+    def _alpha(self, t: float) -> FloatArray:
         return (1 - t) * self._start + t * self._end
 
-    def _middle(self, left: _Station, right: _Station) -> float:
+    def _middle(self, left: _Solved, right: _Solved) -> float:
         """The t at which the weight that changes by the largest factor is halfway there, on a logarithmic scale."""
         ratios = _ratios(left, right)
         share = 1 / (1 + np.sqrt(ratios[np.argmax(np.abs(np.log(ratios)))]))
@@ -133,29 +150,30 @@ class _Walk:
         return float(min(left.t + step, np.nextafter(right.t, 0)))
 
 
-def _ratios(left: _Station, right: _Station) -> Array:
+def _ratios(left: _Solved, right: _Solved) -> FloatArray:
+    """The factor by which each weight changes between two points."""
     penalised = left.point.penalised
     return right.point.alpha[penalised] / left.point.alpha[penalised]
 
 
-def _is_clear(left: _Station, right: _Station) -> bool:
-    """Whether no margin vanishes between two stations. A cubic lies within the hull of its four control points."""
+def _is_clear(left: _Solved, right: _Solved) -> bool:
+    """Whether no slack vanishes between two points. A cubic lies within the hull of its four control points."""
     if np.abs(np.log(_ratios(left, right))).max() > np.log(_LARGEST_RATIO):
         return False
     width = right.t - left.t
-    error = np.abs(right.margins - left.margins - width * (left.slopes + right.slopes) / 2)
-    controls = np.minimum(left.margins + width * left.slopes / 3, right.margins - width * right.slopes / 3)
+    error = np.abs(right.slacks - left.slacks - width * (left.slopes + right.slopes) / 2)
+    controls = np.minimum(left.slacks + width * left.slopes / 3, right.slacks - width * right.slopes / 3)
     noise = 4 * np.maximum(left.point.noise, right.point.noise)
     return bool(np.all((controls - error >= -noise)[left.point.penalised]))
 
 
-def _estimate(left: _Station, right: _Station, default: float) -> float:
-    """Newton's estimate of a knot between two stations, from whichever margin is nearest to vanishing."""
+def _estimate(left: _Solved, right: _Solved, default: float) -> float:
+    """Newton's estimate of a knot between two points, from whichever slack is nearest to vanishing."""
     turning = left.point.active != right.point.active
     estimates = []
-    for station, sense in ((left, 1), (right, -1)):
-        closing = turning & (sense * station.slopes < 0)
-        distance = np.min(np.maximum(station.margins[closing], 0) / np.abs(station.slopes[closing]), initial=np.inf)
-        estimates.append((distance, station.t + sense * distance))
+    for end, sense in ((left, 1), (right, -1)):
+        closing = turning & (sense * end.slopes < 0)
+        distance = np.min(np.maximum(end.slacks[closing], 0) / np.abs(end.slopes[closing]), initial=np.inf)
+        estimates.append((distance, end.t + sense * distance))
     distance, t = min(estimates)
     return float(t) if distance <= right.t - left.t else default

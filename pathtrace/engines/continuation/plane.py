@@ -10,10 +10,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.engines.continuation.path import GroupPath, Pattern
 
 RESOLUTION = 2.0**-10
@@ -24,31 +25,40 @@ _OUTSIDE: Pattern = ()
 _BEYOND = GroupPath((0.0, 1.0), (_OUTSIDE,))
 
 Point = tuple[float, float]
-Edge = tuple[Point, Point, Pattern, Pattern]  # from, to, and the patterns on its left and its right
+
+
+class _Edge(NamedTuple):
+    """A straight part of an outline, and the patterns on its left and its right."""
+
+    start: Point
+    end: Point
+    left: Pattern
+    right: Pattern
 
 
 @dataclass(frozen=True)
-class Patch:
+class MappedRegion:
     """One region: a point in it, the patterns beside it, and outlines that have it on their left."""
 
     pattern: Pattern
     point: Point
     neighbors: frozenset[Pattern]
-    outlines: tuple[Array, ...]
+    outlines: tuple[FloatArray, ...]
 
 
 @dataclass(frozen=True)
-class PatchMap:
+class GroupMap:
     """The regions, in the order of their patterns, and for each group the polylines along which it turns on."""
 
-    patches: tuple[Patch, ...]
-    frontiers: tuple[tuple[Array, ...], ...]
+    patches: tuple[MappedRegion, ...]
+    frontiers: tuple[tuple[FloatArray, ...], ...]
 
 
-def chart(row_at: Callable[[float], GroupPath], column_at: Callable[[float], GroupPath]) -> PatchMap:
+def chart(row_at: Callable[[float], GroupPath], column_at: Callable[[float], GroupPath]) -> GroupMap:
     """The map, given the path along any row and any column."""
     levels = np.linspace(_FIRST, _LAST, _LINES).tolist()
-    rows, columns = {y: row_at(y) for y in levels}, [column_at(x) for x in levels]
+    rows = {y: row_at(y) for y in levels}
+    columns = [column_at(x) for x in levels]
     for low, high in pairwise(levels):
         _refine(rows, low, high, row_at)
     for column in columns:
@@ -57,14 +67,16 @@ def chart(row_at: Callable[[float], GroupPath], column_at: Callable[[float], Gro
     rows = dict(sorted(rows.items()))
     edges = list(_edges(rows))
     pairs = _adjacent(edges, [*rows.values(), *columns])
-    patches = tuple(
-        Patch(pattern, point, frozenset(b for a, b in pairs if a == pattern), _outlines(edges, pattern))
-        for pattern, point in sorted(_central_points(rows).items())
-    )
-    return PatchMap(patches, tuple(_frontier(edges, group) for group in range(len(patches[0].pattern))))
+    regions = []
+    for pattern, point in sorted(_central_points(rows).items()):
+        neighbors = frozenset(other for one, other in pairs if one == pattern)
+        regions.append(MappedRegion(pattern, point, neighbors, _outlines(edges, pattern)))
+    groups = range(len(regions[0].pattern))
+    return GroupMap(tuple(regions), tuple(_group_boundary(edges, group) for group in groups))
 
 
 def _refine(rows: dict[float, GroupPath], low: float, high: float, row_at: Callable[[float], GroupPath]) -> None:
+    """Add rows between two that are there, until the boundaries between each pair are straight or short."""
     if high - low <= RESOLUTION:
         return
     middle = (low + high) / 2
@@ -75,6 +87,7 @@ def _refine(rows: dict[float, GroupPath], low: float, high: float, row_at: Calla
 
 
 def _is_straight(lower: GroupPath, middle: GroupPath, upper: GroupPath, height: float) -> bool:
+    """Whether three rows meet the same regions, and each middle knot is near the line through the outer two."""
     if not lower.patterns == middle.patterns == upper.patterns:
         return False
     below, between, above = (np.array(row.breaks) for row in (lower, middle, upper))
@@ -85,16 +98,18 @@ def _is_straight(lower: GroupPath, middle: GroupPath, upper: GroupPath, height: 
 def _cross(rows: dict[float, GroupPath], low: float, high: float, row_at: Callable[[float], GroupPath]) -> None:
     """Make sure that some row lies between two heights."""
     heights = sorted(rows)
-    if low < high and (above := bisect_left(heights, low)) == bisect_right(heights, high):
+    above = bisect_left(heights, low)
+    if low < high and above == bisect_right(heights, high):
         middle = (low + high) / 2
         rows[middle] = row_at(middle)
         _refine(rows, heights[above - 1], middle, row_at)
         _refine(rows, middle, heights[above], row_at)
 
 
-def _edges(rows: dict[float, GroupPath]) -> Iterator[Edge]:
+def _edges(rows: dict[float, GroupPath]) -> Iterator[_Edge]:
     """Join the knots of like rows. Unlike rows, which are close together, each extend halfway to the other."""
-    paths, heights = list(rows.values()), [0.0, *list(rows)[1:-1], 1.0]
+    paths = list(rows.values())
+    heights = [0.0, *list(rows)[1:-1], 1.0]  # the outermost rows stand for the walls
     yield from _level_edges(_BEYOND, paths[0], 0.0)
     for (lower, upper), (low, high) in zip(pairwise(paths), pairwise(heights), strict=True):
         if lower.patterns == upper.patterns:
@@ -107,47 +122,64 @@ def _edges(rows: dict[float, GroupPath]) -> Iterator[Edge]:
     yield from _level_edges(paths[-1], _BEYOND, 1.0)
 
 
-def _rising_edges(lower: GroupPath, upper: GroupPath, low: float, high: float) -> Iterator[Edge]:
+def _rising_edges(lower: GroupPath, upper: GroupPath, low: float, high: float) -> Iterator[_Edge]:
     sides = pairwise((_OUTSIDE, *lower.patterns, _OUTSIDE))
     for start, end, (left, right) in zip(lower.breaks, upper.breaks, sides, strict=True):
-        yield (start, low), (end, high), left, right
+        yield _Edge((start, low), (end, high), left, right)
 
 
-def _level_edges(lower: GroupPath, upper: GroupPath, y: float) -> Iterator[Edge]:
+def _level_edges(lower: GroupPath, upper: GroupPath, y: float) -> Iterator[_Edge]:
     for start, end in pairwise(sorted({*lower.breaks, *upper.breaks})):
         below, above = (row.patterns[bisect_right(row.breaks, start) - 1] for row in (lower, upper))
         if below != above:
-            yield (start, y), (end, y), above, below
+            yield _Edge((start, y), (end, y), above, below)
 
 
-def _adjacent(edges: Sequence[Edge], lines: Sequence[GroupPath]) -> set[tuple[Pattern, Pattern]]:
+def _adjacent(edges: Sequence[_Edge], lines: Sequence[GroupPath]) -> set[tuple[Pattern, Pattern]]:
     """An edge between unlike rows may join regions that only touch at a vertex. Those differ in several groups."""
     pairs = {pair for line in lines for pair in pairwise(line.patterns)}
-    pairs |= {(a, b) for _, _, a, b in edges if a and b and np.count_nonzero(np.not_equal(a, b)) == 1}
+    for edge in edges:
+        if _is_inner(edge) and np.count_nonzero(np.not_equal(edge.left, edge.right)) == 1:
+            pairs.add((edge.left, edge.right))
     return pairs | {(b, a) for a, b in pairs}
 
 
-def _outlines(edges: Sequence[Edge], pattern: Pattern) -> tuple[Array, ...]:
+def _is_inner(edge: _Edge) -> bool:
+    return _OUTSIDE not in (edge.left, edge.right)
+
+
+def _outlines(edges: Sequence[_Edge], pattern: Pattern) -> tuple[FloatArray, ...]:
     """One outline a part. A region with a hole is cut open, so that filling its one outline leaves the hole empty."""
-    loops = _rims(edges, lambda other: other == pattern)
-    if all(x[:-1] @ y[1:] >= y[:-1] @ x[1:] for x, y in ((loop - loop[0]).T for loop in loops)):
+    loops = _polylines(edges, lambda other: other == pattern)
+    if all(map(_is_anticlockwise, loops)):
         return tuple(loop[:-1] for loop in loops)
-    return (np.vstack([part for loop in loops for part in (loop, loops[0][:1])])[:-1],)
+    origin = loops[0][:1]
+    joined = np.vstack([part for loop in loops for part in (loop, origin)])
+    return (joined[:-1],)
 
 
-def _frontier(edges: Sequence[Edge], group: int) -> tuple[Array, ...]:
-    return _rims([edge for edge in edges if _OUTSIDE not in edge[2:]], lambda pattern: pattern[group] == 1)
+def _is_anticlockwise(loop: FloatArray) -> bool:
+    """By the sign of the shoelace formula. The outline of a hole is not."""
+    x, y = (loop - loop[0]).T
+    return bool(x[:-1] @ y[1:] >= y[:-1] @ x[1:])
 
 
-def _rims(edges: Sequence[Edge], is_inside: Callable[[Pattern], bool]) -> tuple[Array, ...]:
+def _group_boundary(edges: Sequence[_Edge], group: int) -> tuple[FloatArray, ...]:
+    """The polylines along which a group turns on, which leave out the walls."""
+    return _polylines([edge for edge in edges if _is_inner(edge)], lambda pattern: pattern[group] == 1)
+
+
+def _polylines(edges: Sequence[_Edge], is_inside: Callable[[Pattern], bool]) -> tuple[FloatArray, ...]:
     """The edges with the inside on just one side, joined into polylines that have it on their left."""
-    onward, arrivals = defaultdict(list), set()
+    onward = defaultdict(list)
+    arrivals = set()
     for start, end, left, right in edges:
         if is_inside(left) != is_inside(right):
             start, end = (start, end) if is_inside(left) else (end, start)
             onward[start].append(end)
             arrivals.add(end)
     lines = []
+    # Open lines come first, from the points at which nothing arrives. What is left is loops.
     for first in sorted(onward, key=lambda point: (point in arrivals, point)):
         line = [first]
         while onward[line[-1]]:
@@ -159,12 +191,13 @@ def _rims(edges: Sequence[Edge], is_inside: Callable[[Pattern], bool]) -> tuple[
 
 def _central_points(rows: dict[float, GroupPath]) -> dict[Pattern, Point]:
     """For each pattern, the middle of a piece on the row that halves its area."""
-    pieces = defaultdict(list)
+    middles, areas = defaultdict(list), defaultdict(list)
     for (y, row), height in zip(rows.items(), np.gradient(list(rows)), strict=True):
         for pattern, (start, end) in zip(row.patterns, pairwise(row.breaks), strict=True):
-            pieces[pattern].append(((start + end) / 2, y, (end - start) * height))
+            middles[pattern].append(((start + end) / 2, y))
+            areas[pattern].append((end - start) * height)
     points = {}
-    for pattern, found in pieces.items():
-        areas = np.cumsum([area for _, _, area in found])
-        points[pattern] = found[int(np.searchsorted(areas, areas[-1] / 2))][:2]
+    for pattern, found in middles.items():
+        totals = np.cumsum(areas[pattern])
+        points[pattern] = found[int(np.searchsorted(totals, totals[-1] / 2))]
     return points

@@ -7,8 +7,8 @@ from pathtrace.engines.continuation.path import GroupPath
 from pathtrace.engines.continuation.plane import RESOLUTION, chart
 
 
-def area(patch):
-    return sum(x @ np.roll(y, -1) - y @ np.roll(x, -1) for x, y in (outline.T for outline in patch.outlines)) / 2
+def area(region):
+    return sum(x @ np.roll(y, -1) - y @ np.roll(x, -1) for x, y in (outline.T for outline in region.outlines)) / 2
 
 
 def test_an_island_leaves_a_hole():
@@ -26,11 +26,11 @@ def test_an_island_leaves_a_hole():
     assert area(sea) + area(island) == pytest.approx(1)
 
 
-def test_columns_find_a_band_between_the_rows():
+def test_columns_find_a_strip_between_the_rows():
     breaks, patterns = (0.0, 0.3001, 0.3002, 1.0), ((0,), (1,), (0,))
-    patches = chart(
+    regions = chart(
         lambda y: GroupPath((0.0, 1.0), (patterns[np.searchsorted(breaks, y) - 1],)),
         lambda x: GroupPath(breaks, patterns),
     ).patches
-    assert [(patch.pattern, patch.neighbors) for patch in patches] == [((0,), {(1,)}), ((1,), {(0,)})]
-    assert 0.3001 < patches[1].point[1] < 0.3002
+    assert [(region.pattern, region.neighbors) for region in regions] == [((0,), {(1,)}), ((1,), {(0,)})]
+    assert 0.3001 < regions[1].point[1] < 0.3002
