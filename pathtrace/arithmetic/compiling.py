@@ -14,6 +14,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from functools import cached_property, update_wrapper
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -21,14 +22,14 @@ import numpy as np
 from pathtrace.arithmetic.dependencies import Dependencies
 from pathtrace.arithmetic.rationals import ratio
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 
 # These only choose when to compile. The first is the time of one pass of an interpreted inner loop, and the second
 # the time to compile one byte of a kernel's bytecode. Both are in seconds.
 _INNER_LOOP, _COMPILING_A_BYTE = 5e-7, 7e-4
 
 # For each step, the rearrangements that the compiler may make in it.
-_FREEDOMS: dict[Callable[..., Any], frozenset[str]] = {}
+_FREEDOMS: dict[object, frozenset[str]] = {}
 
 
 def step(function: Function) -> Function:
@@ -43,8 +44,8 @@ def summation(function: Function) -> Function:
     return function
 
 
-def compiled_as(loop: Callable[..., Any]) -> Callable[[Function], Function]:
-    """For a sum in NumPy, which is quick to interpret but allocates. Kernels are compiled with the same summation."""
+def compiled_as(loop: object) -> Callable[[Function], Function]:
+    """For a sum in NumPy, which is quick to interpret but allocates. Kernels are compiled with the summation `loop`."""
 
     def decorate(function: Function) -> Function:
         vars(function)["loop"] = loop
@@ -62,6 +63,7 @@ def kernel(work: Callable[..., float], batch: Sequence[str] = ()) -> Callable[[F
     """
 
     def decorate(function: Function) -> Function:
+        assert isinstance(function, FunctionType), "numba compiles the bytecode of a plain function"
         return cast(Function, Kernel(function, work, batch))
 
     return decorate
@@ -84,22 +86,24 @@ class Kernel:
     patience = 1.0
     """How long a kernel is interpreted, as a share of the time that compiling it would take."""
 
-    def __init__(self, function: Callable[..., Any], work: Callable[..., float], batch: Sequence[str]) -> None:
+    def __init__(self, function: FunctionType, work: Callable[..., float], batch: Sequence[str]) -> None:
         update_wrapper(self, function)
-        self.function, self._work = function, work
+        self.function = function
+        self._work = work
         self._batch = [function.__code__.co_varnames.index(name) for name in batch]
         self._seconds_interpreted = 0.0
         self._is_missing = False
         self._may_compile = False
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: object) -> object:
+        """Try the cache until it misses. Then interpret while that is the cheaper, and at last compile."""
         if not self._is_missing:
             try:
                 return self._compiled(*arguments)
             except _NotCachedError:
                 self._is_missing = True
         while self._is_cheaper_to_interpret(arguments):
-            if not self._batch or len(arguments[self._batch[0]]) <= 1:
+            if self._count_items(arguments) <= 1:
                 return self.interpret(*arguments)
             self.interpret(*self._items(arguments, slice(1)))
             arguments = self._items(arguments, slice(1, None))
@@ -111,10 +115,13 @@ class Kernel:
         seconds = self._seconds_interpreted + _INNER_LOOP * self._work(*arguments)
         return seconds < self.patience * self._seconds_to_compile
 
+    def _count_items(self, arguments: Sequence[Any]) -> int:
+        return len(arguments[self._batch[0]]) if self._batch else 1
+
     def _items(self, arguments: Sequence[Any], chosen: slice) -> tuple[Any, ...]:
         return tuple(one[chosen] if place in self._batch else one for place, one in enumerate(arguments))
 
-    def interpret(self, *arguments: Any) -> Any:
+    def interpret(self, *arguments: object) -> object:
         """Run as Python. NumPy's floats overflow and divide by zero as compiled ones do, where Python's would raise."""
         start = time.thread_time()
         with np.errstate(all="ignore"):
@@ -131,7 +138,7 @@ class Kernel:
         return _COMPILING_A_BYTE * sum(len(one.__code__.co_code) for one in self._dependencies.bodies.values())
 
     @cached_property
-    def _compiled(self) -> Callable[..., Any]:
+    def _compiled(self) -> Callable[..., object]:
         from pathtrace.arithmetic import jit  # which imports numba, and so is left until a kernel is needed
 
         bodies = self._dependencies.bodies

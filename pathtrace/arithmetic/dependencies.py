@@ -2,9 +2,8 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from types import FunctionType, ModuleType
-from typing import Any
 
 
 class Dependencies:
@@ -13,7 +12,7 @@ class Dependencies:
     `digest` changes when they do.
     """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: FunctionType) -> None:
         self.bodies = {function: function}
         facts: list[object] = []
         waiting = [function]
@@ -21,6 +20,7 @@ class Dependencies:
             reached = waiting.pop()
             code = reached.__code__
             facts += [code.co_code, code.co_names, code.co_consts, reached.__defaults__]
+            # The order of a named tuple's fields is compiled in.
             facts += [(kind, kind._fields) for kind in reached.__annotations__.values() if hasattr(kind, "_fields")]
             for value in _named_by(reached):
                 if isinstance(value, int | float | tuple):
@@ -31,7 +31,7 @@ class Dependencies:
         self.digest = hashlib.sha256(repr(facts).encode()).digest()
 
 
-def _named_by(function: Callable[..., Any]) -> Iterator[object]:
+def _named_by(function: FunctionType) -> Iterator[object]:
     """The values of the global names in a function, and of the names that it may take from one of our modules."""
     names = function.__code__.co_names
     for name in names:

@@ -1,4 +1,9 @@
-"""All that is asked of numba. `compiling.py` decides when."""
+"""All that is asked of numba. `compiling.py` decides when.
+
+Some of it is not in numba's stable interface, and has no equivalent there: the options `_nrt`, `no_cfunc_wrapper` and
+`forceinline`, the way that cache files are named, and the event that announces a compilation. For each of those,
+tests/arithmetic/test_jit.py has a test that fails if it stops doing its job.
+"""
 
 import hashlib
 import logging
@@ -12,21 +17,22 @@ import numba
 from numba.core import event
 from numba.extending import intrinsic, overload
 
-Routine = Callable[..., Any]
-
+# No reference counting, and so no allocation. A division by zero gives an infinity or NaN, and does not raise.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
+# Threads may run kernels at once, their arithmetic is strict, and no time goes on an entry point for C.
+_KERNEL_OPTIONS = _OPTIONS | {"nogil": True, "fastmath": False, "no_cfunc_wrapper": True}
 
 
 class StepBody(NamedTuple):
     """What is compiled for a step, and the rearrangements that the compiler may make in it."""
 
-    function: Routine
+    function: FunctionType
     freedoms: frozenset[str]
 
 
 def compile_on_call(
-    function: Routine, steps: Mapping[Routine, StepBody], digest: bytes, before_compiling: Callable[[], None]
-) -> Routine | None:
+    function: FunctionType, steps: Mapping[FunctionType, StepBody], digest: bytes, before_compiling: Callable[[], None]
+) -> Callable[..., object] | None:
     """The function as numba runs it, or None if the user has switched numba off.
 
     A call loads its machine code from the cache, if that was made under the same digest and options. Otherwise it calls
@@ -36,21 +42,21 @@ def compile_on_call(
         return None
     for callee, body in steps.items():
         _register(callee, body)
-    options = _OPTIONS | {"nogil": True, "fastmath": False, "no_cfunc_wrapper": True}
     # By itself numba looks at the kernel's own file alone, and so misses a change in a callee or a constant. But it
     # names its files after the function, so a copy whose name holds the digest has a cache of its own.
-    settings = repr([options, *(sorted(body.freedoms) for body in steps.values())]).encode()
+    settings = repr([_KERNEL_OPTIONS, *(sorted(body.freedoms) for body in steps.values())]).encode()
     copy = FunctionType(function.__code__, function.__globals__, function.__name__, function.__defaults__)
     copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(digest + settings).hexdigest()[:16]}"
     _GATE.checks[copy] = before_compiling
     try:
-        return numba.njit(cache=True, **options)(copy)
+        return numba.njit(cache=True, **_KERNEL_OPTIONS)(copy)
     except RuntimeError:  # numba found no folder in which it may write
-        return numba.njit(**options)(copy)
+        return numba.njit(**_KERNEL_OPTIONS)(copy)
 
 
 @cache
-def _register(step: Routine, body: StepBody) -> None:
+def _register(step: FunctionType, body: StepBody) -> None:
+    """Compile calls of a step as its body, inline, for whatever types they have."""
     options = _OPTIONS | {"fastmath": set(body.freedoms) or False, "forceinline": True}
     overload(step, jit_options=options, strict=False)(lambda *types: body.function)
 
@@ -62,8 +68,9 @@ def _fma(context: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @cache
-def register_fused(function: Routine) -> None:
+def register_fused(function: Callable[[float, float, float], float]) -> None:
     """Compile calls of this function as the instruction for ab + c."""
+    # An overload takes the types of the arguments, and returns the function to compile for them.
     overload(function, jit_options=_OPTIONS | {"forceinline": True})(lambda a, b, c: lambda a, b, c: _fma(a, b, c))
 
 
@@ -71,7 +78,7 @@ class _Gate(event.Listener):
     """Hears each miss of numba's cache. It runs the kernel's check, and says once that a wait is compilation."""
 
     def __init__(self) -> None:
-        self.checks: dict[Routine, Callable[[], None]] = {}
+        self.checks: dict[FunctionType, Callable[[], None]] = {}
         self._has_spoken = False
 
     def on_start(self, happening: event.Event) -> None:

@@ -54,30 +54,48 @@ def reading(pair: helper.Pair):
     return pair.left
 """,
 }
-CALLS = """
-import json
+# For each line that it reads, this imports the package afresh and calls the kernels. Starting numba is what takes time,
+# so one process serves all the edits.
+CALLER = """
+import contextlib, io, json, sys
 from numba.core import event
-from pathtrace import helper, probe
-with event.install_recorder("numba:compile") as heard:
-    answers = [probe.constant(), probe.calling(3), probe.reading(helper.Pair(left=4, right=5))]
-compiled = {happening.data["dispatcher"].py_func.__name__ for _, happening in heard.buffer}
-print(json.dumps([answers, sorted(compiled & {"constant", "calling", "reading"})]))
+for line in sys.stdin:
+    for name in [name for name in sys.modules if name.startswith(("pathtrace", "ipykernel"))]:
+        del sys.modules[name]
+    exec(line)
+    from pathtrace import helper, probe
+    with event.install_recorder("numba:compile") as heard, contextlib.redirect_stderr(io.StringIO()) as said:
+        answers = [probe.constant(), probe.calling(3), probe.reading(helper.Pair(left=4, right=5))]
+    compiled = {happening.data["dispatcher"].py_func.__name__ for _, happening in heard.buffer}
+    print(json.dumps([answers, sorted(compiled & {"constant", "calling", "reading"}), said.getvalue()[:9]]), flush=True)
 """
 
 
-def test_an_edit_recompiles_just_the_kernels_that_depend_on_it(tmp_path):
+@pytest.fixture
+def package(tmp_path):
     package = tmp_path / "pathtrace"
     shutil.copytree(Path(pt.__file__).parent / "arithmetic", package / "arithmetic")
     for name in ("errors.py", "limits.py"):
         shutil.copy(Path(pt.__file__).parent / name, package)
     for name, text in PROBE.items():
         (package / f"{name}.py").write_text(text)
+    return package
 
-    def run(before=""):
-        words = [sys.executable, "-B", "-c", before + CALLS]
-        done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=True)
-        return *json.loads(done.stdout), done.stderr[:9]
 
+@pytest.fixture
+def run(package):
+    """Gives the kernels' answers, those that were compiled, and the start of any message."""
+    words = [sys.executable, "-B", "-c", CALLER]
+    with subprocess.Popen(words, cwd=package.parent, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+
+        def run(before=""):
+            print(before, file=child.stdin, flush=True)
+            return tuple(json.loads(child.stdout.readline()))
+
+        yield run
+
+
+def test_an_edit_recompiles_just_the_kernels_that_depend_on_it(package, run):
     def edit(name, old, new):
         (package / f"{name}.py").write_text((package / f"{name}.py").read_text().replace(old, new))
 
