@@ -31,7 +31,8 @@ class Root:
     """The one root of an irreducible `polynomial` in [lo, hi]. A rational number has lo = hi."""
 
     def __init__(self, polynomial: fmpz_poly, lo: fmpq, hi: fmpq) -> None:
-        self.polynomial, self.lo, self.hi = polynomial, lo, hi
+        self.polynomial = polynomial
+        self.lo, self.hi = lo, hi
 
     @classmethod
     def of(cls, value: Real) -> "Root":
@@ -59,7 +60,7 @@ class Root:
         return other(self.lo) == 0 if self.lo == self.hi else other.gcd(self.polynomial).degree() > 0
 
     def sign_of(self, other: fmpz_poly) -> int:
-        """The sign of a polynomial at this number."""
+        """The sign of a polynomial at this number. If that is not 0, the interval shrinks until it has no root."""
         if self.lo == self.hi:
             return sign(other(self.lo))
         if self.is_root_of(other):
@@ -70,14 +71,16 @@ class Root:
         return sign(other((self.lo + self.hi) / 2))
 
     def sign_beside(self, other: fmpz_poly, side: int) -> int:
-        """The sign of a polynomial just above (side 1) or just below (side −1) this number."""
+        """The sign of a polynomial just above (side 1) or just below (side −1) this number, by Taylor's theorem."""
         while not other.is_zero():
-            if found := self.sign_of(other):
+            found = self.sign_of(other)
+            if found:
                 return found
             other = other.derivative() * side
         return 0
 
     def __eq__(self, other: object) -> bool:
+        """Equal numbers have one irreducible polynomial, and it has a root where their intervals overlap."""
         if not isinstance(other, Root) or self.polynomial != other.polynomial:
             return False
         lo, hi = max(self.lo, other.lo), min(self.hi, other.hi)
@@ -124,7 +127,8 @@ def roots(polynomial: fmpz_poly, lo: fmpq, hi: fmpq) -> list[Root]:
         return []
     if polynomial(lo) != 0 and polynomial(hi) != 0 and not _sign_changes(polynomial, lo, hi):
         return []
-    return sorted(root for factor, _ in polynomial.factor()[1] for root in _isolate(factor, lo, hi))
+    _, factors = polynomial.factor()
+    return sorted(root for factor, _ in factors for root in _isolate(factor, lo, hi))
 
 
 def roots_inside(polynomial: fmpz_poly, below: Root, above: Root) -> list[Root]:
@@ -145,8 +149,10 @@ def composed(polynomial: fmpz_poly, offset: int | fmpq, slope: int | fmpq) -> fm
 
 
 def _isolate(factor: fmpz_poly, lo: fmpq, hi: fmpq) -> Iterator[Root]:
+    """The roots of an irreducible polynomial, by bisection. Above degree 1 none is rational, so none is on a cut."""
     if factor.degree() == 1:
-        if lo <= (value := fmpq(-factor[0], factor[1])) <= hi:
+        value = fmpq(-factor[0], factor[1])
+        if lo <= value <= hi:
             yield Root.of(value)
         return
     pending = [(lo, hi)]
@@ -162,5 +168,7 @@ def _isolate(factor: fmpz_poly, lo: fmpq, hi: fmpq) -> Iterator[Root]:
 def _sign_changes(polynomial: fmpz_poly, lo: fmpq, hi: fmpq) -> int:
     """Descartes' bound on the number of roots in (lo, hi), which is exact when it is 0 or 1."""
     on_unit_interval = composed(polynomial, lo, hi - lo).numer()
-    signs = [term > 0 for term in fmpz_poly(on_unit_interval.coeffs()[::-1])(_SHIFT).coeffs() if term != 0]
+    # Reversing the terms takes the roots in (0, 1) to (1, ∞), and the shift takes those to (0, ∞).
+    above_one = fmpz_poly(on_unit_interval.coeffs()[::-1])
+    signs = [term > 0 for term in above_one(_SHIFT).coeffs() if term != 0]
     return sum(left != right for left, right in pairwise(signs))

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_mat, nmod_mat
@@ -81,11 +82,13 @@ class SparseMatrix:
 
 
 def independent_rows(matrix: BigIntArray, prime: int | None = None) -> IntArray:
-    """The first basis of the row space of a matrix of integers, or modulo a prime, as indices."""
+    """The indices of the rows that do not depend on earlier ones, in integers or modulo a prime."""
     if not matrix.size:
         return np.zeros(0, dtype=int)
-    echelon, *_, rank = (nmod_mat(to_flint(matrix.T), prime) if prime else to_flint(matrix.T)).rref()
-    pivots, column = [], 0
+    transposed = to_flint(matrix.T)
+    echelon, *_, rank = (nmod_mat(transposed, prime) if prime else transposed).rref()
+    pivots = []
+    column = 0
     for row in range(rank):
         while not echelon[row, column]:
             column += 1
@@ -121,21 +124,35 @@ def solve_sparse(rows: list[SparseRow], right: BigIntArray) -> tuple[BigIntArray
     return np.array([[int(value[k]) for k in range(width)] for value in whole], dtype=object), common
 
 
+class _Eliminated(NamedTuple):
+    """x[column] = reciprocal · (right − Σ entry · x[place]), over the places of what is left of the pivot's row."""
+
+    column: int
+    reciprocal: fmpq
+    row: SparseRow
+    right: fmpq_poly
+
+
 class _System:
-    """Equations under elimination. A row of the right side is held as a polynomial, FLINT's quickest vector."""
+    """Equations under elimination. A row of the right side is held as a polynomial, FLINT's quickest vector.
+
+    `users` has, for each column that is left, the rows in which it is not 0.
+    """
 
     def __init__(self, rows: list[SparseRow], right: BigIntArray) -> None:
-        self.rows, self.width = dict(enumerate(rows)), right.shape[1]
+        self.rows = dict(enumerate(rows))
+        self.width = right.shape[1]
         self.right = list(map(fmpq_poly, right.tolist()))
         self.users: dict[int, set[int]] = {column: set() for column in self.rows}
         for index, row in self.rows.items():
             for column in row:
                 self.users[column].add(index)
-        self.pivots: list[tuple[int, fmpq, SparseRow, fmpq_poly]] = []
+        self.pivots: list[_Eliminated] = []
 
     def eliminate(self) -> None:
         """Take the cheapest pivots first, while a pivot costs less than a line of the dense core would."""
-        rows, users, allowance = self.rows, self.users, 2
+        rows, users = self.rows, self.users
+        allowance = 2  # how many entries a pivot may change
         while rows and allowance <= 2 * len(rows):
             before = len(rows)
             for index, row in list(rows.items()):
@@ -148,8 +165,10 @@ class _System:
                 allowance *= 2
 
     def _pivot(self, index: int, column: int) -> None:
+        """Take one row and one column out of the system, by subtracting that row from the column's other users."""
         rows, users, right = self.rows, self.users, self.right
-        row, others = rows.pop(index), users.pop(column)
+        row = rows.pop(index)
+        others = users.pop(column)
         pivot = row.pop(column)
         reciprocal = pivot if pivot in (1, -1) else 1 / fmpq(pivot)
         others.remove(index)
@@ -161,17 +180,19 @@ class _System:
             if right[index]:
                 right[other] -= right[index] * factor
             for place, entry in row.items():
-                if value := changed.get(place, 0) - factor * entry:
+                value = changed.get(place, 0) - factor * entry
+                if value:
                     changed[place] = value
                     users[place].add(other)
                 else:
                     del changed[place]
                     users[place].remove(other)
-        self.pivots.append((column, reciprocal, row, right[index]))
+        self.pivots.append(_Eliminated(column, reciprocal, row, right[index]))
 
     def solution(self) -> list[fmpq_poly]:
         """Solve the core, and substitute back."""
-        known, size = {}, len(self.rows)
+        known = {}
+        size = len(self.rows)
         if size:
             core = fmpq_mat(size, size, [row.get(column, 0) for row in self.rows.values() for column in self.users])
             right = fmpq_mat(size, self.width, [self.right[index][k] for index in self.rows for k in range(self.width)])

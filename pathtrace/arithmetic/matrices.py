@@ -33,9 +33,10 @@ def solve(matrix: BigIntArray, right: BigIntArray) -> tuple[BigIntArray, int]:
 
 
 def null_space(matrix: BigIntArray, prime: int | None = None) -> BigIntArray:
-    """A basis of the null space of a matrix of integers, or modulo a prime. Each row has a minimal support."""
-    basis, count = (nmod_mat(to_flint(matrix), prime) if prime else to_flint(matrix)).nullspace()
-    vectors = [[int(basis[j, k]) for j in range(matrix.shape[1])] for k in range(count)]
+    """Independent rows that span the null space, in integers or modulo a prime. Each has a minimal support."""
+    whole = to_flint(matrix)
+    columns, count = (nmod_mat(whole, prime) if prime else whole).nullspace()
+    vectors = [[int(columns[j, k]) for j in range(matrix.shape[1])] for k in range(count)]
     return np.array(vectors, dtype=object).reshape(count, matrix.shape[1])
 
 
@@ -45,8 +46,14 @@ def dependent_columns(matrix: ExactArray) -> list[int]:
     Columns that are independent modulo a prime are independent. So the slow work in integers is needed only for
     the few columns that the prime accuses, unless the accusation turns out false.
     """
-    numerators = integers(matrix)[0]
-    if not len(suspects := np.flatnonzero(null_space(numerators, _PRIME)[:1])):
+    numerators, _ = integers(matrix)
+    suspects = _first_dependence(numerators, _PRIME)
+    if not len(suspects):
         return []
-    proved = suspects[np.flatnonzero(null_space(numerators[:, suspects])[:1])].tolist()
-    return proved or np.flatnonzero(null_space(numerators)[:1]).tolist()
+    proved = suspects[_first_dependence(numerators[:, suspects])]
+    return proved.tolist() or _first_dependence(numerators).tolist()
+
+
+def _first_dependence(matrix: BigIntArray, prime: int | None = None) -> IntArray:
+    """The support of the first null vector, if there is one."""
+    return np.flatnonzero(null_space(matrix, prime)[:1])

@@ -20,6 +20,7 @@ def clip(edges: list[Line], lines: Iterable[Line]) -> list[Line]:
 
 def corners(edges: list[Line]) -> list[Line]:
     """Where each edge meets the next, in homogeneous integers (w, x, y) with w > 0."""
+    # The point on two lines is their cross product.
     pairs = zip(edges, [*edges[1:], edges[0]], strict=True)
     return [(a * e - b * d, b * f - c * e, c * d - a * f) for (c, a, b), (f, d, e) in pairs]
 

@@ -58,14 +58,20 @@ def is_infinite(values: object, name: str) -> BoolArray:
 
 def require_dense_size(values: object, name: str) -> None:
     """Refuse a sparse matrix, or a DataFrame with sparse columns, that is too large to be made dense."""
-    if math.prod(shape := getattr(values, "shape", ())) <= MAX_DENSE_ENTRIES:
+    shape = getattr(values, "shape", ())
+    if math.prod(shape) <= MAX_DENSE_ENTRIES:
         return
-    types = getattr(values, "dtypes", ()) if hasattr(values, "columns") else [getattr(values, "dtype", None)]
+    types = _column_types(values) or [getattr(values, "dtype", None)]
     if hasattr(values, "toarray") or any(hasattr(kind, "fill_value") for kind in types):
         raise InputError(
             f"{name} is sparse, and its shape {shape} would make {math.prod(shape):,} dense entries, "
             f"more than the limit of {MAX_DENSE_ENTRIES:,}: pass fewer rows or columns"
         )
+
+
+def _column_types(values: object) -> list[object]:
+    """The type of each column of a DataFrame, from any library; none for anything else."""
+    return list(getattr(values, "dtypes", ())) if hasattr(values, "columns") else []
 
 
 def _as_array(values: Any, name: str) -> NDArray[Any]:
@@ -77,7 +83,7 @@ def _as_array(values: Any, name: str) -> NDArray[Any]:
     if isinstance(values, np.ndarray):
         return np.asarray(values)
     # Going through objects keeps a large integer from being rounded to the type of a float beside it.
-    if len(set(map(str, getattr(values, "dtypes", ()) if hasattr(values, "columns") else ()))) > 1:
+    if len(set(map(str, _column_types(values)))) > 1:
         values = values.astype(object)
     try:
         return np.asarray(values) if hasattr(values, "__array__") else np.array(values, dtype=object)
@@ -101,7 +107,8 @@ def _float_if_exact(entry: object) -> float | Fraction:
     if isinstance(entry, float) and math.isfinite(entry):
         return entry
     value = fraction(entry)
-    return rounded if (rounded := nearest_float(value)) == value else value
+    rounded = nearest_float(value)
+    return rounded if rounded == value else value
 
 
 def _not_a_number(name: str, where: tuple[Any, ...], entry: object) -> InputError:
@@ -134,7 +141,8 @@ def nearest_float(value: float | Fraction) -> float:
 
 def rounded_down(value: Fraction) -> float:
     """The greatest float that is not above a number."""
-    return nearest if (nearest := nearest_float(value)) <= value else math.nextafter(nearest, -math.inf)
+    nearest = nearest_float(value)
+    return nearest if nearest <= value else math.nextafter(nearest, -math.inf)
 
 
 def fractions(array: ExactValues) -> RationalArray:

@@ -15,9 +15,13 @@ def interior_point(rows: BigIntArray, *, deepest: bool = False) -> RationalArray
     The method raises the depth, min(rows @ (1, x)), until it is positive or, with `deepest`, greatest.
     """
     count, width = rows.shape
-    # Basic variable i is table[i] @ (1, nonbasic variables) / scale. Variables are numbered x, depth, slacks.
-    table, scale = to_flint(np.column_stack([rows, np.full(count, -1, dtype=object)])), 1
-    nonbasic, basic = list(range(width + 1)), list(range(width + 1, width + 1 + count))
+    # Basic variable i is table[i] @ (nonbasic variables) / scale. The variables are numbered in the order 1, x, the
+    # depth, and then each row's excess over the depth. The constant 1 stays in column 0.
+    table = to_flint(np.column_stack([rows, np.full(count, -1, dtype=object)]))
+    scale = 1
+    nonbasic = list(range(width + 1))
+    basic = list(range(width + 1, width + 1 + count))
+    # The first pivot puts the depth for good in the row that is least at x = 0. Then no excess is negative.
     depth = min(range(count), key=lambda i: rows[i, 0])
     row, column = depth, width
     while True:
@@ -27,7 +31,8 @@ def interior_point(rows: BigIntArray, *, deepest: bool = False) -> RationalArray
         if not rising or (table[depth, 0] > 0 and not deepest):
             break
         column = min(rising, key=nonbasic.__getitem__)  # Bland's rule, which cannot cycle
-        row = _ratio_test(table, column, sorted(set(range(count)) - {depth}, key=basic.__getitem__))
+        others = sorted(set(range(count)) - {depth}, key=basic.__getitem__)
+        row = _ratio_test(table, column, others)
     if table[depth, 0] <= 0:
         return None
     values = {variable: Fraction(int(table[i, 0]), int(scale)) for i, variable in enumerate(basic) if variable < width}
@@ -35,6 +40,7 @@ def interior_point(rows: BigIntArray, *, deepest: bool = False) -> RationalArray
 
 
 def _ratio_test(table: fmpz_mat, column: int, rows: list[int]) -> int:
+    """The row that reaches 0 first as the column's variable grows, and the earliest of those that tie."""
     best, *others = (i for i in rows if table[i, column] < 0)
     for i in others:
         if table[i, 0] * table[best, column] > table[best, 0] * table[i, column]:
@@ -43,7 +49,11 @@ def _ratio_test(table: fmpz_mat, column: int, rows: list[int]) -> int:
 
 
 def _pivot(table: fmpz_mat, scale: int, row: int, column: int) -> tuple[fmpz_mat, int]:
-    """Exchange two variables across a negative entry. Every entry stays a minor, so the division is exact."""
+    """Exchange two variables across a negative entry. Every entry stays a minor, so the division is exact.
+
+    With p the pivot, entry (i, j) becomes (table[i, column] · table[row, j] − p · table[i, j]) / scale, and the scale
+    becomes −p. The two changes by `scale` below make that one formula right in the pivot's own row and column too.
+    """
     pivot = table[row, column]
     down = [table[i, column] for i in range(table.nrows())]
     across = [table[row, j] for j in range(table.ncols())]

@@ -4,6 +4,7 @@ The matrix and the vector are each cut into slices of short integers. A sum of p
 floats add it up without error, in any order.
 """
 
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -24,11 +25,12 @@ class ExactMatrix:
         self._slices: list[FloatArray] = []
         self._step = Fraction(1)
         if values.dtype == object or values.size < _FEWEST_ENTRIES or not self._cut(floats(values)):
-            self._slices, self._whole = [], Quotient.of(values)
+            self._slices = []
+            self._whole = Quotient.of(values)
 
     def _cut(self, values: FloatArray) -> bool:
         """Make the matrix the last step times Σ slices[k] · 2^(bits (count − 1 − k)), if few slices will do."""
-        exponent = int(np.frexp(np.abs(values).max())[1])
+        _, exponent = math.frexp(np.abs(values).max())
         if not _BITS * _MOST_SLICES - 1000 < exponent < 1000:
             return False
         rest = values.copy()
@@ -45,6 +47,7 @@ class ExactMatrix:
         """The matrix, or its transpose, times a vector."""
         if not self._slices:
             return vector @ self._whole if transposed else self._whole @ vector
+        # The vector is cut into limbs so short that a row of their products with a slice adds up to less than 2⁵³.
         bits = 53 - _BITS - len(vector.numerators).bit_length()
         sizes, signs = np.abs(vector.numerators), np.sign(vector.numerators).astype(float)
         shifts = np.arange(0, sizes.max().bit_length() + 1, bits).astype(object)

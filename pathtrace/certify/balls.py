@@ -5,6 +5,7 @@ A radius of 0 says that the float is exact. A radius that is infinite or NaN say
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -56,8 +57,17 @@ def geometric_radius(first: FloatArray, ratio: FloatArray) -> FloatArray:
 def is_accurate(centre: FloatArray, radius: FloatArray, tolerance: float) -> BoolArray:
     """Lemma 9.2. Which entries are as accurate as answers must be. The last axis runs along one answer."""
     largest = np.abs(centre).max(axis=-1, keepdims=True, initial=0)
-    normwise, entrywise, finite = radius / tolerance <= largest, radius / OF_ENTRY <= np.abs(centre), largest < np.inf
+    normwise = radius / tolerance <= largest
+    entrywise = radius / OF_ENTRY <= np.abs(centre)
+    finite = largest < np.inf
     return normwise & entrywise & finite
+
+
+class _Factor(NamedTuple):
+    """A ball as Lemma 9.1 takes it in a product: a size that is moderate, 0 or NaN, and a radius that is not tiny."""
+
+    size: FloatArray
+    radius: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +88,7 @@ class Ball:
 
     @classmethod
     def around(cls, exact: Quotient) -> "Ball":
+        """Exact numbers, each rounded once."""
         centre = exact.nearest()
         return cls(centre, np.where(exact.numerators == 0, 0.0, rounding_error(centre, 1)))
 
@@ -89,9 +100,11 @@ class Ball:
         return Ball(self.centre[index], self.radius[index])
 
     def beside(self, other: "Ball") -> "Ball":
+        """This one's columns, and then the other's."""
         return Ball(np.hstack([self.centre, other.centre]), np.hstack([self.radius, other.radius]))
 
     def positive_part(self) -> "Ball":
+        """max(x, 0), which moves no more than x does, and is exactly 0 where the whole ball is negative."""
         return Ball(np.maximum(self.centre, 0), np.where(self.centre < -self.radius, 0.0, self.radius))
 
     def is_not_negative(self) -> "Ball":
@@ -127,39 +140,55 @@ class Ball:
         return upward(self.size.sum(axis=-1).max(axis=-1, initial=0))
 
     def solve(self, right: "Ball") -> "Ball":
-        """The solution for a square matrix, or for each of a stack. It is finite only if that is invertible."""
+        """The solution for a square matrix A, or for each of a stack. It is finite only if that is invertible.
+
+        This is Lemma 9.6. For any floats K and y, the error e of y has e = s + (I − KA)e, where s = K(right − Ay). So
+        if the defect ‖I − KA‖ is small, e is s plus a geometric sum. A good K and y only make the radius small.
+        """
         identity = np.eye(self.centre.shape[-1])
-        is_usable = np.abs(np.linalg.slogdet(np.nan_to_num(self.centre)).logabsdet) < np.inf
-        rough = np.linalg.inv(np.where(is_usable[..., None, None], np.nan_to_num(self.centre), identity))
-        # Any inverse and any guess will do, so entries that would not be moderate are dropped.
-        inverse = Ball.of(np.nan_to_num(guarded(rough)))
-        guess = Ball.of(np.nan_to_num(guarded(inverse.centre @ right.centre)))
-        step, defect = inverse @ (right - self @ guess), (Ball.of(identity) - inverse @ self).norm[..., None, None]
-        later = geometric_radius(upward(defect * step.size.max(axis=-2, keepdims=True, initial=0)), defect)
+        matrix = np.nan_to_num(self.centre)
+        is_usable = np.abs(np.linalg.slogdet(matrix).logabsdet) < np.inf
+        inverse = _moderate_part(np.linalg.inv(np.where(is_usable[..., None, None], matrix, identity)))
+        guess = _moderate_part(inverse.centre @ right.centre)
+        step = inverse @ (right - self @ guess)
+        defect = (Ball.of(identity) - inverse @ self).norm[..., None, None]
+        largest_step = step.size.max(axis=-2, keepdims=True, initial=0)
+        later = geometric_radius(upward(defect * largest_step), defect)
         return guess + step + Ball(np.zeros(later.shape), later)
 
     @cached_property
-    def _factor(self) -> tuple[FloatArray, FloatArray]:
-        return np.abs(guarded(self.centre)), np.maximum(self.radius, _THINNEST * (self.radius > 0))
+    def _factor(self) -> _Factor:
+        return _Factor(np.abs(guarded(self.centre)), np.maximum(self.radius, _THINNEST * (self.radius > 0)))
 
     def sum(self) -> "Ball":
         """Along the last axis, which is kept."""
         return self.sums(np.zeros(1, dtype=int))
 
     def sums(self, starts: IntArray) -> "Ball":
-        """The sum of each stretch of the last axis, from one start to the next."""
+        """The sum of each stretch of the last axis, from one start to the next.
+
+        A stretch is added up in runs, and then the runs are. So a term passes through at most as many additions as a
+        run has terms and the stretch has runs.
+        """
         count = self.centre.shape[-1]
-        begins = np.zeros(count, dtype=bool)
-        begins[starts] = begins[::_RUN] = True
-        runs, sizes = np.flatnonzero(begins), np.diff(starts, append=count)
-        centre = np.add.reduceat(np.add.reduceat(self.centre, runs, axis=-1), np.searchsorted(runs, starts), axis=-1)
-        radii, magnitude = (np.add.reduceat(part, starts, axis=-1) for part in (self.radius, np.abs(self.centre)))
-        return Ball(centre, sum_radius(radii, magnitude, np.minimum(sizes - 1, _RUN + sizes // _RUN)))
+        begins_a_run = np.zeros(count, dtype=bool)
+        begins_a_run[starts] = True
+        begins_a_run[::_RUN] = True
+        runs = np.flatnonzero(begins_a_run)
+        run_sums = np.add.reduceat(self.centre, runs, axis=-1)
+        centre = np.add.reduceat(run_sums, np.searchsorted(runs, starts), axis=-1)
+        radii = np.add.reduceat(self.radius, starts, axis=-1)
+        magnitude = np.add.reduceat(np.abs(self.centre), starts, axis=-1)
+        lengths = np.diff(starts, append=count)
+        additions = np.minimum(lengths - 1, _RUN + lengths // _RUN)
+        return Ball(centre, sum_radius(radii, magnitude, additions))
 
     def cumsum(self) -> "Ball":
         """Along the last axis."""
         centre = np.cumsum(self.centre, axis=-1)
-        return Ball(centre, sum_radius(np.cumsum(self.radius, axis=-1), np.cumsum(np.abs(centre), axis=-1), 1))
+        radii = np.cumsum(self.radius, axis=-1)
+        partial_sums = np.cumsum(np.abs(centre), axis=-1)
+        return Ball(centre, sum_radius(radii, partial_sums, 1))
 
     def over(self, counts: float | IntArray | FloatArray) -> "Ball":
         """Divided by positive integers or floats."""
@@ -170,11 +199,18 @@ class Ball:
         return self._scaled(np.ldexp(self.centre, exponents), np.ldexp(self.radius, exponents))
 
     def _scaled(self, centre: FloatArray, radius: FloatArray) -> "Ball":
-        return Ball(centre, np.where((self.centre == 0) & (self.radius == 0), 0.0, scaling_radius(centre, radius)))
+        is_zero = (self.centre == 0) & (self.radius == 0)
+        return Ball(centre, np.where(is_zero, 0.0, scaling_radius(centre, radius)))
 
     @property
     def ends(self) -> tuple[FloatArray, FloatArray]:
         """Floats strictly below and strictly above each number, which are infinite where nothing is known."""
-        lows, highs = np.nextafter(self.centre - self.radius, -np.inf), np.nextafter(self.centre + self.radius, np.inf)
+        lows = np.nextafter(self.centre - self.radius, -np.inf)
+        highs = np.nextafter(self.centre + self.radius, np.inf)
         known = np.isfinite(self.centre) & np.isfinite(self.radius)
         return np.where(known, lows, -np.inf), np.where(known, highs, np.inf)
+
+
+def _moderate_part(values: FloatArray) -> Ball:
+    """The floats as exact numbers, with 0 for each that is not moderate, and so could not be a factor."""
+    return Ball.of(np.nan_to_num(guarded(values)))

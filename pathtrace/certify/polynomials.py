@@ -42,9 +42,11 @@ def convolution_error(left: float, left_error: float, right: float, right_error:
 
 def segment_error(terms: FloatArray, errors: FloatArray, weight: float, rise: float) -> FloatArray:
     """Lemma 6.3. The error of each slack a + (weight + rise · x) b, from the terms and the errors of a and b."""
-    scales, count = np.array([1, abs(weight) + abs(rise)]), terms.shape[-1]
-    series, underflow = errors @ scales, UNDERFLOW * scales.sum()
+    count = terms.shape[-1]
+    scales = np.array([1, abs(weight) + abs(rise)])
+    series = errors @ scales
     arithmetic = gamma(6 * count + 16) * (np.abs(terms) @ np.arange(1, count + 1)) @ scales
+    underflow = UNDERFLOW * scales.sum()
     return upward(series + arithmetic + underflow)
 
 

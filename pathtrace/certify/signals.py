@@ -1,21 +1,32 @@
 """The times at which the groups of a signal meet, from prefix sums that carry their own rounding errors."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pathtrace.arithmetic.arrays import FloatArray, Floats, IntArray
 from pathtrace.certify.model import gamma, upward
 
 
-def prefix_sums(values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """The prefix sums in two parts, high + low, and what each addition in `high` lost (Knuth's two-sum)."""
+class PrefixSums(NamedTuple):
+    """Each prefix sum is high + low. `lost` is what each addition in `high` lost, and `low` adds those up."""
+
+    high: FloatArray
+    low: FloatArray
+    lost: FloatArray
+
+
+def prefix_sums(values: FloatArray) -> PrefixSums:
+    """The sums of the first 0, 1, 2, … values. Knuth's two-sum recovers the error of each addition exactly."""
     high = np.concatenate([[0], np.cumsum(values)])
-    added = high[1:] - high[:-1]
-    lost = (high[:-1] - (high[1:] - added)) + (values - added)
-    return high, np.concatenate([[0], np.cumsum(lost)]), lost
+    before, after = high[:-1], high[1:]
+    added = after - before
+    lost = (before - (after - added)) + (values - added)
+    return PrefixSums(high, np.concatenate([[0], np.cumsum(lost)]), lost)
 
 
 def prefix_error(lost: FloatArray, rounded: float) -> float:
-    """Lemma 7.1. The absolute part of a group sum's error. `rounded` is the total size of the data that were."""
+    """Lemma 7.1. The absolute part of a group sum's error. `rounded` is the total size of the rounded data."""
     carried, data = gamma(2 * len(lost) + 2) * np.abs(lost).sum(), gamma(1) * rounded
     return upward(carried + data)
 
