@@ -3,9 +3,18 @@
     python scripts/warm.py
 
 The tests and the benchmarks start with this, so that they run machine code and no process compiles it again.
+
+The work is shared between processes. Each runs all the problems, and compiles the kernels of the modules that it is the
+first to need. It interprets the others, so nothing is compiled twice, and no two processes write one file.
 """
 
+import gc
+import math
+import os
 import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +25,39 @@ import pathtrace as pt
 from pathtrace.arithmetic.compiling import Kernel
 from tests.oracle.thresholds import as_if_large
 
+# More would only wait for the slowest module.
+MOST_PROCESSES = 4
+
 
 def warm() -> None:
+    """Compile or load every kernel in this process."""
     Kernel.patience = 0
+    solve_one_of_each()
+
+
+def warm_in_parallel() -> None:
+    processes = min(os.cpu_count() or 1, MOST_PROCESSES)
+    with tempfile.TemporaryDirectory() as claims, ProcessPoolExecutor(processes) as pool:
+        list(pool.map(compile_a_share, [Path(claims)] * processes))
+
+
+def compile_a_share(claims: Path) -> None:
+    gc.disable()  # numba makes millions of objects that last, and the collector would keep searching them
+    Kernel.patience = property(lambda kernel: 0 if claim(claims / kernel.function.__module__) else math.inf)
+    solve_one_of_each()
+
+
+@cache
+def claim(file: Path) -> bool:
+    """Whether this process was the one that made the file."""
+    try:
+        file.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
+
+
+def solve_one_of_each() -> None:
     net, fused = pt.datasets.elastic_net_gaussian(4, 0), pt.datasets.fused_gaussian(4, 0)
     pt.trace(net, net.ray())
     pt.tune(net, net.ray(0.5), loss="absolute")
@@ -37,4 +76,4 @@ def warm() -> None:
 
 
 if __name__ == "__main__":
-    warm()
+    warm_in_parallel()
