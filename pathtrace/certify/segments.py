@@ -29,7 +29,7 @@ def level_error(mean: float, radius: float, squares: float, mass: float, count: 
 
 
 def total_error(total: float, moved: float) -> float:
-    """Lemma 12.3. How far past `total` the floats' bounds on a path of at most that cost can add up.
+    """Lemma 12.3. How far past `total` the floats' bounds on a segmentation of at most that cost can add up.
 
     `moved` is the sum of the squares by which rounding has moved the points.
     """
