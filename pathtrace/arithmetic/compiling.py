@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import cached_property, update_wrapper
 from types import FunctionType
-from typing import Any, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from pathtrace.arithmetic.dependencies import Dependencies
 from pathtrace.arithmetic.rationals import ratio
 
 Function = TypeVar("Function", bound=Callable[..., object])
+Arguments = ParamSpec("Arguments")
 
 # These only choose when to compile. The first is the time of one pass of an interpreted inner loop, and the second
 # the time to compile one byte of a kernel's bytecode. Both are in seconds.
@@ -54,7 +55,7 @@ def compiled_as(loop: object) -> Callable[[Function], Function]:
     return decorate
 
 
-def kernel(work: Callable[..., float], batch: Sequence[str] = ()) -> Callable[[Function], Function]:
+def kernel(work: Callable[Arguments, float], batch: Sequence[str] = ()) -> Callable[[Function], Function]:
     """A function that Python calls, in strict IEEE arithmetic.
 
     `work` takes the same arguments, and says about how many passes the inner loops will make. A call that would take
@@ -86,10 +87,10 @@ class Kernel:
     patience = 1.0
     """How long a kernel is interpreted, as a share of the time that compiling it would take."""
 
-    def __init__(self, function: FunctionType, work: Callable[..., float], batch: Sequence[str]) -> None:
+    def __init__(self, function: FunctionType, work: Callable[Arguments, float], batch: Sequence[str]) -> None:
         update_wrapper(self, function)
         self.function = function
-        self._work = work
+        self._work: Callable[..., float] = work
         self._batch = [function.__code__.co_varnames.index(name) for name in batch]
         self._seconds_interpreted = 0.0
         self._is_missing = False

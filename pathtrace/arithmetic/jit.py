@@ -11,11 +11,14 @@ import sys
 from collections.abc import Callable, Mapping
 from functools import cache
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numba
 from numba.core import event
 from numba.extending import intrinsic, overload
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 # No reference counting, and so no allocation. A division by zero gives an infinity or NaN, and does not raise.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
@@ -31,8 +34,11 @@ class StepBody(NamedTuple):
 
 
 def compile_on_call(
-    function: FunctionType, steps: Mapping[FunctionType, StepBody], digest: bytes, before_compiling: Callable[[], None]
-) -> Callable[..., object] | None:
+    function: Callable[Arguments, Result],
+    steps: Mapping[FunctionType, StepBody],
+    digest: bytes,
+    before_compiling: Callable[[], None],
+) -> Callable[Arguments, Result] | None:
     """The function as numba runs it, or None if the user has switched numba off.
 
     A call loads its machine code from the cache, if that was made under the same digest and options. Otherwise it calls
