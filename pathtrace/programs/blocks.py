@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.certify import queries
 from pathtrace.certify.forms import penalty_error
 from pathtrace.programs.box import BoxProgram
@@ -15,9 +15,10 @@ _SHARES = (1 / 2, 1 / 100)
 class ScaledBlock:
     """A support's block, scaled to a unit diagonal: its factor, and a bound on the norm of its inverse, or NaN."""
 
-    def __init__(self, program: BoxProgram, support: Array, rho: float) -> None:
+    def __init__(self, program: BoxProgram, support: IntArray, rho: float) -> None:
         form = program.form.rounded
-        self._support, self.condition = support, 1.0
+        self._support = support
+        self.condition = 1.0
         if not len(support):
             return
         form.fetch(support)
@@ -29,11 +30,15 @@ class ScaledBlock:
         margin = queries.eigenvalue_margin(len(support), form.error, penalty_error(program.dimension))
         self.condition = self._prove(matrix, margin) if usable else np.nan
 
-    def _prove(self, matrix: Array, margin: float) -> float:
-        """Inverse iteration guesses the least eigenvalue, and a second factorisation proves a share of it."""
+    def _prove(self, matrix: FloatArray, margin: float) -> float:
+        """A bound on the norm of the true block's inverse, or NaN. It overwrites the matrix's diagonal.
+
+        Inverse iteration guesses the least eigenvalue. If Cholesky's method succeeds with a share of that taken off the
+        diagonal, the true eigenvalue is at least that shift less the `margin`, which covers all rounding.
+        """
         vector = np.cos(np.arange(len(matrix)) ** 2.0)
         for _ in range(4):
-            vector = lapack.dpotrs(self._factor, vector / np.linalg.norm(vector))[0]
+            vector, _status = lapack.dpotrs(self._factor, vector / np.linalg.norm(vector))
         for shift in np.divide(_SHARES, np.linalg.norm(vector)):
             np.fill_diagonal(matrix, 1 - shift)
             if 2 * margin < shift < 1:
@@ -42,12 +47,12 @@ class ScaledBlock:
                     return 1 / (shift - margin)
         return np.nan
 
-    def solve(self, right: Array) -> Array:
+    def solve(self, right: FloatArray) -> FloatArray:
         """Roughly, for each row. The entries off the support are 0."""
         y = np.zeros(right.shape)
         if np.isnan(self.condition):
             y[:, self._support] = np.nan
         elif len(self._support):
-            scaled = lapack.dpotrs(self._factor, (right[:, self._support] / self._norms).T)[0]
+            scaled, _status = lapack.dpotrs(self._factor, (right[:, self._support] / self._norms).T)
             y[:, self._support] = scaled.T / self._norms
         return y

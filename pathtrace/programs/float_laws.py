@@ -17,14 +17,30 @@ def expand(
 
     The first row is a point, and the others are directions. Weights and ρ may be as rough as `rounded_at` makes them.
     """
-    form, (count, size) = program.form.rounded, patterns.shape
+    form = program.form.rounded
+    count, size = patterns.shape
     if form.slots.min(initial=0) < 0:
         form.fetch(np.flatnonzero(patterns.any(axis=0) | program.free))
     weights = np.ascontiguousarray(weights).reshape(-1, *weights.shape[-2:])
     shape = count, 2 * size, weights.shape[1]
-    series = SlackSeries(np.empty((*shape, terms)), np.empty(shape), np.empty((count, size)), np.empty(count))
-    errors, limits = (float(form.error), penalty_error(program.dimension)), (program.free, program.form.positive)
-    data = law_kernels.KernelForm(form.rows, form.slots, form.diagonal, form.c, form.ridge, *errors, *limits)
+    series = SlackSeries(
+        slacks=np.empty((*shape, terms)),
+        errors=np.empty(shape),
+        values=np.empty((count, size)),
+        conditions=np.empty(count),
+    )
+    data = law_kernels.KernelForm(
+        form.rows,
+        form.slots,
+        form.diagonal,
+        form.c,
+        form.ridge,
+        error=float(form.error),
+        penalty_error=penalty_error(program.dimension),
+        free=program.free,
+        positive=program.form.positive,
+    )
+    # In a small form, room for every entry is cheaper than counting the supports.
     widest = size if size <= 64 else np.count_nonzero(patterns, axis=1).max(initial=0) + np.count_nonzero(program.free)
     rhos, halves = np.full(count, rho, dtype=float), np.full(count, half, dtype=float)
     block = law_kernels.room_for(size, widest)

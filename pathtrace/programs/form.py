@@ -1,8 +1,8 @@
-"""The one problem that the exact engines solve, in integers and in floats.
+"""The data of the box form, in integers and in floats. What does not fit it takes the general form of `general.py`.
 
     minimise ½ zᵀ(Q + ρ diag(ridge)) z − cᵀz + Σ wⱼ profileⱼ |zⱼ|
 
-Q is positive semidefinite, and the ridge is positive. The dual is u = c − (Q + ρ diag(ridge)) z.
+Q is positive semidefinite, and the ridge is positive unless ρ is always 0. The dual is u = c − (Q + ρ diag(ridge)) z.
 """
 
 from collections.abc import Callable
@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 
 from pathtrace.arithmetic import matrices
-from pathtrace.arithmetic.arrays import Array, BoolArray, FloatArray, IntArray
+from pathtrace.arithmetic.arrays import BigIntArray, BoolArray, FloatArray, IntArray
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import magnitude, ratios
 from pathtrace.certify import shadow
@@ -23,41 +24,56 @@ from pathtrace.certify.model import guarded
 from pathtrace.programs.structures import Structure
 
 
+class Response(NamedTuple):
+    """The solution on a support, and Q times it in the entries off the support, over one positive denominator.
+
+    `z` has a row for each entry of the support. `Qz` has one for every entry, but those of the support mean nothing.
+    """
+
+    z: BigIntArray
+    Qz: BigIntArray
+    denominator: int
+
+
 @dataclass(eq=False)
 class ExactForm:
     """`unit` times the problem's data, all integers. Rows of Q are computed when they are first needed."""
 
-    compute_rows: Callable[[IntArray], Array]
-    diagonal: Array
-    c: Array
-    ridge: Array
-    profile: Array
+    compute_rows: Callable[[IntArray], BigIntArray]
+    diagonal: BigIntArray
+    c: BigIntArray
+    ridge: BigIntArray
+    profile: BigIntArray
     unit: int
-    _known: dict[int, Array] = field(default_factory=dict, init=False, repr=False)
+    _known: dict[int, BigIntArray] = field(default_factory=dict, init=False, repr=False)
 
-    def rows(self, indices: IntArray) -> Array:
-        if missing := [j for j in indices.tolist() if j not in self._known]:
+    def rows(self, indices: IntArray) -> BigIntArray:
+        missing = [j for j in indices.tolist() if j not in self._known]
+        if missing:
             self._known.update(zip(missing, self.compute_rows(np.array(missing)), strict=True))
         return np.array([self._known[j] for j in indices.tolist()], dtype=object).reshape(len(indices), len(self.c))
 
-    def respond(self, support: IntArray, right: Array, rho: Fraction) -> tuple[Array, Array, int]:
-        """Solve (Q + ρ diag(ridge)) z = right on the support. Returns z there, Qz off it, and their denominator."""
+    def respond(self, support: IntArray, right: BigIntArray, rho: Fraction) -> Response:
+        """Solve (Q + ρ diag(ridge)) z = right on the support, for each column of `right`."""
         rows = self.rows(support)
         block = rows[:, support] * rho.denominator + np.diag(self.ridge[support] * rho.numerator)
         z, denominator = matrices.solve(block, right * rho.denominator)
-        return z, rows.T @ z, denominator
+        return Response(z, rows.T @ z, denominator)
 
     def without(self, free: BoolArray) -> "ExactForm":
-        """The problem in the other entries, once the unpenalised ones are minimised out at ρ = 0."""
-        kept = np.flatnonzero(~free)
-        rows = np.column_stack([self.rows(np.arange(len(free))), self.c])
+        """The problem in the other entries, once the unpenalised ones are minimised out at ρ = 0.
+
+        Its Q and c are the Schur complement of the free entries' block in the matrix (Q, c).
+        """
+        gone, kept = np.flatnonzero(free), np.flatnonzero(~free)
+        table = np.column_stack([self.rows(np.arange(len(free))), self.c])
         columns = np.append(kept, len(free))
-        solved, scale = matrices.solve(rows[free][:, np.flatnonzero(free)], rows[free][:, columns])
-        schur = rows[kept][:, columns] * scale - rows[kept][:, np.flatnonzero(free)] @ solved
+        solved, scale = matrices.solve(table[np.ix_(gone, gone)], table[np.ix_(gone, columns)])
+        schur = table[np.ix_(kept, columns)] * scale - table[np.ix_(kept, gone)] @ solved
         return dense_form(schur[:, :-1], schur[:, -1], self.profile[kept] * scale, self.unit * scale)
 
 
-def dense_form(Q: Array, c: Array, profile: Array, unit: int) -> ExactForm:
+def dense_form(Q: BigIntArray, c: BigIntArray, profile: BigIntArray, unit: int) -> ExactForm:
     """The form of a matrix that is given whole, and is used at ρ = 0."""
     return ExactForm(Q.__getitem__, np.diagonal(Q), c, np.zeros(len(c), dtype=object), profile, unit)
 
@@ -82,15 +98,18 @@ class RoundedForm:
     def __post_init__(self) -> None:
         self.slots = np.full(len(self.c), -1)
         self.rows: FloatArray = np.empty((0, len(self.c)))
-        self._filled, self._lock = 0, Lock()
+        self._filled = 0
+        self._lock = Lock()
         self.ridge, self.profile = guarded(self.ridge), guarded(self.profile)
 
     def fetch(self, indices: IntArray) -> None:
         with self._lock:
-            if len(missing := indices[self.slots[indices] < 0]):
+            missing = indices[self.slots[indices] < 0]
+            if len(missing):
                 self._store(missing)
 
     def _store(self, missing: IntArray) -> None:
+        """Append rows. Their slots are set last, so that another thread never reads a row that is not there yet."""
         first, last = self._filled, self._filled + len(missing)
         if last - first == len(self.c):
             self.rows = self.compute_rows(missing)
@@ -100,7 +119,8 @@ class RoundedForm:
                 grown[:first] = self.rows[:first]
                 self.rows = grown
             self.rows[first:last] = self.compute_rows(missing)
-        self.slots[missing], self._filled = np.arange(first, last), last
+        self.slots[missing] = np.arange(first, last)
+        self._filled = last
 
     def whole(self) -> FloatArray:
         """All of Q."""
@@ -111,11 +131,13 @@ class RoundedForm:
 def rounded_from(exact: ExactForm) -> RoundedForm:
     """Round each entry once. This is slower than a product of floats, but takes numbers of any size."""
     unit = exact.unit
+    # The exponents bring each diagonal entry to at most 1, and the level each cⱼ to at most √Qⱼⱼ.
     exponents = np.array([(magnitude(Fraction(q, unit)) + 1) // 2 if q else 0 for q in exact.diagonal], dtype=int)
     sizes = [magnitude(Fraction(c, unit)) - e for c, e in zip(exact.c, exponents.tolist(), strict=True) if c]
     level = max(sizes, default=0) + 2
 
-    def weights(values: Array, shifts: IntArray) -> Array:
+    def weights(values: BigIntArray, shifts: IntArray) -> FloatArray:
+        """NaN where a weight underflows to 0."""
         rounded = ratios(values, unit, shifts)
         return np.where((rounded == 0) & (values != 0), np.nan, rounded)
 
@@ -164,7 +186,8 @@ class Form:
         """c − (Q + ρ diag(ridge)) z − profile · pull. A problem's `quick_excess` gets it without Q."""
         if self.quick_excess is not None:
             return self.quick_excess(z, pull, rho)
-        exact, support = self.exact, np.flatnonzero(z.numerators)
+        exact = self.exact
+        support = np.flatnonzero(z.numerators)
         c, rows, ridge, profile = (
             Quotient(values, exact.unit) for values in (exact.c, exact.rows(support), exact.ridge, exact.profile)
         )

@@ -16,8 +16,12 @@ _BITS = 60
 
 
 def freedom_at(program: BoxProgram, support: IntArray, rho: Fraction) -> float:
-    """FLINT's balls prove it to more digits than a float has."""
-    if not len(support) or not (rho or program.is_curved):
+    """At a point where the ridge is ρ. FLINT's balls prove it to more digits than a float has.
+
+    A program with no ridge anywhere has an invertible block on each support. One that only reaches ρ = 0 need not, and
+    the limit there is the block's rank.
+    """
+    if not len(support) or not any(program.rho):
         return float(len(support))
     exact = program.form.exact
     block = exact.rows(support)[:, support] * rho.denominator
@@ -33,7 +37,7 @@ def freedom_at(program: BoxProgram, support: IntArray, rho: Fraction) -> float:
 
 
 def freedom_along(line: BoxProgram, support: IntArray) -> tuple[fmpq_poly, fmpq_poly]:
-    """For q = det(Q + ρ ridge), it is the size of the support less ρq′/q."""
+    """As a quotient of polynomials in t. For q = det(Q + ρ ridge), it is the support's size less ρq′/q."""
     if not any(line.rho):
         return fmpq_poly([len(support)]), fmpq_poly([1])
     exact = line.form.exact

@@ -5,6 +5,7 @@ two act as the one entry zⱼ + s zₖ, whose ridge is the harmonic sum of their
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
@@ -29,35 +30,49 @@ class Twins(NamedTuple):
     @property
     def leaders(self) -> IntArray:
         """The first column of each set of twins."""
-        return np.unique(self.places, return_index=True)[1]
+        _, firsts = np.unique(self.places, return_index=True)
+        return firsts
 
 
 def twins_of(program: BoxProgram) -> Twins | None:
     """For a program with one common weight. None if no twins are found."""
     form = program.form
-    leaders, ratios = np.arange(form.size), dict[int, Fraction]()
+    leaders = np.arange(form.size)
+    ratios: dict[int, Fraction] = {}  # of each column to its leader, where that is another column
     for suspects in _suspects(form):
-        exact = form.exact
-        block = exact.rows(suspects)[:, suspects]
-        for a, b in zip(
-            *np.nonzero(np.triu(block * block == np.outer(block.diagonal(), block.diagonal()), 1)), strict=True
-        ):
-            j, k, ratio = suspects[a], int(suspects[b]), Fraction(block[a, b], block[a, a] or 1)
-            is_alike = exact.c[k] == ratio * exact.c[j] and exact.profile[k] == abs(ratio) * exact.profile[j]
-            if is_alike and (ratio > 0 if form.positive else ratio != 0) and leaders[j] == j and leaders[k] == k:
-                leaders[k], ratios[k] = j, ratio
+        for j, k, ratio in _proved_twins(form, suspects):
+            if leaders[j] == j and leaders[k] == k:
+                leaders[k] = j
+                ratios[k] = ratio
     if not ratios:
         return None
     kept, places = np.unique(leaders, return_inverse=True)
     signs = np.array([-1 if ratios.get(k, 1) < 0 else 1 for k in range(form.size)], dtype=np.int8)
     merged = _merged(form.exact, kept, places, ratios)
-    smaller = Form(
-        lambda: merged, lambda: None, form.penalised[kept], min(form.rank, len(kept)), positive=form.positive
-    )
+    rank = min(form.rank, len(kept))
+    smaller = Form(lambda: merged, lambda: None, form.penalised[kept], rank, positive=form.positive)
     return Twins(replace(program, form=smaller), places, signs)
 
 
+def _proved_twins(form: Form, suspects: IntArray) -> Iterator[tuple[int, int, Fraction]]:
+    """Each (j, k, s) with j < k among the suspects, in order, for which column k is a twin of s times column j.
+
+    Q is a Gram matrix, so two columns are parallel just when Cauchy and Schwarz's Qⱼₖ² ≤ Qⱼⱼ Qₖₖ is an equality.
+    Under z ≥ 0 a column's negative is no twin of it.
+    """
+    exact = form.exact
+    block = exact.rows(suspects)[:, suspects]
+    is_parallel = block * block == np.outer(block.diagonal(), block.diagonal())
+    for a, b in np.argwhere(np.triu(is_parallel, 1)):
+        j, k = int(suspects[a]), int(suspects[b])
+        ratio = Fraction(block[a, b], block[a, a] or 1)
+        is_allowed = ratio > 0 if form.positive else ratio != 0
+        if is_allowed and exact.c[k] == ratio * exact.c[j] and exact.profile[k] == abs(ratio) * exact.profile[j]:
+            yield j, k, ratio
+
+
 def _suspects(form: Form) -> list[IntArray]:
+    """Sets of columns that floats cannot tell apart by their correlations with the target."""
     rounded = form.rounded
     with np.errstate(all="ignore"):
         keys = np.abs(rounded.c) / np.sqrt(rounded.diagonal)
@@ -67,10 +82,11 @@ def _suspects(form: Form) -> list[IntArray]:
 
 
 def _merged(exact: ExactForm, kept: IntArray, places: IntArray, ratios: dict[int, Fraction]) -> ExactForm:
-    give = np.zeros(len(kept), dtype=object)
-    np.add.at(give, places, [ratios.get(k, Fraction(1)) ** 2 / ridge for k, ridge in enumerate(exact.ridge)])
-    scale = math.lcm(*(value.numerator for value in give))
-    ridge = np.array([int(scale / value) for value in give], dtype=object)
+    """The form in the leaders alone. A set of twins has 1/ridge = Σ sₖ²/ridgeₖ, which a scale makes whole."""
+    reciprocals = np.zeros(len(kept), dtype=object)
+    np.add.at(reciprocals, places, [ratios.get(k, Fraction(1)) ** 2 / ridge for k, ridge in enumerate(exact.ridge)])
+    scale = math.lcm(*(value.numerator for value in reciprocals))
+    ridge = np.array([int(scale / value) for value in reciprocals], dtype=object)
     diagonal, c, profile = (values[kept] * scale for values in (exact.diagonal, exact.c, exact.profile))
     return ExactForm(
         lambda rows: exact.rows(kept[rows])[:, kept] * scale, diagonal, c, ridge, profile, exact.unit * scale

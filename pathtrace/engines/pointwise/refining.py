@@ -9,11 +9,12 @@ in the units of the rounded form, with a row for each point.
 
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BigIntArray, BoolArray, FloatArray, IntArray, RationalArray
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import ratios
 from pathtrace.certify import queries
@@ -26,48 +27,68 @@ from pathtrace.programs.float_laws import expand
 from pathtrace.programs.points import Points
 
 # These only steer: the rounds before an exact solve is tried, and the bits that a round keeps of its correction.
-_ROUNDS, _BITS = 4, 56
+_ROUNDS = 4
+_BITS = 56
 
-_LAST_BLOCK: "WeakKeyDictionary[BoxProgram, tuple[tuple[bytes, float], ScaledBlock]]" = WeakKeyDictionary()
+
+class _KeptBlock(NamedTuple):
+    support: bytes
+    rho: float
+    block: ScaledBlock
 
 
-def enclose(points: Points, patterns: Array) -> Ball:
+_LAST_BLOCK: "WeakKeyDictionary[BoxProgram, _KeptBlock]" = WeakKeyDictionary()
+
+
+def enclose(points: Points, patterns: IntArray) -> Ball:
     """The enclosure from floats alone. There is a pattern for each point, or at fixed ρ one for all."""
-    program, (weights, rho) = points.program, points.rounded
-    form, inside = program.form.rounded, (patterns != 0) | program.free
+    program, form = points.program, points.program.form.rounded
+    weights, rho = points.rounded
+    inside = (patterns != 0) | program.free
+    pull = patterns * weights
     if len(patterns) == 1:
         block = _block(points, patterns[0])
-        y, conditions = block.solve(form.c - patterns * weights), np.array([block.condition])
+        y = block.solve(form.c - pull)
+        conditions = np.array([block.condition])
     else:
         series = expand(program, patterns, weights[:, None], rho)
-        y, conditions = np.where(inside, series.values, 0), series.conditions
+        y = np.where(inside, series.values, 0)
+        conditions = series.conditions
     used = np.flatnonzero(inside.any(axis=0))
-    shift, pull = rho[:, None] * form.ridge * y, patterns * weights
+    shift = rho[:, None] * form.ridge * y
     excess = form.c - y[:, used] @ form.rows[form.slots[used]] - shift - pull
     errors = form.error, penalty_error(program.dimension)
     radius = queries.excess_radius(np.sqrt(form.diagonal), y, np.abs(shift) + np.abs(pull), *errors)
     return _enclosure(points, inside, Ball.of(y), Ball(excess, radius), conditions)
 
 
-def refinements(point: Points, pattern: Array) -> Iterator[Ball]:
-    """A few enclosures at one point, each thinner than the last. There are none where floats cannot solve the block."""
-    program, weights = point.program, point.rounded[0]
+def refinements(point: Points, pattern: IntArray) -> Iterator[Ball]:
+    """A few enclosures at one point, each thinner than the last. There are none where floats cannot solve the block.
+
+    The estimate is y = numerators / 2^bits. A round adds the leading bits of a correction to it, finds its excess
+    exactly, and solves for the next correction in floats. The radii rest on that excess alone.
+    """
+    program = point.program
+    weights, _ = point.rounded
     inside = (pattern[None] != 0) | program.free
     block = _block(point, pattern)
     correction = block.solve(program.form.rounded.c - pattern * weights)[0]
     numerators, bits = np.zeros(len(pattern), dtype=object), 0
-    for _ in range(_ROUNDS):
-        more = max(0, _BITS - bits - int(np.frexp(np.abs(correction).max())[1]))
+    for _round in range(_ROUNDS):
+        _, exponent = np.frexp(np.abs(correction).max())
+        more = max(0, _BITS - bits - int(exponent))
         bits += more
-        if not np.isfinite(steps := np.ldexp(correction, bits)).all():
+        steps = np.ldexp(correction, bits)
+        if not np.isfinite(steps).all():
             return
         numerators = (numerators << more) + np.array(list(map(int, steps)), dtype=object)
+        y = _rounded(numerators[None], 1, -bits)
         excess = _exact_excess(program, point.exact(0), pattern, numerators, bits)
-        yield _enclosure(point, inside, _rounded(numerators[None], 1, -bits), excess, np.array([block.condition]))
+        yield _enclosure(point, inside, y, excess, np.array([block.condition]))
         correction = block.solve(excess.centre)[0]
 
 
-def entry_sign(point: Points, pattern: Array, entry: int) -> int:
+def entry_sign(point: Points, pattern: IntArray, entry: int) -> int:
     """The sign of one entry of a pattern's solution, if refinement proves it, and otherwise 0."""
     with np.errstate(all="ignore"):
         for enclosure in refinements(point, pattern):
@@ -77,38 +98,44 @@ def entry_sign(point: Points, pattern: Array, entry: int) -> int:
     return 0
 
 
-def _enclosure(points: Points, inside: Array, y: Ball, excess: Ball, conditions: Array) -> Ball:
-    form, conditions = points.program.form.rounded, conditions[:, None]
-    norms = np.sqrt(form.diagonal + points.penalties[:, -1:] * form.ridge)
-    length = queries.residual_length(np.where(inside, (np.abs(excess.centre) + excess.radius) / norms, 0))[:, None]
+def _enclosure(points: Points, inside: BoolArray, y: Ball, excess: Ball, conditions: FloatArray) -> Ball:
+    """Lemma 9.5. The excess on the support, and a bound on the inverse of each point's block, give all the radii."""
+    form = points.program.form.rounded
+    conditions = conditions[:, None]
+    rho = points.penalties[:, -1:]
+    norms = np.sqrt(form.diagonal + rho * form.ridge)
+    residuals = np.where(inside, (np.abs(excess.centre) + excess.radius) / norms, 0)
+    length = queries.residual_length(residuals)[:, None]
     primal = queries.primal_radius(length, conditions, norms, y.radius)
     dual = queries.dual_radius(length, conditions, np.sqrt(form.diagonal), excess.radius)
     return Ball(np.where(inside, y.centre, excess.centre), np.where(inside, primal, dual))
 
 
-def _rounded(numerators: Array, denominator: int, exponents: Array | int) -> Ball:
+def _rounded(numerators: BigIntArray, denominator: int, exponents: IntArray | int) -> Ball:
     centre = ratios(numerators, denominator, exponents)
     return Ball(centre, rounding_error(centre, 1))
 
 
-def _exact_excess(program: BoxProgram, t: Array, pattern: Array, numerators: Array, bits: int) -> Ball:
-    """The excess of y = numerators / 2^bits."""
-    form, penalties = (
-        program.form.rounded,
-        Quotient.of(np.append(1, t) @ np.column_stack([program.weights, program.rho])),
-    )
+def _exact_excess(program: BoxProgram, t: RationalArray, pattern: IntArray, numerators: BigIntArray, bits: int) -> Ball:
+    """The excess of y = numerators / 2^bits, found exactly in the problem's own units and then rounded once."""
+    form = program.form.rounded
+    penalties = Quotient.of(np.append(1, t) @ np.column_stack([program.weights, program.rho]))
+    weights, rho = penalties[:-1], penalties[-1:]
+    # z = y · 2^(level − exponents). Taking out the greatest exponent leaves shifts that are not negative.
     top = int(form.exponents.max())
-    z = Quotient(numerators << (top - form.exponents).astype(object), 1) * Quotient.of(
-        [Fraction(2) ** (form.level - top - bits)]
-    )
-    excess = program.form.excess(z, Quotient.of(pattern) * penalties[:-1], penalties[-1:])
+    shifted = Quotient(numerators << (top - form.exponents).astype(object), 1)
+    z = shifted * Quotient.of([Fraction(2) ** (form.level - top - bits)])
+    excess = program.form.excess(z, Quotient.of(pattern) * weights, rho)
     return _rounded(excess.numerators[None], excess.denominator, -form.level - form.exponents)
 
 
-def _block(points: Points, pattern: Array) -> ScaledBlock:
+def _block(points: Points, pattern: IntArray) -> ScaledBlock:
     """That of the first point. Locating a point beside a knot, and then solving there, ask for one block many times."""
-    program, rho = points.program, points.rounded[1][0]
-    support, last = program.support(pattern), _LAST_BLOCK.get(program)
-    if last is None or last[0] != (support.tobytes(), rho):
-        _LAST_BLOCK[program] = last = (support.tobytes(), rho), ScaledBlock(program, support, rho)
-    return last[1]
+    program = points.program
+    _, rhos = points.rounded
+    support, rho = program.support(pattern), rhos[0]
+    last = _LAST_BLOCK.get(program)
+    if last is None or last.support != support.tobytes() or last.rho != rho:
+        last = _KeptBlock(support.tobytes(), rho, ScaledBlock(program, support, rho))
+        _LAST_BLOCK[program] = last
+    return last.block
