@@ -37,13 +37,14 @@ def trace_trend(trend: Trend, program: BoxProgram, run: Run) -> Path:
     low, slope = line.weights[:, 0]
     descent = _BandDescent(trend.laws, None if run.exact else trend.floats)
     descent.fall_to(low + slope * line.hi[0], through=True)
-    descent.fallbacks = 0
+    descent.fallbacks = 0  # only those within the domain count
     before = descent.pattern
     log = PathLog(before)
     run.span = lambda pieces: log.descent(anchor, falls).span(pieces, *program.ends, from_lo=falls)
     while knot := descent.step(low, through=False):
         after = descent.pattern
-        log.add(*knot.along(low, slope), before, after)
+        tau, radius = knot.along(low, slope)
+        log.add(tau, radius, before, after)
         zeros = int((after == 0).sum())
         run.found(len(log.knots) + 1, len(log.knots) / (len(log.knots) + zeros))
         before = after
@@ -54,10 +55,11 @@ def trace_trend(trend: Trend, program: BoxProgram, run: Run) -> Path:
 
 def trend_pattern(trend: Trend, weight: Fraction) -> IntArray:
     """The optimal pattern at one weight."""
-    band, descent = trend.band, _BandDescent(trend.laws, trend.floats)
+    band = trend.band
+    descent = _BandDescent(trend.laws, trend.floats)
     if weight:
         descent.fall_to(weight, through=False)
-    else:
+    else:  # θ = b
         descent.states[band.starts] = [sign(load) for load in band.load[band.starts]]
     return descent.pattern
 
@@ -73,7 +75,8 @@ class _Knot(NamedTuple):
     def along(self, low: Fraction, slope: Fraction) -> tuple[float, float]:
         """The τ at which the weight is low + τ · slope, and its radius."""
         start, rate = guarded(np.array([low, slope]) / self.unit)
-        tau, radius = (guarded(self.near) - start) / rate, knot_error(self.near, self.radius, rate)
+        tau = (guarded(self.near) - start) / rate
+        radius = knot_error(self.near, self.radius, rate)
         if np.isfinite(tau + radius):
             return float(tau), float(radius)
         tau = nearest_float((fraction(self.exact()) - low) / slope)
@@ -84,7 +87,8 @@ class _BandDescent:
     """Between steps, the states are optimal on an interval just below the last knot."""
 
     def __init__(self, laws: BandLaws, floats: BandFloats | None) -> None:
-        self.band, self.laws, self.fallbacks = laws.band, laws, 0
+        self.band, self.laws = laws.band, laws
+        self.fallbacks = 0
         self.states = self.band.states(np.zeros(len(self.band.b), dtype=np.int8))
         self.floats = None if floats is None else BandDuals(floats)
 
@@ -100,32 +104,41 @@ class _BandDescent:
 
     def step(self, floor: Fraction, *, through: bool) -> _Knot | None:
         """Pass the next knot above the floor, or `through` one that is on it, if there is one."""
-        before, everywhere = self.states.copy(), self.band.starts
         if self.floats is None:
-            knot = self._exact_step(self.states, everywhere, floor, through)
+            knot = self._exact_step(self.states, self.band.starts, floor, through)
             return None if knot is None else _Knot(lambda: knot)
+        before = self.states.copy()
         with np.errstate(all="ignore"):
             found = self._float_step(self.floats, floor, through)
         shadow.check("a knot of a band", partial(self._agrees, before, found, floor, through))
         return found
 
     def _float_step(self, floats: BandDuals, floor: Fraction, through: bool) -> _Knot | None:
+        """As `step`. Each slack is a + λb, and is not negative at the last knot.
+
+        So one that is proved positive at a lower level is positive all the way down to it. The level is the lower end
+        of the interval around the greatest root, or the floor if that root is not proved to lie above it. Only the
+        slacks that are left `unclear` can give the next knot.
+        """
         floats.solve(self.states)
-        ((a, b), (a_error, b_error)), unit = floats.slacks(), floats.data.unit
+        (a, b), (a_error, b_error) = floats.slacks()
+        unit = floats.data.unit
         roots = np.where(b > 2 * b_error, -a / b, 0)
-        chosen = side, place = divmod(int(roots.argmax()), len(self.states))
-        radius = root_error(roots[chosen], b[chosen], a_error[chosen], b_error[chosen])
-        level, bottom = roots[chosen] - radius, float(guarded(floor / unit))
-        is_above = roots[chosen] > 0 and level > bottom + rounding_error(bottom, 2)
-        level = level if is_above else bottom
+        side, place = divmod(int(roots.argmax()), len(self.states))
+        root = roots[side, place]
+        radius = root_error(root, b[side, place], a_error[side, place], b_error[side, place])
+        bottom = float(guarded(floor / unit))
+        is_above = root > 0 and root - radius > bottom + rounding_error(bottom, 2)
+        level = root - radius if is_above else bottom
         unclear = ~(a + level * b > affine_error(a, b, a_error, b_error, level))
-        unclear[chosen] |= is_above
-        if not (count := np.count_nonzero(unclear)):
+        unclear[side, place] |= is_above
+        count = np.count_nonzero(unclear)
+        if count == 0:
             return None
         if count == 1 and is_above:
             exact = partial(self._next_knot, self.states.copy(), np.array([place]))
             self.states[place] = sign_beyond(int(self.states[place]), side)
-            return _Knot(exact, roots[chosen], radius, unit)
+            return _Knot(exact, root, radius, unit)
         self.fallbacks += 1
         knot = self._exact_step(self.states, np.flatnonzero(unclear.any(axis=0)), floor, through)
         return None if knot is None else _Knot(lambda: knot)
@@ -135,12 +148,17 @@ class _BandDescent:
         return max((fmpq(-a) / b for a, b in self.laws.slacks(states, places).tolist() if a < 0), default=fmpq(0))
 
     def _exact_step(self, states: IntArray, places: IntArray, floor: Fraction, through: bool) -> fmpq | None:
-        """Change the states at the next knot, where only these places can have a slack that vanishes."""
+        """Change the states at the next knot, where only these places can have a slack that vanishes.
+
+        Every other slack is positive at the knot, and so just below it. Pivoting among the tied places alone therefore
+        finds the states that are optimal at λ = knot − ε.
+        """
         knot = self._next_knot(states, places)
         if knot < rational(floor) or (knot == rational(floor) and not through):
             return None
-        below = np.array([[1, 0], [knot, -1]], dtype=object)
-        tied = places[(self.laws.slacks(states, places) @ below[:, 0] == 0).reshape(-1, 2).any(axis=1)]
+        below = np.array([[1, 0], [knot, -1]], dtype=object)  # (1, λ) at the knot, and its change as λ falls
+        vanishes = self.laws.slacks(states, places) @ below[:, 0] == 0
+        tied = places[vanishes.reshape(-1, 2).any(axis=1)]
 
         def signs(trial: IntArray) -> IntArray:
             states[tied] = trial
@@ -150,6 +168,7 @@ class _BandDescent:
         return knot
 
     def _agrees(self, before: IntArray, found: _Knot | None, floor: Fraction, through: bool) -> bool:
+        """Whether the exact step from the states `before` gives the same knot and the same states."""
         knot = self._exact_step(before, self.band.starts, floor, through)
         if knot is None or found is None:
             return knot is None and found is None

@@ -6,35 +6,40 @@ quadratic in λ for as long as it is open: that of the two groups beside it, les
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import ExactArray, IntArray
 from pathtrace.arithmetic.rationals import floats
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.signals import prefix_error, prefix_sums
-from pathtrace.engines.merging.signal import MergeTree
+from pathtrace.engines.merging.tree import MergeTree
 from pathtrace.enumeration.records import Run
 
 
-def misfit_changes(signal: Array, target: Array) -> tuple[Ball, Ball]:
+def misfit_changes(signal: ExactArray, target: ExactArray) -> tuple[Ball, Ball]:
     """The weights at which the loss changes, and the terms in 1, λ and λ² that it gains below each.
 
     The first weight is infinite, and has the loss of the null model.
     """
-    tree, shift = MergeTree(signal, Run()), floats(signal).mean()
+    tree = MergeTree(signal, Run())
     # Shifting both signals changes no loss, and keeps the terms from cancelling.
-    b, y = (Ball.of(values) - Ball.of(shift) for values in (signal, target))
+    shift = Ball.of(floats(signal).mean())
+    b, y = Ball.of(signal) - shift, Ball.of(target) - shift
     sums, targets = _RunSums(b), _RunSums(y)
 
-    def terms(first: Array, last: Array) -> Ball:
+    def terms(first: IntArray, last: IntArray) -> Ball:
+        """What the groups between these cuts add to the loss, with a row for each of 1, λ and λ²."""
         start, stop = tree.starts[first], tree.starts[last]
-        total, pull = sums(start, stop), Ball.of(tree.signs[last] - tree.signs[first])
-        wanted, half = targets(start, stop), Ball.of(0.5)
+        total, wanted = sums(start, stop), targets(start, stop)
+        pull = Ball.of(tree.signs[last] - tree.signs[first])
+        half = Ball.of(0.5)
         rows = total * (total * half - wanted), pull * (total - wanted), pull * pull * half
         return Ball(np.array([row.centre for row in rows]), np.array([row.radius for row in rows])).over(stop - start)
 
-    cuts, ends = np.arange(1, len(tree.starts) - 1), np.array([[0], [len(tree.starts) - 1]])
-    null = terms(*ends) + (y * y).sum() * Ball.of([[0.5], [0], [0]])
+    end = len(tree.starts) - 1
+    cuts = np.arange(1, end)
+    null = terms(np.array([0]), np.array([end])) + (y * y).sum() * Ball.of([[0.5], [0], [0]])
     changes = terms(tree.left, cuts) + terms(cuts, tree.right) - terms(tree.left, tree.right)
-    return Ball(np.append(np.inf, tree.times), np.append(0, tree.radii)), null.beside(changes)
+    weights = Ball(np.append(np.inf, tree.times), np.append(0, tree.radii))
+    return weights, null.beside(changes)
 
 
 class _RunSums:
@@ -45,6 +50,6 @@ class _RunSums:
         self._error = Ball(np.zeros(1), np.array([prefix_error(lost, 0.0)]))
         self._radii = values.radius.max(keepdims=True)
 
-    def __call__(self, start: Array, stop: Array) -> Ball:
+    def __call__(self, start: IntArray, stop: IntArray) -> Ball:
         high, low = (Ball.of(part[stop]) - Ball.of(part[start]) for part in (self._high, self._low))
         return high + low + self._error + Ball(np.zeros(1), self._radii) * Ball.of(stop - start)
