@@ -2,10 +2,11 @@
 
 Each region but the null pattern's has one parent, with one entry fewer, which it can find by itself. The search goes
 down that tree, depth first. All it holds is a stack of nodes: patterns, each followed by the entry that has just
-joined it. The explorer refuses a node that has not come from its parent. Any part of the stack is a shard.
+joined it. The explorer refuses a node that has not come from its parent. Any part of the stack can be searched alone.
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,27 +47,45 @@ def search(explorer: Explorer, stack: IntArray, sink: Sink, steps: int) -> IntAr
         sink.take(nodes[:, :-1], is_region, [contacts])
         children = _beyond(nodes, contacts, verdicts == YES)
         shadow.check("a parent", partial(_are_refused, explorer, nodes, contacts, verdicts == CONTACT))
-        stack, steps = np.concatenate([stack, children]), steps - len(nodes)
+        stack = np.concatenate([stack, children])
+        steps -= len(nodes)
     return stack
 
 
-def joiners(explorer: Explorer, nodes: IntArray) -> tuple[BoolArray, Contacts, IntArray]:
-    """Which nodes are regions, the facets across which an entry joins them, and the verdicts on those."""
+class Joiners(NamedTuple):
+    """Which nodes are regions, the facets across which an entry joins their supports, and the verdicts on those."""
+
+    is_region: BoolArray
+    contacts: Contacts
+    verdicts: IntArray
+
+
+def joiners(explorer: Explorer, nodes: IntArray) -> Joiners:
+    """By the float step, and by the exact step for the slacks that it leaves in doubt."""
     verdicts, exists = explorer.judge(nodes)
     check_floats(explorer, nodes, verdicts, exists)
     for item in in_doubt(verdicts, exists):
-        crossings = explorer.settle(nodes[item], doubtful := np.flatnonzero(verdicts[item] == DOUBT))
-        exists[item], verdicts[item, doubtful] = NO if crossings is None else YES, NO
-        verdicts[item, [slack for slack, *_ in crossings or [] if not nodes[item, entry_of(slack)]]] = YES
+        doubtful = np.flatnonzero(verdicts[item] == DOUBT)
+        crossings = explorer.settle(nodes[item], doubtful)
+        exists[item] = NO if crossings is None else YES
+        verdicts[item, doubtful] = NO
+        for crossing in crossings or []:
+            if nodes[item, entry_of(crossing.slack)] == 0:
+                verdicts[item, crossing.slack] = YES
     places = np.flatnonzero((verdicts == YES) | (verdicts == CONTACT))
-    return exists == YES, Contacts(*np.divmod(places, verdicts.shape[1])), verdicts.ravel()[places]
+    owners, slacks = np.divmod(places, verdicts.shape[1])
+    return Joiners(exists == YES, Contacts(owners, slacks), verdicts.ravel()[places])
 
 
 def _beyond(nodes: IntArray, contacts: Contacts, chosen: BoolArray) -> IntArray:
-    beyond, slacks = nodes[contacts.owners[chosen]], contacts.slacks[chosen]
-    beyond[np.arange(len(beyond)), entry_of(slacks)], beyond[:, -1] = side_of(slacks), entry_of(slacks)
+    """The nodes across the chosen contacts."""
+    slacks = contacts.slacks[chosen]
+    beyond = nodes[contacts.owners[chosen]]
+    beyond[np.arange(len(beyond)), entry_of(slacks)] = side_of(slacks)
+    beyond[:, -1] = entry_of(slacks)
     return beyond
 
 
 def _are_refused(explorer: Explorer, nodes: IntArray, contacts: Contacts, chosen: BoolArray) -> bool:
+    """Whether the exact step agrees that the nodes across these contacts have other parents."""
     return all(explorer.settle(node, np.arange(0)) is None for node in _beyond(nodes, contacts, chosen))

@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BoolArray, ExactArray, FloatArray, RationalArray
 from pathtrace.arithmetic.rationals import floats, fractions
 from pathtrace.certify.model import guarded
 from pathtrace.domains import extremes
@@ -30,60 +30,74 @@ class Limits:
     """
 
     def __init__(
-        self, chosen: list[int], to_t: Array, from_t: Array, lo: Array, hi: Array, scales: Callable[[], Array]
+        self,
+        chosen: list[int],
+        to_t: RationalArray,
+        from_t: RationalArray,
+        lo: RationalArray,
+        hi: RationalArray,
+        scales: Callable[[], RationalArray],
     ) -> None:
-        self._chosen, self._from_t, self._lo, self._hi, self._scales = chosen, from_t, lo, hi, scales
+        self._chosen, self._from_t = chosen, from_t
+        self._lo, self._hi = lo, hi
+        self._scales = scales
         self._others = np.delete(np.arange(from_t.shape[1]), chosen)
+        # Both tables have a column for each affine function of (1, y[chosen]): the walls, and the other entries.
         above_lo = to_t[:, 1:] - np.outer(to_t[:, 0], lo)
         below_hi = np.outer(to_t[:, 0], hi) - to_t[:, 1:]
         self._walls = np.hstack([above_lo, below_hi])
         self._implied = to_t @ from_t[:, self._others]
 
-    def missed_by(self, points: Array) -> Array:
+    def missed_by(self, points: ExactArray) -> BoolArray:
         """Whether each row is outside by more than rounding."""
         missed = self._is_beyond(points, np.zeros(self._walls.shape[1]), np.zeros(len(self._others)))
         if missed.any():  # the allowances may be slow to find, and most queries need none
             missed[missed] = self._is_beyond(points[missed], self._wall_allowances, self._other_allowances)
         return missed
 
-    def as_rows(self) -> Array:
+    def as_rows(self) -> FloatArray:
         """The limits with their allowances, as rows of floats on (1, y)."""
-        walls, implied = (np.zeros((1 + self._from_t.shape[1], one.shape[1]), object) for one in self._tables)
-        known = [0, *np.add(self._chosen, 1)]
-        walls[known], implied[known] = self._tables
-        implied[self._others + 1, np.arange(len(self._others))] = -1
-        rows = np.hstack([walls, implied, -implied])
+        walls = self._on_all_entries(self._walls)
+        # Each other entry gives two limits: what is implied for it less the entry itself, with either sign.
+        gaps = self._on_all_entries(self._implied)
+        gaps[self._others + 1, np.arange(len(self._others))] = -1
+        rows = np.hstack([walls, gaps, -gaps])
         rows[0] += np.concatenate([self._wall_allowances, self._other_allowances, self._other_allowances])
         return floats(rows.T)
 
-    @property
-    def _tables(self) -> tuple[Array, Array]:
-        return self._walls, self._implied
+    def _on_all_entries(self, functions: RationalArray) -> RationalArray:
+        """Functions of (1, y[chosen]), as functions of (1, y)."""
+        spread = np.zeros((1 + self._from_t.shape[1], functions.shape[1]), dtype=object)
+        spread[[0, *np.add(self._chosen, 1)]] = functions
+        return spread
 
-    def _is_beyond(self, points: Array, wall_allowances: Array, other_allowances: Array) -> Array:
-        numbers = points, *self._tables, wall_allowances, other_allowances, ROUNDING
-        is_moderate = all(np.isfinite(guarded(one)).all() for one in numbers)
-        points, walls, implied, wall_allowances, other_allowances, share = map(
-            floats if is_moderate else fractions, numbers
-        )
-        known, others = np.insert(points[:, self._chosen], 0, 1, axis=1), points[:, self._others]
-        past_wall = -(known @ walls) > share * (abs(known) @ abs(walls)) + wall_allowances
-        astray = abs(others - known @ implied) > share * (abs(known) @ abs(implied) + abs(others)) + other_allowances
-        return np.asarray(past_wall.any(axis=1) | astray.any(axis=1))
+    def _is_beyond(self, points: ExactArray, wall_allowances: ExactArray, other_allowances: ExactArray) -> BoolArray:
+        """Which points miss a limit by more than their own rounding and these allowances."""
+        # Floats are accurate enough for a margin this wide, unless they would overflow or underflow.
+        arrays = points, self._walls, self._implied, wall_allowances, other_allowances
+        convert = floats if all(np.isfinite(guarded(array)).all() for array in arrays) else fractions
+        points, walls, implied, share = convert(points), convert(self._walls), convert(self._implied), convert(ROUNDING)
+        known: ExactArray = np.insert(points[:, self._chosen], 0, 1, axis=1)
+        others = points[:, self._others]
+        wall_margins = share * (abs(known) @ abs(walls)) + convert(wall_allowances)
+        other_margins = share * (abs(known) @ abs(implied) + abs(others)) + convert(other_allowances)
+        is_past_wall = -(known @ walls) > wall_margins
+        is_astray = abs(others - known @ implied) > other_margins
+        return np.asarray(is_past_wall.any(axis=1) | is_astray.any(axis=1))
 
     @cached_property
-    def _wall_allowances(self) -> Array:
+    def _wall_allowances(self) -> RationalArray:
         extent = np.tile(np.maximum(abs(self._lo), abs(self._hi)), 2)
         return _allowances(extent, abs(self._walls[0]), lambda: self._scales()[self._chosen] @ abs(self._walls[1:]))
 
     @cached_property
-    def _other_allowances(self) -> Array:
+    def _other_allowances(self) -> RationalArray:
         least, most = extremes(self._from_t[:, self._others], self._lo, self._hi)
         distances = np.maximum(np.maximum(least, -most), 0)
         return _allowances(np.maximum(-least, most), distances, lambda: self._scales()[self._others])
 
 
-def _allowances(extents: Array, distances: Array, scales: Callable[[], Array]) -> Array:
+def _allowances(extents: RationalArray, distances: RationalArray, scales: Callable[[], RationalArray]) -> RationalArray:
     """For quantities that get as large as `extents`, and as near to 0 as `distances`."""
     most = _OF_LIMIT * distances
     if (distances == 0).any():

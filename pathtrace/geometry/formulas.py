@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from decimal import Context
 from fractions import Fraction
 from itertools import chain
-from typing import Any
+from typing import SupportsInt
 
 import numpy as np
 
-from pathtrace.arithmetic.rationals import fractions
+from pathtrace.arithmetic.rationals import Data, fractions
 
 Polynomial = dict[tuple[int, ...], int]
 Rows = list[tuple[int, ...]]
@@ -43,7 +43,7 @@ class Formula:
     _names: Sequence[str] = field(repr=False, compare=False)
     entry_names: Sequence[str] | None = field(default=None, repr=False, compare=False)
 
-    def __call__(self, t: Any) -> list[Fraction]:
+    def __call__(self, t: Data) -> list[Fraction]:
         """θ at the coordinates t, exactly."""
         point = fractions(np.array(t, dtype=object).reshape(-1))
 
@@ -54,10 +54,15 @@ class Formula:
 
     def latex(self, digits: int = 3) -> str:
         """The formula, with coefficients rounded to so many significant digits."""
-        scale = self.denominator[max(self.denominator, key=sum)]
+        scale = self._scale
         entries = r",\; ".join(latex(numerator, self._names, digits, scale) for numerator in self.numerators)
         below = latex(self.denominator, self._names, digits, scale)
         return r"\theta^* = " + ("" if below == "1" else rf"\frac{{1}}{{{below}}}") + rf"\left({entries}\right)"
+
+    @property
+    def _scale(self) -> int:
+        """The denominator's leading coefficient, which is shown as 1."""
+        return self.denominator[max(self.denominator, key=sum)]
 
     def __repr__(self) -> str:
         lines = self._lines(lambda name: f"θ[{name}]", _as_text)
@@ -74,7 +79,7 @@ class Formula:
         def entry(j: int) -> str:
             return written(rf"\theta_{{{j}}}") if self.entry_names is None else named(self.entry_names[j - 1])
 
-        scale = self.denominator[max(self.denominator, key=sum)]
+        scale = self._scale
         below = latex(self.denominator, self._names, 3, scale)
         entries = [(j, numerator) for j, numerator in enumerate(self.numerators, start=1) if numerator]
         lines = []
@@ -85,7 +90,9 @@ class Formula:
             lines.append((entry(entries[_SHOWN][0]), written(r"\dots")))
         elif len(entries) < len(self.numerators):
             lines.append((written(r"\text{other }\theta_j" if entries else r"\theta"), "0"))
-        return [*lines, ("q", written(below))] if entries and below != "1" else lines
+        if entries and below != "1":
+            lines.append(("q", written(below)))
+        return lines
 
 
 def _as_text(source: str) -> str:
@@ -95,15 +102,17 @@ def _as_text(source: str) -> str:
     return re.sub(r"([_^])\{(-?\d+)\}", lambda script: script[2].translate(_SCRIPTS[script[1]]), source)
 
 
-def polynomial(monomials: Iterable[tuple[int, ...]], coefficients: Iterable[Any]) -> Polynomial:
+def polynomial(monomials: Iterable[tuple[int, ...]], coefficients: Iterable[SupportsInt]) -> Polynomial:
+    """Coefficients that are left off at the end are 0."""
     return {monomial: int(c) for monomial, c in zip(monomials, coefficients, strict=False) if c}
 
 
 def affine_monomials(dimension: int) -> list[tuple[int, ...]]:
+    """1, t₁, t₂, …"""
     return [tuple(row) for row in np.eye(dimension + 1, dimension, -1, dtype=int).tolist()]
 
 
-def in_plane(constant: Iterable[Any], slope: Iterable[Any]) -> Polynomial:
+def in_plane(constant: Iterable[SupportsInt], slope: Iterable[SupportsInt]) -> Polynomial:
     """P(α₂) + α₁R(α₂), from the coefficients of P and R."""
     return {
         (first, power): int(c) for first, terms in enumerate((constant, slope)) for power, c in enumerate(terms) if c
@@ -129,14 +138,21 @@ def latex(terms: Polynomial, names: Sequence[str], digits: int, scale: int) -> s
             name + (f"^{{{power}}}" if power > 1 else "") for name, power in zip(names, monomial, strict=True) if power
         ]
         size = number(abs(value), digits)
-        text += (" - " if value < 0 else " + ") + r"\,".join(factors if size == "1" and factors else [size, *factors])
-    return ("-" if text.startswith(" -") else "") + text[3:] or "0"
+        if size != "1" or not factors:
+            factors.insert(0, size)
+        if text:
+            text += " - " if value < 0 else " + "
+        elif value < 0:
+            text = "-"
+        text += r"\,".join(factors)
+    return text or "0"
 
 
 def number(value: Fraction, digits: int) -> str:
     """A number of any size, to so many significant digits."""
     context = Context(prec=digits, Emin=-(10**9), Emax=10**9)
     rounded = context.divide(value.numerator, value.denominator).normalize(context)
-    if -4 < (power := rounded.adjusted()) < 5:
+    power = rounded.adjusted()
+    if -4 < power < 5:
         return f"{rounded:f}"
     return rf"{rounded.scaleb(-power, context):f} \cdot 10^{{{power}}}"

@@ -3,16 +3,17 @@
 from collections import defaultdict
 from fractions import Fraction
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BigIntArray
 from pathtrace.arithmetic.cubes import cube_walls
 from pathtrace.arithmetic.polygons import Line, clip, corners
 
 Corner = tuple[Fraction, Fraction]
 Stroke = tuple[Corner, Corner]
+"""A straight segment, from its start to its end."""
 Edges = dict[Line, Stroke]
 
 
-def edges_of(sides: Array) -> Edges:
+def edges_of(sides: BigIntArray) -> Edges:
     """The edges of the cell where these rows are positive, anticlockwise."""
     lines = clip(cube_walls(2), map(tuple, sides))
     ends = [(Fraction(x, w), Fraction(y, w)) for w, x, y in corners(lines)]
@@ -37,25 +38,38 @@ def joined(strokes: list[Stroke]) -> list[Stroke]:
 
 
 def loops(strokes: list[Stroke]) -> list[list[Corner]] | None:
-    """The corners of the anticlockwise loops that the strokes make. None if they make anything else."""
-    onward, found = defaultdict(list), []
+    """The corners of the anticlockwise loops that the strokes make. None if they make anything else.
+
+    A walk uses up strokes. Whenever it comes back to a corner that is on its path, the part since then is cut off as a
+    loop. So loops that touch at a corner come out apart, and a walk that ends away from its start shows an open chain.
+    """
+    onward: dict[Corner, list[Corner]] = defaultdict(list)
     for start, end in strokes:
         onward[start].append(end)
+    found = []
     for first in sorted(onward):
         path = [first]
         while onward[path[-1]]:
-            if (corner := onward[path[-1]].pop()) in path:
-                found.append(path[path.index(corner) :])
-                del path[path.index(corner) :]
+            corner = onward[path[-1]].pop()
+            if corner in path:
+                since = path.index(corner)
+                found.append(path[since:])
+                del path[since:]
             path.append(corner)
         if len(path) > 1:
             return None
-    if any(sum(_turn(loop[0], loop[k - 1], loop[k]) for k in range(len(loop))) <= 0 for loop in found):
+    if not all(map(_is_anticlockwise, found)):
         return None
-    return [
-        [b for a, b, c in zip([loop[-1], *loop], loop, [*loop[1:], loop[0]], strict=False) if _turn(a, b, c)]
-        for loop in found
-    ]
+    return [_without_straight_corners(loop) for loop in found]
+
+
+def _is_anticlockwise(loop: list[Corner]) -> bool:
+    """Whether its signed area is positive. A hole's is not."""
+    return sum(_turn(loop[0], loop[k - 1], loop[k]) for k in range(len(loop))) > 0
+
+
+def _without_straight_corners(loop: list[Corner]) -> list[Corner]:
+    return [corner for k, corner in enumerate(loop) if _turn(loop[k - 1], corner, loop[(k + 1) % len(loop)])]
 
 
 def _turn(a: Corner, b: Corner, c: Corner) -> Fraction:

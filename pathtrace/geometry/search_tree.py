@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import linprog
 from scipy.spatial import HalfspaceIntersection, QhullError
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BoolArray, FloatArray
 from pathtrace.arithmetic.cubes import cube_walls
 
 # A leaf needs no fewer cells than this, and all the leaves hold at most so many times the cells that there are.
@@ -29,59 +29,73 @@ class Fork(NamedTuple):
     outside: "Fork | list[int]"
 
 
-class _Shard(NamedTuple):
+class _Part(NamedTuple):
     """The part of a cell that lies below a node: its sides, and its vertices as rows (1, v)."""
 
     cell: int
-    rows: Array
-    vertices: Array
+    rows: FloatArray
+    vertices: FloatArray
 
-    def cut(self, side: Array) -> "_Shard":
+    def cut(self, side: FloatArray) -> "_Part":
         """The part on which a side is positive."""
         heights = self.vertices @ side
         if heights.min() >= 0:
             return self
-        top, middle = self.vertices[heights >= 0].mean(axis=0), self.vertices.mean(axis=0)
-        centre = top + (middle - top) * min(1, top @ side / ((top - middle) @ side)) / 2
-        return _shard(self.cell, np.vstack([self.rows, side]), centre[1:])
+        # Qhull needs a point inside. Go from the kept vertices towards the middle, at most half way to the side.
+        top = self.vertices[heights >= 0].mean(axis=0)
+        middle = self.vertices.mean(axis=0)
+        share = min(1, top @ side / ((top - middle) @ side))
+        centre = top + (middle - top) * share / 2
+        return _part(self.cell, np.vstack([self.rows, side]), centre[1:])
 
 
-def search_tree(cells: Sequence[Array]) -> Fork | list[int]:
+def search_tree(cells: Sequence[FloatArray]) -> Fork | list[int]:
     """For cells in the unit cube, each given by its sides. Those are numbered through all the cells in turn."""
-    sides, starts, rng = np.concatenate(cells), np.cumsum([0, *map(len, cells)]), np.random.default_rng(0)
+    sides = np.concatenate(cells)
+    starts = np.cumsum([0, *map(len, cells)])
+    rng = np.random.default_rng(0)
 
-    def grown(shards: list[_Shard], room: float) -> Fork | list[int]:
-        members = [shard.cell for shard in shards]
-        if len(shards) <= _LEAF:
+    def grown(parts: list[_Part], room: float) -> Fork | list[int]:
+        """A tree whose leaves hold at most `room` cells in all. It forks on the most even of a few random sides."""
+        members = [part.cell for part in parts]
+        if len(parts) <= _LEAF:
             return members
-        trials = rng.permutation(np.concatenate([np.arange(starts[k], starts[k + 1]) for k in members]))[:_TRIALS]
-        heights = np.concatenate([shard.vertices for shard in shards]) @ sides[trials].T
-        firsts = np.cumsum([0, *(len(shard.vertices) for shard in shards[:-1])])
-        reached = np.array([np.maximum.reduceat(heights, firsts) > 0, np.minimum.reduceat(heights, firsts) <= 0])
-        best = int((reached.sum(axis=1) ** 2).sum(axis=0).argmin())
-        counts = reached[..., best].sum(axis=1)
-        if counts.max() == len(shards) or counts.sum() > room:
+        own_sides = np.concatenate([np.arange(starts[k], starts[k + 1]) for k in members])
+        trials = rng.permutation(own_sides)[:_TRIALS]
+        inside, outside = _reached(parts, sides[trials])
+        best = int((inside.sum(axis=0) ** 2 + outside.sum(axis=0) ** 2).argmin())
+        inside, outside = inside[:, best], outside[:, best]
+        total = inside.sum() + outside.sum()
+        if inside.all() or outside.all() or total > room:
             return members
-        inside, outside = (
-            grown(
-                [shard.cut(sign * sides[trials[best]]) for shard in compress(shards, kept)],
-                room * kept.sum() / counts.sum(),
-            )
-            for sign, kept in zip((1, -1), reached[..., best], strict=True)
-        )
-        return Fork(int(trials[best]), inside, outside)
 
-    whole = [np.vstack([rows, cube_walls(sides.shape[1] - 1)]) for rows in cells]
-    return grown([_shard(k, rows, _deepest(rows)) for k, rows in enumerate(whole)], _COPIES * len(cells))
+        def branch(kept: BoolArray, side: FloatArray) -> Fork | list[int]:
+            return grown([part.cut(side) for part in compress(parts, kept)], room * kept.sum() / total)
+
+        chosen = int(trials[best])
+        return Fork(chosen, branch(inside, sides[chosen]), branch(outside, -sides[chosen]))
+
+    walls = cube_walls(sides.shape[1] - 1)
+    whole = [np.vstack([rows, walls]) for rows in cells]
+    return grown([_part(k, rows, _deepest(rows)) for k, rows in enumerate(whole)], _COPIES * len(cells))
 
 
-def _deepest(rows: Array) -> Array:
-    lengths, costs = np.linalg.norm(rows[:, 1:], axis=1), -np.eye(rows.shape[1])[0]
+def _reached(parts: list[_Part], sides: FloatArray) -> tuple[BoolArray, BoolArray]:
+    """For each part and each side: whether a vertex lies inside it, and whether one lies outside."""
+    heights = np.concatenate([part.vertices for part in parts]) @ sides.T
+    firsts = np.cumsum([0, *(len(part.vertices) for part in parts[:-1])])
+    return np.maximum.reduceat(heights, firsts) > 0, np.minimum.reduceat(heights, firsts) <= 0
+
+
+def _deepest(rows: FloatArray) -> FloatArray:
+    """The centre of the largest ball in a cell. The unknowns are the radius, and then the centre."""
+    lengths = np.linalg.norm(rows[:, 1:], axis=1)
+    costs = -np.eye(rows.shape[1])[0]
     found = linprog(costs, np.column_stack([lengths, -rows[:, 1:]]), rows[:, 0], bounds=(None, None))
     return found.x[1:] if found.success else np.zeros(rows.shape[1] - 1)
 
 
-def _shard(cell: int, rows: Array, centre: Array) -> _Shard:
+def _part(cell: int, rows: FloatArray, centre: FloatArray) -> _Part:
     """A cell too thin for floats gets just its centre."""
     if len(centre) == 1:
         ends = -rows[:, :1] / rows[:, 1:]
@@ -91,4 +105,5 @@ def _shard(cell: int, rows: Array, centre: Array) -> _Shard:
             corners = HalfspaceIntersection(-np.roll(rows, -1, axis=1), centre).intersections
         except QhullError:
             corners = centre[None]
-    return _Shard(cell, rows, np.insert(corners + _INWARDS * (corners.mean(axis=0) - corners), 0, 1, axis=1))
+    drawn_in = corners + _INWARDS * (corners.mean(axis=0) - corners)
+    return _Part(cell, rows, np.insert(drawn_in, 0, 1, axis=1))

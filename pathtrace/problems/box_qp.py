@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from pathtrace.arithmetic import matrices
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BigIntArray, ExactArray
+from pathtrace.arithmetic.numbers import Numbers
 from pathtrace.arithmetic.rationals import Data, exact_array, integers
 from pathtrace.errors import InputError
 from pathtrace.problems import labels
@@ -13,8 +14,8 @@ from pathtrace.problems.base import Notation
 from pathtrace.problems.forms import WeightedProblem
 from pathtrace.problems.quadratic_terms import symmetrised
 from pathtrace.problems.sample import matrix
-from pathtrace.programs.form import Form, dense_form
-from pathtrace.programs.solutions import Numbers, Solution
+from pathtrace.programs.form import ExactForm, Form, dense_form
+from pathtrace.programs.solutions import Solution
 
 
 class BoxQP(WeightedProblem, kind="box_qp"):
@@ -37,7 +38,8 @@ class BoxQP(WeightedProblem, kind="box_qp"):
 
     def __init__(self, H: Data, z0: Data) -> None:
         self._H, self._z0 = matrix(H, "H"), exact_array(z0, "z0", ndim=1)
-        size = self.alpha_size = self.pattern_size = self.theta_size = len(self._z0)
+        size = len(self._z0)
+        self.alpha_size = self.pattern_size = self.theta_size = size
         if self._H.shape != (size, size):
             raise InputError(f"H must be {size} x {size} to match z0, but has shape {self._H.shape}")
         across, down = labels.columns(H, "H"), labels.rows(H, "H")
@@ -45,12 +47,7 @@ class BoxQP(WeightedProblem, kind="box_qp"):
         self._H = symmetrised(self._H, "H")
         self._z0 = labels.aligned(self._z0, labels.rows(z0, "z0"), across.otherwise(down))
         self.arguments = {"H": self._H, "z0": self._z0}
-        (numerators, h_unit), (target, z_unit) = integers(self._H), integers(self._z0)
-        _require_positive_definite(numerators)
-        inverse, unit = matrices.solve(numerators, np.eye(size, dtype=object) * h_unit)
-        exact = dense_form(
-            inverse * z_unit, inverse @ target, np.full(size, unit * z_unit, dtype=object), unit * z_unit
-        )
+        exact = _dual_form(self._H, self._z0)
         self.form = Form(lambda: exact, lambda: None, np.ones(size, dtype=bool), size, definite=True)
 
     def __repr__(self) -> str:
@@ -67,8 +64,19 @@ class BoxQP(WeightedProblem, kind="box_qp"):
         return (solution.u * (solution.of(self._z0) + solution.z)).sum() * solution.of([-0.5])
 
 
-def _require_positive_definite(H: Array) -> None:
-    if rows := matrices.dependent_columns(H):
+def _dual_form(H: ExactArray, z0: ExactArray) -> ExactForm:
+    """Q = H⁻¹ and c = H⁻¹z₀, with a profile of ones."""
+    numerators, h_unit = integers(H)
+    target, z_unit = integers(z0)
+    _require_positive_definite(numerators)
+    inverse, inverse_unit = matrices.solve(numerators, np.eye(len(H), dtype=object) * h_unit)
+    unit = inverse_unit * z_unit
+    return dense_form(inverse * z_unit, inverse @ target, np.full(len(H), unit, dtype=object), unit)
+
+
+def _require_positive_definite(H: BigIntArray) -> None:
+    rows = matrices.dependent_columns(H)
+    if rows:
         raise InputError(f"H must be positive definite, but rows {rows} are linearly dependent")
     # A real spectrum is positive just when the characteristic polynomial's signs alternate.
     terms = matrices.to_flint(H).charpoly().coeffs()

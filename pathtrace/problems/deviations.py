@@ -15,7 +15,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, RationalArray
 from pathtrace.arithmetic.rationals import integers
 from pathtrace.problems.sample import Sample
 
@@ -26,10 +26,10 @@ SEPARATELY = "rounded separately"
 _PRIMES = [n for n in range(3, 100, 2) if all(n % k for k in range(3, n, 2))]
 
 
-def deviations(sample: Sample, *, separately: bool = False) -> Array:
+def deviations(sample: Sample, *, separately: bool = False) -> RationalArray:
     """σ for each column, as `Fraction`s. It is 0 for a constant column."""
     A, b, weight = sample.training
-    counts = integers(np.ones(len(b)) if weight is None else weight)[0]
+    counts, _ = integers(np.ones(len(b)) if weight is None else weight)
     steps, variances = zip(*(_in_steps(column, counts) for column in A.T), strict=True)
     if separately:
         return np.array([rounded_root(v * step**2) for step, v in zip(steps, variances, strict=True)], dtype=object)
@@ -44,6 +44,7 @@ def deviations(sample: Sample, *, separately: bool = False) -> Array:
 
 def rounded_root(value: Fraction) -> Fraction:
     """The square root, rounded to the 53 bits of a float."""
+    # Scale by a power of four, so that the root's whole part has about 64 bits.
     shift = 64 - (value.numerator.bit_length() - value.denominator.bit_length()) // 2
     scaled = value * Fraction(4) ** shift
     root = math.isqrt(math.floor(scaled))
@@ -51,20 +52,25 @@ def rounded_root(value: Fraction) -> Fraction:
     return Fraction(float(2 * root + (root * root != scaled))) / Fraction(2) ** (shift + 1)
 
 
-def _in_steps(column: Array, counts: Array) -> tuple[Fraction, Fraction]:
+def _in_steps(column: ExactArray, counts: BigIntArray) -> tuple[Fraction, Fraction]:
     """A column's step, and its variance in units of that step."""
     numerators, unit = integers(column)
-    offsets, mass = numerators - numerators[0], counts.sum()
-    step, weighted = math.gcd(*offsets) or 1, counts * offsets
-    return Fraction(step, unit), Fraction(mass * (weighted @ offsets) - weighted.sum() ** 2, (mass * step) ** 2)
+    offsets = numerators - numerators[0]
+    step = math.gcd(*offsets) or 1
+    mass = counts.sum()
+    weighted = counts * offsets
+    variance = Fraction(mass * (weighted @ offsets) - weighted.sum() ** 2, (mass * step) ** 2)
+    return Fraction(step, unit), variance
 
 
 def _classes(variances: set[Fraction]) -> list[list[Fraction]]:
+    """The variances, grouped so that two are together just when their ratio is a square."""
     buckets: dict[tuple[int, ...], list[list[Fraction]]] = defaultdict(list)
     for variance in variances:
         bucket = buckets[tuple(_characters(variance.numerator * variance.denominator))]
         for members in bucket:
-            if _floor_root(ratio := variance / members[0]) ** 2 == ratio:
+            ratio = variance / members[0]
+            if _floor_root(ratio) ** 2 == ratio:
                 members.append(variance)
                 break
         else:
@@ -75,9 +81,9 @@ def _classes(variances: set[Fraction]) -> list[list[Fraction]]:
 def _characters(number: int) -> Iterator[int]:
     """Legendre symbols, by Euler's criterion. Multiplying the number by a square changes none of them."""
     for prime in _PRIMES:
-        while not (residue := number % prime):
+        while number % prime == 0:
             number //= prime
-        yield pow(residue, prime // 2, prime)
+        yield pow(number % prime, prime // 2, prime)
 
 
 def _floor_root(value: Fraction) -> Fraction:

@@ -4,14 +4,15 @@ An array has no labels, and the default labels 0, 1, 2, ... name nothing, so bot
 exception is 0, 1, 2, ... against the same numbers in another order, where either reading could be meant.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeGuard, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import ExactArray, FloatArray, IntArray
 from pathtrace.arithmetic.rationals import require_dense_size
 from pathtrace.errors import InputError
 
@@ -19,6 +20,16 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN = 6
+
+_Values = TypeVar("_Values", FloatArray, IntArray, ExactArray)
+
+
+class _Indexed(Protocol):
+    index: Iterable[object]
+
+
+class _Frame(Protocol):
+    columns: Iterable[object]
 
 
 @dataclass(frozen=True)
@@ -29,7 +40,7 @@ class Labels:
     names: "pd.Index | None" = None
 
     @classmethod
-    def of(cls, names: Any, subject: str) -> "Labels":
+    def of(cls, names: Iterable[object], subject: str) -> "Labels":
         # Slow to import, and only needed by those who have labels.
         import pandas as pd
 
@@ -44,19 +55,28 @@ class Labels:
         return other if other.names is not None and self.is_positional else self
 
 
-def rows(values: Any, name: str) -> Labels:
+def _is_indexed(values: object) -> TypeGuard[_Indexed]:
+    """Frames are known by their interface, since several libraries make them, and none need be imported."""
+    return hasattr(values, "iloc")
+
+
+def _is_frame(values: object) -> TypeGuard[_Frame]:
+    return hasattr(values, "dtypes") and len(getattr(values, "shape", ())) == 2
+
+
+def rows(values: object, name: str) -> Labels:
     """The index of a Series or a DataFrame."""
     subject = f"the index of {name}"
-    return Labels.of(values.index, subject) if hasattr(values, "iloc") else Labels(subject)
+    return Labels.of(values.index, subject) if _is_indexed(values) else Labels(subject)
 
 
-def columns(values: Any, name: str) -> Labels:
+def columns(values: object, name: str) -> Labels:
     """The column names of a data frame."""
-    subject, is_frame = f"the columns of {name}", hasattr(values, "dtypes") and len(values.shape) == 2
-    return Labels.of(values.columns, subject) if is_frame else Labels(subject)
+    subject = f"the columns of {name}"
+    return Labels.of(values.columns, subject) if _is_frame(values) else Labels(subject)
 
 
-def aligned(array: Array, given: Labels, wanted: Labels, *, axis: int = 0, may_differ: bool = False) -> Array:
+def aligned(array: _Values, given: Labels, wanted: Labels, *, axis: int = 0, may_differ: bool = False) -> _Values:
     """An array whose axis has the `given` labels, in the order of the `wanted` ones, of which there are as many.
 
     With `may_differ`, labels that are not a rearrangement of the wanted ones are matched by position.
@@ -65,7 +85,8 @@ def aligned(array: Array, given: Labels, wanted: Labels, *, axis: int = 0, may_d
         return array
     ours, theirs = given.names.tolist(), wanted.names.tolist()
     places = {name: place for place, name in enumerate(ours)}
-    is_rearranged, is_named = places.keys() == set(theirs), not (given.is_positional or wanted.is_positional)
+    is_rearranged = places.keys() == set(theirs)
+    is_named = not (given.is_positional or wanted.is_positional)
     if not is_rearranged and (may_differ or not is_named):
         return array
     if not (is_rearranged and is_named and len(places) == len(ours)):
@@ -74,16 +95,24 @@ def aligned(array: Array, given: Labels, wanted: Labels, *, axis: int = 0, may_d
             f"{given.subject} ({_listed(ours, first)}) and {wanted.subject} ({_listed(theirs, first)}) disagree: "
             "give them the same labels in the same order, or pass .to_numpy() to match them by position"
         )
-    result = np.take(array, [places[name] for name in theirs], axis=axis)
+    result = array.take([places[name] for name in theirs], axis=axis)
     result.flags.writeable = False
     return result
 
 
-def numbered(given: Any, name: str, count: int, noun: str, order: Labels) -> tuple[Array, Array]:
-    """For one label each of so many rows or columns: the sorted labels, and each one's place among them."""
+class Numbering(NamedTuple):
+    """The distinct labels in order, which are numbers or strings, and the place of each given label among them."""
+
+    labels: NDArray[np.generic]
+    places: IntArray
+
+
+def numbered(given: Iterable[object], name: str, count: int, noun: str, order: Labels) -> Numbering:
+    """For one label each of so many rows or columns, which come in the given `order`."""
     index = rows(given, name)
     if isinstance(given, Mapping):
-        given, index = list(given.values()), Labels.of(list(given), f"the keys of {name}")
+        index = Labels.of(list(given), f"the keys of {name}")
+        given = list(given.values())
     require_dense_size(given, name)
     try:
         labels, places = np.unique(np.array(list(given), dtype=object), return_inverse=True)
@@ -93,21 +122,23 @@ def numbered(given: Any, name: str, count: int, noun: str, order: Labels) -> tup
         raise InputError(f"{name} needs one label for each of the {count} {noun}, such as [0, 0, 1], not {given!r:.60}")
     if any(label is None or label != label for label in labels):
         raise InputError(f"a label in {name} is missing")
-    return np.array(labels.tolist()), aligned(places, index, order)
+    return Numbering(np.array(labels.tolist()), aligned(places, index, order))
 
 
 def distinct(names: Sequence[str]) -> list[str]:
     """The names, with a number after each that an earlier one has taken: "a", "a (2)"."""
-    taken, found = set(names), dict[str, None]()
+    taken = set(names)
+    found: dict[str, None] = {}  # a set that keeps its order
     for name in names:
         if name in found:
-            name = next(other for number in count(2) if (other := f"{name} ({number})") not in taken)
+            candidates = (f"{name} ({number})" for number in count(2))
+            name = next(other for other in candidates if other not in taken)
             taken.add(name)
         found[name] = None
     return list(found)
 
 
-def _listed(names: list[Any], first: int) -> str:
+def _listed(names: list[object], first: int) -> str:
     """A few names, among them the first that differs."""
     start = 0 if first < _SHOWN else first
     shown = [repr(name) for name in names[start : start + _SHOWN]]

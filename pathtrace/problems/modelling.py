@@ -2,28 +2,24 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
 from pathtrace.arithmetic.rationals import Data
 from pathtrace.errors import InputError
 from pathtrace.limits import MAX_DENSE_ENTRIES, MAX_MODEL_VARIABLES
 from pathtrace.problems.reduced import CvxpyProblem
 from pathtrace.problems.reduction import Reduction
+from pathtrace.problems.tensors import Tensors
 
 if TYPE_CHECKING:
     import cvxpy
+    from cvxpy.expressions.leaf import Leaf
+    from cvxpy.reductions.dcp2cone.cone_matrix_stuffing import ParamConeProg
+    from cvxpy.utilities.canonical import Canonical
 
 _NOT_POLYHEDRAL = "needs a cone that is not polyhedral, so the problem is not a QP"
-_IN_HESSIAN = "the quadratic term P, which pathtrace traces only in an ElasticNet"
-_IN_CONSTRAINTS = (
-    "the matrix of the constraints (G or E), as CVXPY rewrites the problem. If it multiplies a variable inside an "
-    "atom, move it outside: maximum(tau * r, (tau - 1) * r) is pos(-r) + tau * r, and dotsort(x, w) is the sum "
-    "over k of steps[k] * sum_largest(x, k + 1), where the parameters are the steps between the sorted weights"
-)
 
 
 def from_cvxpy(
@@ -56,10 +52,8 @@ def from_cvxpy(
 
     if not isinstance(problem, cp.Problem):
         raise InputError(f"from_cvxpy takes a cvxpy.Problem, not a {type(problem).__name__}")
-    free, shown = (
-        _chosen(parameters, problem.parameters(), "parameter"),
-        _chosen(variables, problem.variables(), "variable"),
-    )
+    free = _chosen(parameters, problem.parameters(), "parameter")
+    shown = _chosen(variables, problem.variables(), "variable")
     problem = rewritten(problem, free)
     _require_size(_least_variables(problem, shown))
     _require_convex(problem)
@@ -68,8 +62,9 @@ def from_cvxpy(
     theta = cp.Variable(sum(variable.size for variable in shown))
     naming = theta == cp.hstack([cp.vec(variable, order="C") for variable in shown])
     stuffed = _stuffed(cp.Problem(problem.objective, [*problem.constraints, naming]))
-    first, equalities = stuffed.var_id_to_col[theta.id], stuffed.cone_dims.zero
-    reduction = Reduction(*_tables(stuffed, free), equalities, stuffed.x.size, first + np.arange(theta.size))
+    tensors = Tensors(stuffed, free)
+    places = stuffed.var_id_to_col[theta.id] + np.arange(theta.size)
+    reduction = Reduction(tensors.objective(), tensors.constraints(), stuffed.cone_dims.zero, stuffed.x.size, places)
     signs = [int(part.is_nonneg()) - int(part.is_nonpos()) for part in free for _ in range(part.size)]
     is_maximum = isinstance(problem.objective, cp.Maximize)
     reduced = CvxpyProblem(
@@ -79,7 +74,7 @@ def from_cvxpy(
     return reduced
 
 
-def _entry_names(parameter: Any) -> list[str]:
+def _entry_names(parameter: "cvxpy.Parameter") -> list[str]:
     """Such as "cost[0]". The name that CVXPY makes up for a parameter says nothing, and becomes empty."""
     if parameter.name() == f"param{parameter.id}":
         return [""] * parameter.size
@@ -88,9 +83,10 @@ def _entry_names(parameter: Any) -> list[str]:
     return [f"{parameter.name()}{list(index)}" for index in np.ndindex(parameter.shape)]
 
 
-def _chosen(given: Any, present: list[Any], noun: str) -> list[Any]:
+def _chosen(given: object, present: "list[Leaf]", noun: str) -> "list[Leaf]":
     """The parameters or the variables that the user means."""
-    leaves = present if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    chosen = present if given is None else given
+    leaves = list(chosen) if isinstance(chosen, list | tuple) else [chosen]
     if not leaves:
         raise InputError(f"there is no {noun}: alpha is made of cvxpy.Parameters, and theta of cvxpy.Variables")
     for place, leaf in enumerate(leaves):
@@ -101,12 +97,13 @@ def _chosen(given: Any, present: list[Any], noun: str) -> list[Any]:
     return leaves
 
 
-def _least_variables(problem: Any, shown: list[Any]) -> int:
+def _least_variables(problem: "cvxpy.Problem", shown: "list[cvxpy.Variable]") -> int:
     """A quick lower bound on the variables that CVXPY will use. It adds one for each entry under a kink or a square."""
     from cvxpy import Variable, atoms
     from cvxpy.atoms.elementwise.elementwise import Elementwise
 
-    added, plain = [0], [variable for variable in problem.variables() if variable.num_attributes == 0]
+    plain = [variable for variable in problem.variables() if variable.num_attributes == 0]
+    added = [0]
     for term in _terms(problem):
         if isinstance(term, Elementwise | atoms.norm1 | atoms.quad_over_lin) and term.args[0].variables():
             added.append(0 if term.is_affine() or isinstance(term.args[0], Variable) else term.args[0].size)
@@ -120,10 +117,10 @@ def _require_size(variables: int) -> None:
         )
 
 
-def _terms(problem: Any) -> Iterator[Any]:
+def _terms(problem: "cvxpy.Problem") -> "Iterator[Canonical]":
     """Every expression and constraint of a problem, each after those inside it."""
 
-    def within(node: Any) -> Iterator[Any]:
+    def within(node: "Canonical") -> "Iterator[Canonical]":
         for argument in node.args:
             yield from within(argument)
         yield node
@@ -132,12 +129,12 @@ def _terms(problem: Any) -> Iterator[Any]:
         yield from within(root)
 
 
-def _named(term: Any) -> str:
+def _named(term: "Canonical") -> str:
     text = " ".join(str(term).split())
     return text if len(text) <= 80 else f"{text[:50]} … {text[-25:]}"
 
 
-def _require_convex(problem: Any) -> None:
+def _require_convex(problem: "cvxpy.Problem") -> None:
     for leaf in (*problem.variables(), *problem.parameters()):
         if leaf.is_complex():
             raise InputError(f"{leaf} is complex, and only real problems are traced")
@@ -154,7 +151,7 @@ def _require_convex(problem: Any) -> None:
         raise InputError(f"{_named(term)} is not affine in the parameters {names} (DPP), so it is not of a QP's form")
 
 
-def _require_plain_constraints(problem: Any) -> None:
+def _require_plain_constraints(problem: "cvxpy.Problem") -> None:
     """CVXPY itself can lose another kind on its way to a QP, as it does a FiniteSet inside an indicator."""
     from cvxpy import constraints
 
@@ -166,7 +163,7 @@ def _require_plain_constraints(problem: Any) -> None:
             raise InputError(f"the constraint {_named(term)} {_NOT_POLYHEDRAL}")
 
 
-def _stuffed(problem: Any) -> Any:
+def _stuffed(problem: "cvxpy.Problem") -> "ParamConeProg":
     """CVXPY's tensors from the parameters to the QP's data."""
     import cvxpy as cp
 
@@ -177,7 +174,7 @@ def _stuffed(problem: Any) -> Any:
             parameter.save_value(np.zeros(parameter.shape))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            stuffed = problem.get_problem_data(cp.OSQP, enforce_dpp=True)[0][cp.settings.PARAM_PROB]
+            data, _chain, _inverse = problem.get_problem_data(cp.OSQP, enforce_dpp=True)
     except cp.SolverError:
         raise InputError(f"{_curved_part(problem)} {_NOT_POLYHEDRAL}") from None
     except (ValueError, NotImplementedError, cp.error.DPPError, cp.error.DCPError) as error:
@@ -185,13 +182,14 @@ def _stuffed(problem: Any) -> Any:
     finally:
         for parameter in unset:
             parameter.save_value(None)
+    stuffed = data[cp.settings.PARAM_PROB]
     _require_size(stuffed.x.size)
     _require_understood(stuffed)
     return stuffed
 
 
-def _require_understood(stuffed: Any) -> None:
-    """`_tables` reads an objective, equalities and inequalities. Anything else would be dropped in silence."""
+def _require_understood(stuffed: "ParamConeProg") -> None:
+    """`Tensors` reads an objective, equalities and inequalities. Anything else would be dropped in silence."""
     attributes, cones = stuffed.x.attributes, stuffed.cone_dims
     if attributes["boolean"] or attributes["integer"]:
         raise InputError("CVXPY rewrites this with integer variables, so it is not convex")
@@ -200,59 +198,20 @@ def _require_understood(stuffed: Any) -> None:
         raise InputError("CVXPY keeps a variable's bounds apart from the constraints: write them as constraints")
     if cones.zero + cones.nonneg != stuffed.constr_size:
         raise InputError("CVXPY rewrites this with a cone that is not polyhedral, so it is not a QP")
-    if (entries := stuffed.constr_size * stuffed.x.size) > MAX_DENSE_ENTRIES:
+    entries = stuffed.constr_size * stuffed.x.size
+    if entries > MAX_DENSE_ENTRIES:
         raise InputError(f"the constraints would take {entries:,} entries, past the limit of {MAX_DENSE_ENTRIES:,}")
 
 
-def _curved_part(problem: Any) -> str:
+def _curved_part(problem: "cvxpy.Problem") -> str:
+    """Words for what makes the problem more than a QP."""
+    from cvxpy import Expression
+
     for variable in problem.variables():
         if variable.attributes["PSD"] or variable.attributes["NSD"]:
             return f"the semidefinite variable {variable}"
     for constraint in problem.constraints:
         if not constraint.expr.is_pwl():
             return f"the constraint {_named(constraint)}"
-    curved = (term for term in _terms(problem) if hasattr(term, "is_qpwa") and not term.is_qpwa())
+    curved = (term for term in _terms(problem) if isinstance(term, Expression) and not term.is_qpwa())
     return f"the term {_named(next(curved, problem.objective))}"
-
-
-def _tables(stuffed: Any, free: list[Any]) -> tuple[Array, Array]:
-    """H and the constraints' rows on z = (x, 1, α). A tensor has a row for each entry of a matrix, by columns."""
-    size, count = stuffed.x.size, stuffed.constr_size
-    owners = {stuffed.param_id_to_col[-1]: (size, None)}
-    for parameter in free:
-        if parameter.id not in stuffed.param_id_to_col:
-            raise InputError(f"the parameter {parameter} has a structure, such as symmetry: use a plain one")
-        columns = stuffed.param_id_to_col[parameter.id] + np.arange(parameter.size).reshape(parameter.shape, order="F")
-        owners |= {column: (size + len(owners) + k, parameter) for k, column in enumerate(columns.ravel().tolist())}
-
-    def entries(tensor: Any, height: int, refusal: str | None = None) -> Iterator[tuple[int, int, float]]:
-        """Rows, places in z and values. With a `refusal`, the tensor is of a matrix in x, which α may not enter."""
-        table = tensor.tocoo()
-        for index, column, value in zip(table.row.tolist(), table.col.tolist(), table.data.tolist(), strict=True):
-            if column not in owners:
-                raise InputError("a parameter in a variable's bounds must be listed in parameters")
-            (variable, row), (place, parameter) = divmod(index, height), owners[column]
-            if value and refusal and variable < size and parameter is not None:
-                raise InputError(f"the parameter {parameter} enters {refusal}")
-            if value:
-                yield row, variable if refusal and variable < size else place, value
-
-    H, rows = np.zeros((size + len(owners),) * 2, dtype=object), np.zeros((count, size + len(owners)), dtype=object)
-    terms = [(row, column, _exact(value)) for row, column, value in entries(stuffed.q, size + 1)]
-    if stuffed.P is not None:
-        terms += [(row, column, _exact(value) / 2) for row, column, value in entries(stuffed.P, size, _IN_HESSIAN)]
-    for row, column, value in terms:
-        H[row, column] += value
-        H[column, row] += value
-    found = list(entries(stuffed.A, count, _IN_CONSTRAINTS))
-    void = {row for row, place, value in found if (place, value) == (size, np.inf) and row >= stuffed.cone_dims.zero}
-    for row, column, number in found:
-        if row not in void:
-            rows[row, column] += _exact(number)
-    return H, np.delete(rows, sorted(void), axis=0)
-
-
-def _exact(value: float) -> Fraction:
-    if not np.isfinite(value):
-        raise InputError(f"the problem holds {value}, which is not a finite number")
-    return Fraction(value)

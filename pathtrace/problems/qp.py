@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BoolArray, ExactArray, FloatArray, RationalArray
+from pathtrace.arithmetic.numbers import Numbers
 from pathtrace.arithmetic.rationals import Data, exact_array, fractions, is_infinite
 from pathtrace.errors import InputError
 from pathtrace.problems.base import Notation
@@ -10,11 +11,15 @@ from pathtrace.problems.parametric import ParametricProblem, balancing_scale
 from pathtrace.problems.quadratic_terms import require_semidefinite, symmetrised
 from pathtrace.problems.sample import matrix
 from pathtrace.programs.general import GeneralProgram
-from pathtrace.programs.solutions import Numbers, Solution
+from pathtrace.programs.solutions import Solution
 
 _EXACT_PRODUCT = (
     "Form the product exactly, with F = numpy.vectorize(fractions.Fraction)(X), and pass F.T @ F to pathtrace.QP"
 )
+
+
+def _optional_arrays(ndim: int, **given: Data | None) -> dict[str, ExactArray | None]:
+    return {name: None if values is None else exact_array(values, name, ndim) for name, values in given.items()}
 
 
 class QP(ParametricProblem, kind="qp"):
@@ -63,12 +68,11 @@ class QP(ParametricProblem, kind="qp"):
         is_void = None if h is None else is_infinite(h, "h")
         if is_void is not None and is_void.any():
             h = np.where(is_void, 1, np.array(h, dtype=object))
-        vectors = {"h": h, "f": f}
-        tables = {"G": G, "E": E, "q_alpha": q_alpha, "h_alpha": h_alpha, "f_alpha": f_alpha}
         self.arguments = {"P": matrix(P, "P"), "q": exact_array(q, "q", ndim=1)}
-        for ndim, given in ((1, vectors), (2, tables)):
-            self.arguments |= {name: None if v is None else exact_array(v, name, ndim) for name, v in given.items()}
-        self.theta_size, self.alpha_size = len(self.arguments["q"]), self._count_parameters()
+        self.arguments |= _optional_arrays(1, h=h, f=f)
+        self.arguments |= _optional_arrays(2, G=G, E=E, q_alpha=q_alpha, h_alpha=h_alpha, f_alpha=f_alpha)
+        self.theta_size = len(self.arguments["q"])
+        self.alpha_size = self._count_parameters()
         self._require_shapes()
         self.arguments["P"] = symmetrised(self.arguments["P"], "P")
         require_semidefinite(self.arguments["P"], _EXACT_PRODUCT)
@@ -82,7 +86,7 @@ class QP(ParametricProblem, kind="qp"):
         counts = f"inequalities={self.pattern_size}, equalities={len(self._rows('E'))}"
         return f"QP(d={self.theta_size}, p={self.alpha_size}, {counts})"
 
-    def _empty_rows(self, rows: Array) -> None:
+    def _empty_rows(self, rows: BoolArray) -> None:
         """Such an inequality becomes 0 ≤ 1, and so keeps its place among the signs and the multipliers."""
         for name in ("G", "h_alpha"):
             if self.arguments[name] is not None:
@@ -95,9 +99,11 @@ class QP(ParametricProblem, kind="qp"):
         raise InputError("alpha enters nowhere: give q_alpha, h_alpha or f_alpha, with a column for each parameter")
 
     def _require_shapes(self) -> None:
-        given, size, count = self.arguments, self.theta_size, self.alpha_size
+        given = self.arguments
+        size, count = self.theta_size, self.alpha_size
+        # For each argument: its shape, and what decides that.
         wanted: dict[str, tuple[tuple[int, ...], str]] = {"P": ((size, size), "q"), "q_alpha": ((size, count), "q")}
-        for left, right in ("Gh", "Ef"):
+        for left, right in (("G", "h"), ("E", "f")):
             if (given[left] is None) != (given[right] is None):
                 raise InputError(f"{left} and {right} go together, but only one of them was given")
             if given[left] is None and given[f"{right}_alpha"] is not None:
@@ -109,28 +115,32 @@ class QP(ParametricProblem, kind="qp"):
             if given[name] is not None and given[name].shape != shape:
                 raise InputError(f"{name} must have shape {shape} to match {reason}, but has {given[name].shape}")
 
-    def _rows(self, name: str) -> Array:
+    def _rows(self, name: str) -> ExactArray:
+        """G or E, which has no rows if it was not given."""
         return self.arguments["P"][:0] if self.arguments[name] is None else self.arguments[name]
 
-    def _affine(self, name: str) -> Array:
+    def _affine(self, name: str) -> RationalArray:
         """q, h or f, with its slopes in α."""
         constant = np.zeros(0) if self.arguments[name] is None else self.arguments[name]
         slopes = self.arguments[f"{name}_alpha"]
         slopes = np.zeros((len(constant), self.alpha_size)) if slopes is None else slopes
         return np.column_stack([fractions(constant), fractions(slopes)])
 
-    def program(self, alphas: Array, lo: Array, hi: Array) -> GeneralProgram:
-        P, c = self.arguments["P"], self.over(alphas, self._affine("q"))
-        D = -np.vstack([self._rows("G"), self._rows("E")])
+    def program(self, alphas: RationalArray, lo: RationalArray, hi: RationalArray) -> GeneralProgram:
+        P = self.arguments["P"]
+        c = self.over(alphas, self._affine("q"))
+        D = np.negative(np.vstack([self._rows("G"), self._rows("E")]))
         e = -self.over(alphas, np.vstack([self._affine("h"), self._affine("f")]))
-        infinite = np.column_stack([np.arange(len(D)) >= self.pattern_size, np.ones(len(D), dtype=bool)])
+        # No row may be negative, and an equality may not be positive either.
+        is_equality = np.arange(len(D)) >= self.pattern_size
+        infinite = np.column_stack([is_equality, np.ones(len(D), dtype=bool)])
         return GeneralProgram(P, c, D, e, 0 * e, 0 * e, infinite, lo, hi, self.theta_size, self.pattern_size)
 
-    def alpha_scales(self) -> Array | None:
+    def alpha_scales(self) -> RationalArray | None:
         return balancing_scale([self._affine("q"), np.vstack([self._affine("h"), self._affine("f")])])
 
     def dual_of(self, solution: Solution) -> Numbers:
         return -solution.u
 
-    def tightness(self, dual: Array, alphas: Array) -> tuple[Array, Array]:
+    def tightness(self, dual: FloatArray, alphas: FloatArray) -> tuple[FloatArray, FloatArray]:
         return dual, np.ones(1)

@@ -9,7 +9,7 @@ from flint import fmpq_poly, fmpz_poly
 
 from pathtrace.arithmetic import matrices
 from pathtrace.arithmetic.algebraic import rational
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import ExactArray
 from pathtrace.arithmetic.rationals import exact_array, fractions, integers, magnitude, shortened
 from pathtrace.errors import InputError
 
@@ -19,12 +19,13 @@ _ASYMMETRY = Fraction(1, 2**20)
 _STEPS = 8
 
 
-def symmetrised(P: Array, name: str) -> Array:
+def symmetrised(P: ExactArray, name: str) -> ExactArray:
     """(P + Pᵀ)/2, which gives the same objective. A matrix far from symmetric was probably meant otherwise."""
     rows, columns = np.nonzero(P != P.T)
     if not len(rows):
         return P
-    ours, mirrored, diagonal = fractions(P[rows, columns]), fractions(P[columns, rows]), abs(fractions(P.diagonal()))
+    ours, mirrored = fractions(P[rows, columns]), fractions(P[columns, rows])
+    diagonal = abs(fractions(P.diagonal()))
     is_far = ((ours - mirrored) / _ASYMMETRY) ** 2 > diagonal[rows] * diagonal[columns]
     if is_far.any():
         i, j = rows[is_far][0], columns[is_far][0]
@@ -35,11 +36,16 @@ def symmetrised(P: Array, name: str) -> Array:
     return exact_array(result, name)
 
 
-def require_semidefinite(P: Array, remedy: str) -> None:
-    """Refuse a symmetric matrix that has a negative eigenvalue."""
+def require_semidefinite(P: ExactArray, remedy: str) -> None:
+    """Refuse a symmetric matrix that has a negative eigenvalue.
+
+    An entry of the diagonal that is alone in its row is an eigenvalue. The others are those of the block that is left.
+    """
     is_coupled = np.count_nonzero(P, axis=1) > (P.diagonal() != 0)
     block, unit = integers(P[np.ix_(is_coupled, is_coupled)])
-    miss = max([_depth(matrices.to_flint(-block).charpoly()) / unit, *-fractions(P.diagonal()[~is_coupled])])
+    in_block = _depth(matrices.to_flint(-block).charpoly()) / unit
+    alone = -fractions(P.diagonal()[~is_coupled])
+    miss = max([in_block, *alone])
     if miss > 0:
         raise InputError(
             f"P must be positive semidefinite, but has a negative eigenvalue of about -{shortened(miss)}, beside "
@@ -56,6 +62,7 @@ def _depth(polynomial: fmpz_poly) -> Fraction:
     """
 
     def candidate(step: int) -> Fraction:
+        """A short number near 2^(step / _STEPS)."""
         whole, part = divmod(step, _STEPS)
         return Fraction(2) ** whole * Fraction(round(2 ** (6 + part / _STEPS)), 2**6)
 
@@ -67,4 +74,5 @@ def _depth(polynomial: fmpz_poly) -> Fraction:
     terms = [int(term) for term in polynomial.coeffs() if term]
     ratios = [magnitude(Fraction(lower, higher)) for lower, higher in pairwise(terms)]
     steps = range(_STEPS * (min(*ratios, 0) - 4), _STEPS * (max(*ratios, 0) + 4))
-    return candidate(steps[bisect_left(steps, True, key=lambda step: is_above_roots(candidate(step)))])
+    first_above = bisect_left(steps, True, key=lambda step: is_above_roots(candidate(step)))
+    return candidate(steps[first_above])

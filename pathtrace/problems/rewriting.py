@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import cvxpy as cp
 from cvxpy.atoms.quad_form import QuadForm
 from cvxpy.transforms.partial_optimize import PartialProblem
+from cvxpy.utilities.canonical import Canonical
 
 from pathtrace.errors import InputError
 
@@ -14,7 +14,8 @@ from pathtrace.errors import InputError
 def rewritten(problem: cp.Problem, free: Sequence[cp.Parameter]) -> cp.Problem:
     """The problem with each parameter that is not `free` held at its value. The user's own is not changed."""
     rewriter = _Rewriter(free)
-    objective, constraints = rewriter.copy(problem.objective), list(map(rewriter.copy, problem.constraints))
+    objective = rewriter.copy(problem.objective)
+    constraints = list(map(rewriter.copy, problem.constraints))
     return cp.Problem(objective, constraints + rewriter.constraints)
 
 
@@ -25,7 +26,7 @@ class _Rewriter:
         self._free = free
         self.constraints: list[cp.Constraint] = []
 
-    def copy(self, node: Any) -> Any:
+    def copy(self, node: Canonical) -> Canonical:
         """A node in which nothing changes is returned itself."""
         if isinstance(node, cp.Parameter):
             return node if any(node is other for other in self._free) else cp.Constant(self._value_of(node))
@@ -37,10 +38,9 @@ class _Rewriter:
         # Some atoms keep an expression apart from their arguments, as Huber's function does its threshold.
         kept = node.get_data() or []
         data = [self.copy(item) if isinstance(item, cp.Expression) else item for item in kept]
-        if all(new is old for new, old in zip([*arguments, *data], [*node.args, *kept], strict=True)):
-            return node
-        is_data_same = all(new is old for new, old in zip(data, kept, strict=True))
-        return node.copy(arguments) if is_data_same else type(node)(*arguments, *data)
+        if not _are_same(data, kept):
+            return type(node)(*arguments, *data)
+        return node if _are_same(arguments, node.args) else node.copy(arguments)
 
     def _inlined(self, inner: cp.Problem) -> cp.Expression:
         """In a convex problem, minimising over some variables first is the same as minimising over all at once."""
@@ -54,7 +54,7 @@ class _Rewriter:
         self.constraints.append(variable == expression)
         return variable
 
-    def _value_of(self, parameter: cp.Parameter) -> Any:
+    def _value_of(self, parameter: cp.Parameter) -> object:
         with _watching(self._free) as read:
             try:
                 value = parameter.value
@@ -71,12 +71,17 @@ class _Rewriter:
         return value
 
 
+def _are_same(new: Sequence[object], old: Sequence[object]) -> bool:
+    """By identity, since CVXPY's == makes a constraint."""
+    return all(ours is theirs for ours, theirs in zip(new, old, strict=True))
+
+
 @contextmanager
 def _watching(parameters: Sequence[cp.Parameter]) -> Iterator[list[cp.Parameter]]:
     """A list of those parameters that are used within the block. Comparing values could miss a dependence."""
     read: list[cp.Parameter] = []
 
-    def note(parameter: cp.Parameter, name: str) -> Any:
+    def note(parameter: cp.Parameter, name: str) -> object:
         read.append(parameter)
         return object.__getattribute__(parameter, name)
 

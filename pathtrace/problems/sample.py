@@ -3,15 +3,23 @@
 from fractions import Fraction
 from functools import cached_property
 from operator import length_hint
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array, ExactArray
+from pathtrace.arithmetic.arrays import BoolArray, ExactArray
 from pathtrace.arithmetic.rationals import Data, exact_array, integers
 from pathtrace.errors import InputError, Option
 from pathtrace.limits import MAX_COLUMNS, MAX_SIGNAL_POINTS
 from pathtrace.problems.labels import Labels, aligned, columns, rows
+
+
+class Training(NamedTuple):
+    """The rows to which θ is fitted. Weights that are None are all 1."""
+
+    A: ExactArray
+    b: ExactArray
+    weights: ExactArray | None
 
 
 class Validation(NamedTuple):
@@ -46,13 +54,13 @@ class Sample:
 
     def __init__(
         self,
-        A: Any,
-        b: Any,
-        A_val: Any = None,
-        b_val: Any = None,
+        A: Data | None,
+        b: Data,
+        A_val: Data | None = None,
+        b_val: Data | None = None,
         *,
         intercept: bool = False,
-        sample_weight: Any = None,
+        sample_weight: Data | None = None,
     ) -> None:
         self.A, self.b = _pair(A, b, "A", "b")
         self.size = len(self.b) if self.A is None else self.A.shape[1]
@@ -61,12 +69,13 @@ class Sample:
         self.A_val = None if self.validation is None else self.validation.A
         self.b_val = None if self.validation is None else self.validation.b
         self.intercept = bool(intercept)
-        self.sample_weight = None if sample_weight is None else weights(sample_weight, "sample_weight", len(self.b))
-        if self.sample_weight is not None and not self.sample_weight.any():
-            raise InputError("sample_weight is zero for every row")
-        if self.sample_weight is not None:
+        self.sample_weight: ExactArray | None = None
+        if sample_weight is not None:
+            given = weights(sample_weight, "sample_weight", len(self.b))
+            if not given.any():
+                raise InputError("sample_weight is zero for every row")
             order = rows(A, "A").otherwise(rows(b, "b"))
-            self.sample_weight = aligned(self.sample_weight, rows(sample_weight, "sample_weight"), order)
+            self.sample_weight = aligned(given, rows(sample_weight, "sample_weight"), order)
 
     @property
     def names(self) -> tuple[str, ...] | None:
@@ -75,21 +84,21 @@ class Sample:
             return None
         return tuple(map(str, self.labels.names))
 
-    def arguments(self) -> dict[str, Any]:
+    def arguments(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in ("A", "b", "A_val", "b_val", "intercept", "sample_weight")}
 
     @cached_property
-    def training(self) -> tuple[Array, Array, Array | None]:
+    def training(self) -> Training:
         """A, b and the weights, without the rows of weight zero."""
         if self.A is None:
             require_columns(self.size, "the identity A")
         A = np.eye(self.size) if self.A is None else self.A
         if self.sample_weight is None:
-            return A, self.b, None
-        return A[self.kept], self.b[self.kept], self.sample_weight[self.kept]
+            return Training(A, self.b, None)
+        return Training(A[self.kept], self.b[self.kept], self.sample_weight[self.kept])
 
     @cached_property
-    def kept(self) -> Array:
+    def kept(self) -> BoolArray:
         """Which rows have weight."""
         return np.ones(len(self.b), dtype=bool) if self.sample_weight is None else self.sample_weight != 0
 
@@ -102,7 +111,7 @@ class Sample:
         return Fraction(numerators.sum(), denominator)
 
 
-def weights(values: Any, name: str, count: int) -> Array:
+def weights(values: Data, name: str, count: int) -> ExactArray:
     """A vector of so many weights, none of them negative."""
     array = exact_array(values, name, ndim=1)
     if len(array) != count:
@@ -113,10 +122,11 @@ def weights(values: Any, name: str, count: int) -> Array:
     return array
 
 
-def matrix(values: Any, name: str) -> Array:
+def matrix(values: Data, name: str) -> ExactArray:
     """A matrix that is not empty. Its width is checked before it is copied."""
-    if getattr(values, "ndim", None) == 2:
-        require_columns(values.shape[1], name)
+    shape: tuple[int, ...] = getattr(values, "shape", ())
+    if len(shape) == 2:
+        require_columns(shape[1], name)
     array = exact_array(values, name, ndim=2)
     if array.size == 0:
         raise InputError(f"{name} is empty: its shape is {array.shape}")
@@ -133,10 +143,12 @@ def require_columns(count: int, name: str) -> None:
         )
 
 
-def _pair(A: Any, b: Any, A_name: str, b_name: str) -> tuple[Array | None, Array]:
-    if A is None and (points := length_hint(b)) > MAX_SIGNAL_POINTS:
+def _pair(A: Data | None, b: Data, A_name: str, b_name: str) -> tuple[ExactArray | None, ExactArray]:
+    points = length_hint(b) if A is None else 0
+    if points > MAX_SIGNAL_POINTS:
         raise InputError(f"{b_name} has {points:,} points, more than the limit of {MAX_SIGNAL_POINTS:,}")
-    design, target = None if A is None else matrix(A, A_name), exact_array(b, b_name)
+    design = None if A is None else matrix(A, A_name)
+    target = exact_array(b, b_name)
     if target.shape[1:] == (1,):
         target = target[:, 0]
     if target.ndim != 1 or not len(target):

@@ -1,7 +1,6 @@
 """A partition's regions and boundaries as JSON, for other programs."""
 
 from dataclasses import fields
-from typing import Any
 
 import numpy as np
 from flint import fmpz
@@ -13,14 +12,15 @@ from pathtrace.results.regions import Boundary, Region
 from pathtrace.results.solution import SolutionMap
 
 
-def export(part: SolutionMap) -> dict[str, Any]:
+def export(part: SolutionMap) -> dict[str, object]:
     """The regions and the boundaries, in the types that JSON has."""
-    if len(part) * (size := part.problem.pattern_size) > limits.MAX_PATTERN_BYTES:
+    size = part.problem.pattern_size
+    if len(part) * size > limits.MAX_PATTERN_BYTES:
         raise InputError(f"{len(part):,} patterns of {size:,} signs are too many for JSON: save the partition instead")
     domain = {field.name: floats(getattr(part.domain, field.name)).tolist() for field in fields(part.domain)}
     if not all(np.isfinite(values).all() for values in domain.values()):
         raise InputError("the domain is beyond the range of floats, and so of JSON: save the partition instead")
-    result = {
+    result: dict[str, object] = {
         "problem": part.problem.kind,
         "domain": {type(part.domain).__name__.lower(): domain},
         **vars(part.complexity()),
@@ -32,13 +32,21 @@ def export(part: SolutionMap) -> dict[str, Any]:
     return result
 
 
-def _export_region(region: Region, dimension: int) -> dict[str, Any]:
-    result = {"signs": list(region.signs), "neighbors": list(region.neighbors), "point": region.point.tolist()}
-    return result | ({"polygons": [polygon.tolist() for polygon in region.polygons()]} if dimension == 2 else {})
+def _export_region(region: Region, dimension: int) -> dict[str, object]:
+    result: dict[str, object] = {
+        "signs": list(region.signs),
+        "neighbors": list(region.neighbors),
+        "point": region.point.tolist(),
+    }
+    if dimension == 2:
+        result["polygons"] = [polygon.tolist() for polygon in region.polygons()]
+    return result
 
 
-def _export_boundary(boundary: Boundary, dimension: int) -> dict[str, Any]:
+def _export_boundary(boundary: Boundary, dimension: int) -> dict[str, object]:
     # Coefficients are text, since most readers of JSON would round them.
     terms = [{"powers": list(powers), "coefficient": str(fmpz(value))} for powers, value in boundary.polynomial.items()]
-    result: dict[str, Any] = {"pairs": [list(pair) for pair in boundary.pairs], "polynomial": terms}
-    return result | ({"points": [line.tolist() for line in boundary.points()]} if dimension == 2 else {})
+    result: dict[str, object] = {"pairs": [list(pair) for pair in boundary.pairs], "polynomial": terms}
+    if dimension == 2:
+        result["points"] = [line.tolist() for line in boundary.points()]
+    return result

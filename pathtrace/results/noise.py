@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,31 +15,40 @@ from pathtrace.errors import InputError, NotUniqueError, Option
 from pathtrace.problems.base import Problem
 from pathtrace.problems.deviations import rounded_root
 from pathtrace.problems.elastic_net import ElasticNet
+from pathtrace.problems.sample import Sample
 
 _PLAUSIBLE = 3.5
+# The median size of normal noise with σ = 1.
+_MEDIAN_SIZE = NormalDist().inv_cdf(3 / 4)
 
 
-def estimate_noise(problem: Problem) -> tuple[float, str]:
+class Noise(NamedTuple):
     """σ, and words for how it was estimated."""
+
+    sigma: float
+    source: str
+
+
+def estimate_noise(problem: Problem) -> Noise:
+    """From the residuals of least squares, or for a signal from its differences."""
     assert problem.sample is not None
     if problem.sample.A is not None:
-        sigma, source = _from_least_squares(problem)
-    elif len(contrasts := problem.contrasts()):
-        sigma = float(np.median(np.abs(contrasts))) / NormalDist().inv_cdf(0.75)
-        source = "the median size of the penalised differences of the signal"
-    else:
+        return _from_least_squares(problem.sample)
+    contrasts = problem.contrasts()
+    if not len(contrasts):
         raise _unknown("the fit can follow every point")
-    return _required(sigma, source)
+    sigma = float(np.median(np.abs(contrasts))) / _MEDIAN_SIZE
+    return _required(sigma, "the median size of the penalised differences of the signal")
 
 
-def _required(sigma: float, source: str) -> tuple[float, str]:
+def _required(sigma: float, source: str) -> Noise:
     if not 0 < sigma < np.inf:
         raise _unknown(f"{source} gives {sigma:g}")
-    return sigma, source
+    return Noise(sigma, source)
 
 
-def tied_noise(problem: Problem) -> tuple[float, str]:
-    """σ for a signal whose readings may be tied, and words for how it was estimated."""
+def tied_noise(problem: Problem) -> Noise:
+    """For a signal whose readings may be tied."""
     sigma = _trimmed_deviation(problem.contrasts())
     return _required(sigma, "the root mean square of the signal's differences, less those too large for noise")
 
@@ -52,38 +62,53 @@ def _trimmed_deviation(contrasts: FloatArray) -> float:
     sizes = np.sort(np.abs(contrasts))
     if not sizes.any():
         return 0.0
-    sigma = float(np.median(sizes)) / NormalDist().inv_cdf(0.75) or float(sizes[np.searchsorted(sizes, 0, "right")])
+    sigma = float(np.median(sizes)) / _MEDIAN_SIZE
+    if sigma == 0:
+        sigma = float(sizes[np.searchsorted(sizes, 0, "right")])
     count = 0
-    while (within := int(np.searchsorted(sizes, _PLAUSIBLE * sigma, "right"))) > count:
-        count, largest = within, float(sizes[within - 1])
-        sigma = largest * float(np.sqrt(np.mean((sizes[:count] / largest) ** 2))) if largest < np.inf else largest
-    return sigma
+    while True:
+        within = int(np.searchsorted(sizes, _PLAUSIBLE * sigma, "right"))
+        if within <= count:
+            return sigma
+        count = within
+        sigma = _root_mean_square(sizes[:count])
 
 
-def _from_least_squares(problem: Problem) -> tuple[float, str]:
+def _root_mean_square(sizes: FloatArray) -> float:
+    """Of sizes in rising order. Dividing by the largest keeps the squares from overflowing."""
+    largest = float(sizes[-1])
+    return largest * float(np.sqrt(np.mean((sizes / largest) ** 2))) if largest < np.inf else largest
+
+
+def _from_least_squares(sample: Sample) -> Noise:
     """A column that depends on others changes no residual, and is left out."""
-    sample = problem.sample
-    assert sample is not None and sample.A is not None
+    assert sample.A is not None
     A = sample.A
     while A.size:
         full = ElasticNet(A, sample.b, intercept=sample.intercept, sample_weight=sample.sample_weight)
-        left = sample.mass - A.shape[1] - sample.intercept
         try:
-            squares = full.answer((0, 0), lambda solution: full.residuals.training_squares(solution.z), OF_NUMBER)  # noqa: B023
+            squares = _least_squares(full)
         except NotUniqueError as error:
             A = np.delete(A, error.columns[-1], axis=1)
             continue
-        if left <= 0:
+        freedom = sample.mass - A.shape[1] - sample.intercept
+        if freedom <= 0:
             break
-        if is_moderate(squares[0]):
-            total = Fraction(squares[0])
-        else:  # it may have overflowed, or lost its digits
-            exact = full.residuals.training_squares(Quotient.of(full.exact_theta((0, 0))[None]))
-            total = Fraction(exact.numerators[0, 0], exact.denominator)
-        return nearest_float(
-            rounded_root(total / left)
-        ), f"the least-squares residuals, on {float(left):g} degrees of freedom"
+        total = Fraction(squares.item()) if is_moderate(squares).all() else _exact_least_squares(full)
+        sigma = nearest_float(rounded_root(total / freedom))
+        return _required(sigma, f"the least-squares residuals, on {float(freedom):g} degrees of freedom")
     raise _unknown("least squares leaves no degree of freedom")
+
+
+def _least_squares(problem: ElasticNet) -> FloatArray:
+    """The sum of the squared residuals with no penalty, as a vector of one entry. It may have overflowed, or lost its digits."""
+    return problem.answer((0, 0), lambda solution: problem.residuals.training_squares(solution.z), OF_NUMBER)
+
+
+def _exact_least_squares(problem: ElasticNet) -> Fraction:
+    theta = Quotient.of(problem.exact_theta((0, 0))[None])
+    squares = problem.residuals.training_squares(theta)
+    return Fraction(squares.numerators[0, 0], squares.denominator)
 
 
 def _unknown(reason: str) -> InputError:
