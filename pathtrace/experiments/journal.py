@@ -35,7 +35,8 @@ class Journal:
         whole = content[: content.rfind(b"\n") + 1]
         names, *lines = csv.reader((whole or header).decode(errors="replace").splitlines())
         self.path, self.options = path, names[len(COLUMNS) :]
-        if missing := set(options) - set(self.options):
+        missing = set(options) - set(self.options)
+        if missing:
             raise InputError(f"{path} was begun by a survey without the option {min(missing)}: choose another file")
         self.rows = [self._parse(fields, number) for number, fields in enumerate(lines, start=2)]
         with path.open("ab") as file:

@@ -170,7 +170,7 @@ def _common_integers(*arrays: ExactArray) -> tuple[list[BigIntArray], int]:
 def _multiply(left: RationalArray, right: RationalArray) -> RationalArray:
     whole_left, left_denominator = integers(left)
     whole_right, right_denominator = integers(right)
-    return product(whole_left, whole_right) * np.array(Fraction(1, left_denominator * right_denominator))
+    return product(whole_left, whole_right) * Fraction(1, left_denominator * right_denominator)
 
 
 def _solve(matrix: RationalArray, right: RationalArray, if_singular: str) -> RationalArray:
@@ -179,4 +179,4 @@ def _solve(matrix: RationalArray, right: RationalArray, if_singular: str) -> Rat
         numerators, denominator = solve(whole_matrix, whole_right)
     except ZeroDivisionError:
         raise VerificationError(f"the problem has no partition: {if_singular}") from None
-    return numerators * np.array(Fraction(1, denominator))
+    return numerators * Fraction(1, denominator)

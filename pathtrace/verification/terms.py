@@ -100,8 +100,7 @@ def elastic_net_terms(arguments: Arguments) -> ElasticNetTerms:
         sigma = deviations_of(arguments, [square / mass for square in np.diag(gram)])
     l1_weights = optional(arguments, "l1_weights")
     l1 = sigma if l1_weights is None else sigma * fractions(l1_weights)
-    scale = np.array(mass)
-    return ElasticNetTerms(gram, moments, scale * l1, 2 * scale * sigma**2, constant)
+    return ElasticNetTerms(gram, moments, mass * l1, 2 * mass * sigma**2, constant)
 
 
 def require_semidefinite(matrix: ExactArray) -> None:

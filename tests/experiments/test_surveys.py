@@ -108,7 +108,6 @@ def test_a_killed_survey_resumes(reference, tmp_path, traced):
     script = f"""
 import os, signal, pathtrace as pt
 from pathtrace.experiments import workers
-from pathtrace.plotting.style import new_figure
 measure = workers.measure
 workers.measure = lambda job: os.kill(os.getpid(), signal.SIGKILL) if job.label.d == 5 else measure(job)
 pt.survey(**{SMALL}, path={str(path)!r})

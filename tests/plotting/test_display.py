@@ -1,5 +1,7 @@
 """What is drawn agrees with the problem solved at single points."""
 
+from functools import cache
+
 import matplotlib as mpl
 import matplotlib.pyplot as plt
 import numpy as np
@@ -17,6 +19,11 @@ PLANES = {
     "straight from zero": (FUSED, pt.Box(0, 100)),
     "linear": (FUSED, None),
 }
+
+
+@cache
+def plane(name):
+    return pt.trace(*PLANES[name])
 
 
 def drawn(part, *arguments, **options):
@@ -42,21 +49,22 @@ def curves_of(line):
 
 @pytest.mark.parametrize("name", PLANES)
 def test_each_point_of_the_page_lies_in_its_true_region(name):
-    problem, domain = PLANES[name]
-    part = pt.trace(problem, domain)
+    problem, _ = PLANES[name]
+    part = plane(name)
     display = drawn(part, "support")
     owners = [region for region in part.regions for _ in region.polygons()]
     outlines = [Path(display.ax.transData.transform(path.vertices)) for path in display.regions.get_paths()]
     for pixel, alpha in zip(*random_places(display.ax, 150), strict=True):
         [holder] = [k for k, outline in enumerate(outlines) if outline.contains_point(pixel)]
-        assert owners[holder].signs == pattern_at(problem, alpha)
-        assert display.regions.get_array()[holder] == np.count_nonzero(pattern_at(problem, alpha))
+        pattern = pattern_at(problem, alpha)
+        assert owners[holder].signs == pattern
+        assert display.regions.get_array()[holder] == np.count_nonzero(pattern)
 
 
 def test_axes_suit_the_box():
-    scales = [drawn(pt.trace(*PLANES[name])).ax.get_xscale() for name in ("curved", "curved from zero", "linear")]
+    scales = [drawn(plane(name)).ax.get_xscale() for name in ("curved", "curved from zero", "linear")]
     assert scales == ["log", "asinh", "linear"]
-    assert drawn(pt.trace(*PLANES["curved"]), scale="linear").ax.get_yscale() == "linear"
+    assert drawn(plane("curved"), scale="linear").ax.get_yscale() == "linear"
 
 
 def test_neighbours_differ_in_colour():
@@ -68,8 +76,8 @@ def test_neighbours_differ_in_colour():
 
 @pytest.mark.parametrize("name", ["curved", "straight from zero"])
 def test_labels_name_the_region_that_they_lie_in(name):
-    problem, domain = PLANES[name]
-    display = drawn(pt.trace(problem, domain), None, True)
+    problem, _ = PLANES[name]
+    display = drawn(plane(name), None, True)
     assert display.regions is None
     assert len(display.labels) >= 4
     for label in display.labels:
@@ -78,7 +86,7 @@ def test_labels_name_the_region_that_they_lie_in(name):
 
 
 def test_numbers_of_equations_lie_on_their_boundaries():
-    part = pt.trace(*PLANES["straight on log axes"])
+    part = plane("straight on log axes")
     display = drawn(part, equations=True)
     entries = [text.get_text() for text in display.legend.get_texts()]
     for number, (tag, entry, boundary) in enumerate(zip(display.labels, entries, part.boundaries, strict=True), 1):
@@ -94,13 +102,15 @@ def test_slice_is_lettered_by_its_weights():
     assert not any("t_" in text.get_text() for text in display.legend.get_texts())
 
 
-def test_bands_hold_the_loss():
-    display = drawn(pt.trace(*PLANES["curved"]), "loss")
-    bands, (_, alphas) = display.regions, random_places(display.ax, 60)
+def test_contours_hold_the_loss():
+    display = drawn(plane("curved"), "loss")
+    _, alphas = random_places(display.ax, 60)
+    levels = display.regions.levels
+    shades = [[Path(ring) for ring in shade.to_polygons()] for shade in display.regions.get_paths()]
     for alpha in alphas:
-        crossings = [sum(Path(ring).contains_point(alpha) for ring in band.to_polygons()) for band in bands.get_paths()]
-        [band] = np.flatnonzero(np.array(crossings) % 2)
-        assert bands.levels[band] * 0.999 < NET.loss(alpha) < bands.levels[band + 1] * 1.001
+        crossings = [sum(ring.contains_point(alpha) for ring in rings) for rings in shades]
+        [shade] = np.flatnonzero(np.array(crossings) % 2)
+        assert levels[shade] * 0.999 < NET.loss(alpha) < levels[shade + 1] * 1.001
 
 
 def test_path_passes_through_the_solutions_and_the_knots():
