@@ -101,7 +101,10 @@ def _from_least_squares(sample: Sample) -> Noise:
 
 
 def _least_squares(problem: ElasticNet) -> FloatArray:
-    """The sum of the squared residuals with no penalty, as a vector of one entry. It may have overflowed, or lost its digits."""
+    """The sum of the squared residuals with no penalty, as a vector of one entry.
+
+    It may have overflowed, or lost its digits.
+    """
     return problem.answer((0, 0), lambda solution: problem.residuals.training_squares(solution.z), OF_NUMBER)
 
 
