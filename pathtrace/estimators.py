@@ -193,8 +193,10 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
             ratios = floats(exact_array(self.l1_ratio, "l1_ratio")).ravel()
             if not (len(ratios) and ((ratios >= 0) & (ratios <= 1)).all()):
                 raise InputError(f"l1_ratio must be None, or one or more numbers in [0, 1], not {self.l1_ratio!r}")
-            paths = [_path(ratio, top, bottom) if ratio else _ridge_path(whole, float(eps)) for ratio in ratios]
-            return list(zip(ratios.tolist(), paths, strict=True))
+            return [
+                (ratio, _path(ratio, top, bottom) if ratio else _ridge_path(whole, float(eps)))
+                for ratio in ratios.tolist()
+            ]
         usual = whole.default_domain()
         # With dependent columns, the lasso at α₂ = 0 may have many solutions.
         definite = all(problem.form.is_clearly_definite() for problem in (whole, *(fold.problem for fold in folds)))

@@ -12,7 +12,7 @@ import typer
 
 import pathtrace as pt
 from pathtrace.arithmetic.arrays import ExactArray, FloatArray
-from pathtrace.arithmetic.rationals import floats
+from pathtrace.arithmetic.rationals import floats, fractions
 from pathtrace.cli import output
 from pathtrace.cli.flags import LossChoice, numbers, slice_option
 from pathtrace.cli.presenters import presenter_of
@@ -128,7 +128,7 @@ class CutFlags:
         domain = without_held(domain)
         assert not isinstance(domain, Segment)
         size = dimension_of(domain, problem.alpha_size)
-        lo, hi = np.broadcast_to(domain.lo, size), np.broadcast_to(domain.hi, size)
+        lo, hi = (fractions(np.broadcast_to(end, size)) for end in (domain.lo, domain.hi))
         axes = self._axes(size)
         held = np.setdiff1d(np.arange(size), axes)
         point = self._point(size) if self.through is not None else _default_point(problem, domain, lo, hi)

@@ -1,7 +1,8 @@
 """`pathtrace survey`: the counts of a seeded family of instances, as a table and a plot."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -11,8 +12,8 @@ from pathtrace.cli.flags import JsonFlag
 from pathtrace.domains import Box
 from pathtrace.errors import InputError
 
-if TYPE_CHECKING:
-    from pathtrace.experiments.summary import Record
+# A line of a survey's summary. The type of an entry depends on its column.
+_Line = Mapping[str, Any]
 
 SurveyedProblem = Annotated[Literal["elastic-net", "fused-lasso"], typer.Argument(help="elastic-net or fused-lasso.")]
 
@@ -116,7 +117,7 @@ def _sizes(text: str, flag: str) -> list[int]:
     return sizes
 
 
-def _report(records: list["Record"], seed: int) -> None:
+def _report(records: Sequence[_Line], seed: int) -> None:
     first = records[0]
     output.say(f"{first['family']}, seed {seed}, domain {first['domain']}; instances a line: {first['instances']}")
     setting = [name for name in ("d", "m", "noise") if first[name] is not None]
@@ -141,18 +142,18 @@ def _report(records: list["Record"], seed: int) -> None:
         output.say(f"Instances over --max-regions: {over}. The figures marked >= are lower bounds.")
 
 
-def _spread(record: "Record", count: str) -> list[object]:
+def _spread(record: _Line, count: str) -> list[object]:
     measured = [_marked(record, f"{count}_{key}") for key in ("median", "low", "high", "max")]
     return [*measured, _ceiling(record[f"{count}_paper"]), _ceiling(record[f"{count}_sharp"])]
 
 
-def _bounds(record: "Record") -> list[object]:
+def _bounds(record: _Line) -> list[object]:
     orders = [record[name] and round(record[name], 1) for name in ("order_measured", "order_paper")]
     degrees = [_marked(record, "Delta_path_max"), record["Delta_path_paper"], record["Delta_path_sharp"]]
     return [*degrees, *orders, record["pdim_measured"], record["pdim_sharp"]]
 
 
-def _marked(record: "Record", name: str) -> float | str:
+def _marked(record: _Line, name: str) -> float | str:
     value = int(record[name]) if record[name] == int(record[name]) else record[name]
     return f">= {output.entry(value)}" if record["over_budget"] else value
 

@@ -15,6 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from pathtrace.arithmetic.arrays import BoolArray, ExactArray, FloatArray, RationalArray
+from pathtrace.arithmetic.numbers import ExactValues
 from pathtrace.arithmetic.rationals import floats, fractions
 from pathtrace.certify.model import guarded
 from pathtrace.domains import extremes
@@ -75,9 +76,10 @@ class Limits:
         """Which points miss a limit by more than their own rounding and these allowances."""
         # Floats are accurate enough for a margin this wide, unless they would overflow or underflow.
         arrays = points, self._walls, self._implied, wall_allowances, other_allowances
-        convert = floats if all(np.isfinite(guarded(array)).all() for array in arrays) else fractions
+        is_moderate = all(np.isfinite(guarded(array)).all() for array in arrays)
+        convert: Callable[[ExactValues], ExactArray] = floats if is_moderate else fractions
         points, walls, implied, share = convert(points), convert(self._walls), convert(self._implied), convert(ROUNDING)
-        known: ExactArray = np.insert(points[:, self._chosen], 0, 1, axis=1)
+        known = convert(np.insert(points[:, self._chosen], 0, 1, axis=1))
         others = points[:, self._others]
         wall_margins = share * (abs(known) @ abs(walls)) + convert(wall_allowances)
         other_margins = share * (abs(known) @ abs(implied) + abs(others)) + convert(other_allowances)

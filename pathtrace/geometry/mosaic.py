@@ -33,7 +33,7 @@ from pathtrace.geometry.base import AffineCell, Geometry, Interval
 from pathtrace.geometry.formulas import Formula, Polynomial, affine_monomials, formula_of, polynomial
 from pathtrace.programs.bases import Bases
 from pathtrace.programs.points import Points
-from pathtrace.programs.solutions import Numbers, Reader
+from pathtrace.programs.solutions import Numbers, Reader, enclosed, nearest
 
 _ENTRIES_AT_ONCE = 2**22
 _CACHED_ENTRIES = 2**20
@@ -264,11 +264,11 @@ class Mosaic(Geometry):
 
     def _answer_on(self, cell: int, points: Points, read: Reader, tolerance: float) -> Array:
         solution = partial(self.solution_on, cell)
-        found = read(solution(self._enclosed(points)))
+        found = enclosed(read, solution(self._enclosed(points)))
         values = found.centre.copy()
         for item in np.flatnonzero(~is_accurate(found.centre, found.radius, tolerance).all(axis=1)).tolist():
             point = self._homogeneous(points, item)
-            values[item] = read(solution(Quotient(point[None], point[0]))).nearest()[0]
+            values[item] = nearest(read, solution(Quotient(point[None], point[0])))[0]
         return values
 
     def solution_on(self, cell: int, points: Numbers) -> AffineSolution:

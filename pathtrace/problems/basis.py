@@ -39,6 +39,10 @@ class Basis:
         """Tz for each row of exact numbers, with a denominator."""
         return z, 1
 
+    def quotient_theta(self, z: Quotient) -> Quotient:
+        numerators, unit = self.exact_theta(z.numerators)
+        return Quotient(numerators, unit * z.denominator)
+
     def rational_theta(self, z: RationalArray) -> RationalArray:
         numerators, denominator = self.exact_theta(z)
         return numerators * Fraction(1, denominator)
@@ -96,8 +100,7 @@ class General(Basis):
         if isinstance(z, Ball):
             return z @ self._enclosed
         assert isinstance(z, Quotient)
-        numerators, unit = self.exact_theta(z.numerators)
-        return Quotient(numerators, unit * z.denominator)
+        return self.quotient_theta(z)
 
     @cached_property
     def _enclosed(self) -> Ball:

@@ -73,7 +73,7 @@ def least_squares_form(sample: Sample, basis: Basis, penalised: BoolArray) -> Fo
 
     def excess(z: Quotient, pull: Quotient, rho: Quotient) -> Quotient:
         """c − Qz is Tᵀ times the correlations of A with the residuals."""
-        correlations = residuals.correlations(basis.theta(z))
+        correlations = residuals.correlations(basis.quotient_theta(z))
         numerators, unit = basis.exact_design(correlations.numerators[None])
         return Quotient(numerators[0], unit * correlations.denominator) - pull * Quotient.of(profile)
 

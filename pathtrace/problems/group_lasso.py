@@ -22,7 +22,7 @@ from pathtrace.problems.deviations import deviations
 from pathtrace.problems.gram import ExactGram
 from pathtrace.problems.labels import Labels, aligned, numbered, rows
 from pathtrace.problems.sample import Sample
-from pathtrace.programs.solutions import Given, Numbers, Reader, Solution
+from pathtrace.programs.solutions import Given, Numbers, Reader, Solution, enclosed
 
 # The solver squares the entries of Q and c, which must stay within the range of floats.
 _LARGEST = 2.0**450
@@ -158,7 +158,7 @@ class GroupLasso(Problem, kind="group_lasso"):
         """What is read from rows of floats, with no claim of accuracy."""
         penalty = (alphas * self.curves(theta)).sum(axis=-1, keepdims=True)
         with np.errstate(all="ignore"):
-            return read(Given(Ball.of(theta), Ball.of(dual), Ball.of(penalty))).centre + 0.0
+            return enclosed(read, Given(Ball.of(theta), Ball.of(dual), Ball.of(penalty))).centre + 0.0
 
     def loss_share(self, rows: Fraction) -> Fraction:
         return Fraction(1)

@@ -4,11 +4,12 @@ The *pull* on a group is the sign of the step after it, less that of the step be
 """
 
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import BoolArray, ExactArray, FloatArray, IntArray
+from pathtrace.arithmetic.arrays import BoolArray, ExactArray, IntArray
+from pathtrace.arithmetic.numbers import Arrangement
 from pathtrace.arithmetic.rationals import integers
 from pathtrace.certify.balls import Ball
 from pathtrace.programs.structures import Structure, StructuredSolution
@@ -63,14 +64,14 @@ class _SignalSolution(StructuredSolution):
         sizes = self._sizes
         places = np.arange(len(self._pattern)) - np.repeat(self._starts, sizes)
         at_steps = self._weights * Ball.of(self._pattern)
-        sums = self.theta - self._signal + at_steps.arranged(partial(_behind, 1, places == 0))
+        sums = self.theta - self._signal + at_steps.arranged(_behind(1, places == 0))
         # Doubling the reach of each sum keeps the errors of one group out of the next.
         for reach in (2**power for power in range(int(sizes.max()).bit_length())):
-            sums = sums + sums.arranged(partial(_behind, reach, places >= reach))
+            sums = sums + sums.arranged(_behind(reach, places >= reach))
         is_inner = places + 1 < np.repeat(sizes, sizes)
-        return sums.arranged(partial(_behind, 0, is_inner)) + at_steps
+        return sums.arranged(_behind(0, is_inner)) + at_steps
 
 
-def _behind(distance: int, wanted: BoolArray, values: FloatArray) -> FloatArray:
+def _behind(distance: int, wanted: BoolArray) -> Arrangement:
     """In each wanted place, the value that lies so far behind it. Elsewhere 0."""
-    return np.where(wanted, np.roll(values, distance, axis=-1), 0)
+    return lambda values: np.where(wanted, np.roll(values, distance, axis=-1), 0)

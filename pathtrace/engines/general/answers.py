@@ -10,7 +10,7 @@ from pathtrace.arithmetic.rationals import fractions
 from pathtrace.certify.balls import Ball
 from pathtrace.engines.general.tracer import solve_general
 from pathtrace.programs.general import GeneralProgram
-from pathtrace.programs.solutions import Numbers, Reader, Solution
+from pathtrace.programs.solutions import Numbers, Reader, Solution, nearest
 
 
 class AffineSolution(Solution):
@@ -57,4 +57,4 @@ class AffineSolution(Solution):
 def answer_alone(program: GeneralProgram, read: Reader) -> Array:
     """What is read from a program of no dimensions."""
     x, u = (Quotient.of(values[:, None]) for values in solve_general(program))
-    return read(AffineSolution(program, x, u, Quotient.of([[1]]))).nearest()[0] + 0.0
+    return nearest(read, AffineSolution(program, x, u, Quotient.of([[1]])))[0] + 0.0

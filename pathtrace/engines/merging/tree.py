@@ -150,7 +150,7 @@ class MergeTree:
         gap, rate = kernels.meeting(left_sum, right_sum, left_size, right_size, signs)
         error = gap_error(left_sum, right_sum, left_size, right_size, prefix_error(lost, rounded))
         with np.errstate(all="ignore"):
-            return gap / rate, np.where(rate > 0, error / rate, np.nan)
+            return np.true_divide(gap, rate, dtype=float), np.where(rate > 0, error / rate, np.nan)
 
     def _build_exactly(self) -> None:
         """Build the tree in integers. Times are rounded down to keys, which compare as they do (Lemma 11.1)."""

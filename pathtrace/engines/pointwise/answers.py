@@ -9,7 +9,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BoolArray, FloatArray, IntArray
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import fractions
 from pathtrace.certify import shadow
@@ -19,12 +19,12 @@ from pathtrace.certify.queries import weight_radius
 from pathtrace.engines.pointwise.refining import enclose, refinements
 from pathtrace.engines.pointwise.solutions import exact_solution
 from pathtrace.programs.points import Points
-from pathtrace.programs.solutions import Given, Numbers, Reader, Solution
+from pathtrace.programs.solutions import Given, Numbers, Reader, Solution, enclosed, exactly, nearest
 from pathtrace.programs.structures import Structure, StructuredSolution
 
 
-def answers(points: Points, batches: Iterable[tuple[Array, Array]], read: Reader, tolerance: float) -> Array:
-    """A row for each point. A batch is some points' indices and optimal patterns, as `enclose` takes those."""
+def answers(points: Points, batches: Iterable[tuple[IntArray, IntArray]], read: Reader, tolerance: float) -> FloatArray:
+    """A row for each point. Points share a pattern in a batch only where ρ is fixed."""
     result = None
     with np.errstate(all="ignore"):
         for items, patterns in batches:
@@ -33,18 +33,18 @@ def answers(points: Points, batches: Iterable[tuple[Array, Array]], read: Reader
             result[items] = values
         if result is None:  # no point was asked for, so any solution will do to tell the width
             nothing = Quotient(np.zeros((0, points.program.form.size), dtype=object), 1)
-            return read(Given(nothing, nothing, nothing[:, :1])).nearest()
+            return nearest(read, Given(nothing, nothing, nothing[:, :1]))
     return result + 0.0
 
 
-def _batch(points: Points, patterns: Array, read: Reader, tolerance: float) -> Array:
+def _batch(points: Points, patterns: IntArray, read: Reader, tolerance: float) -> FloatArray:
     structure = points.program.structure
-    found = read(
-        _Structured(points, patterns, structure)
-        if structure
-        else _Enclosed(points, patterns, enclose(points, patterns))
-    )
-    values, accurate = found.centre.copy(), is_accurate(found.centre, found.radius, tolerance).all(axis=1)
+    if structure:
+        found = enclosed(read, _Structured(points, patterns, structure))
+    else:
+        found = enclosed(read, _Enclosed(points, patterns, enclose(points, patterns)))
+    values = found.centre.copy()
+    accurate = is_accurate(found.centre, found.radius, tolerance).all(axis=1)
     patterns = np.broadcast_to(patterns, (len(points), patterns.shape[1]))
     for item in np.flatnonzero(accurate).tolist() if shadow.is_on() else ():
         shadow.check("an answer", partial(_encloses, found[[item]], points[[item]], patterns[item], read))
@@ -54,17 +54,19 @@ def _batch(points: Points, patterns: Array, read: Reader, tolerance: float) -> A
     return values
 
 
-def _refined(point: Points, pattern: Array, enclosures: Iterable[Ball], read: Reader, tolerance: float) -> Array:
+def _refined(
+    point: Points, pattern: IntArray, enclosures: Iterable[Ball], read: Reader, tolerance: float
+) -> FloatArray:
     for enclosure in enclosures:
-        found = read(_Enclosed(point, pattern[None], enclosure))
+        found = enclosed(read, _Enclosed(point, pattern[None], enclosure))
         if is_accurate(found.centre, found.radius, tolerance).all():
             shadow.check("a refined answer", partial(_encloses, found, point, pattern, read))
             return found.centre[0]
-    return read(_Exact(point, pattern)).nearest()[0]
+    return nearest(read, _Exact(point, pattern))[0]
 
 
-def _encloses(found: Ball, point: Points, pattern: Array, read: Reader) -> bool:
-    exact = read(_Exact(point, pattern))
+def _encloses(found: Ball, point: Points, pattern: IntArray, read: Reader) -> bool:
+    exact = exactly(read, _Exact(point, pattern))
     distances = abs(exact.numerators - fractions(found.centre) * exact.denominator)
     return bool((distances <= fractions(found.radius) * exact.denominator).all())
 
@@ -72,7 +74,7 @@ def _encloses(found: Ball, point: Points, pattern: Array, read: Reader) -> bool:
 class _Exact(Solution):
     of = Quotient.of
 
-    def __init__(self, point: Points, pattern: Array) -> None:
+    def __init__(self, point: Points, pattern: IntArray) -> None:
         program, t = point.program, point.exact(0)
         self.z, self.u = (Quotient.of(values[None]) for values in exact_solution(program, pattern, t))
         self.rho = Quotient.of([[np.append(1, t) @ program.rho]])
@@ -81,10 +83,10 @@ class _Exact(Solution):
 @dataclass
 class _Rounded(Solution):
     points: Points
-    patterns: Array
+    patterns: IntArray
     of = Ball.of
 
-    def _penalty(self, values: Array) -> Ball:
+    def _penalty(self, values: FloatArray) -> Ball:
         return Ball(values, weight_radius(values, penalty_error(self.points.program.dimension)))
 
     @cached_property
@@ -97,7 +99,7 @@ class _Enclosed(_Rounded):
     enclosure: Ball
 
     @cached_property
-    def _inside(self) -> Array:
+    def _inside(self) -> BoolArray:
         return (self.patterns != 0) | self.points.program.free
 
     @cached_property
@@ -107,7 +109,8 @@ class _Enclosed(_Rounded):
 
     @cached_property
     def u(self) -> Ball:
-        form, pull = self.points.program.form.rounded, self._penalty(self.patterns * self.points.rounded[0])
+        form = self.points.program.form.rounded
+        pull = self._penalty(self.patterns.astype(float) * self.points.rounded[0])
         centre = np.where(self._inside, pull.centre, self.enclosure.centre)
         radius = np.where(self._inside, pull.radius, self.enclosure.radius)
         return Ball(centre, radius).shifted(form.level + form.exponents)

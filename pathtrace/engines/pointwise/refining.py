@@ -99,7 +99,7 @@ def entry_sign(point: Points, pattern: IntArray, entry: int) -> int:
 
 
 def _enclosure(points: Points, inside: BoolArray, y: Ball, excess: Ball, conditions: FloatArray) -> Ball:
-    """Lemma 9.5. The excess on the support, and a bound on the inverse of each point's block, give all the radii."""
+    """The excess on the support, and a bound on each point's inverse block, give all the radii (Lemma 9.5)."""
     form = points.program.form.rounded
     conditions = conditions[:, None]
     rho = points.penalties[:, -1:]
