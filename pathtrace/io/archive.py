@@ -1,6 +1,6 @@
 """Files of plain data: an uncompressed ZIP archive of one JSON header and named `.npy` arrays.
 
-docs/file-format.md defines the format. Nothing in a file is executed, and since nothing is compressed, no array can
+docs/files.md defines the format. Nothing in a file is executed, and since nothing is compressed, no array can
 be larger than the file. Rationals that are not floats are stored as text.
 """
 

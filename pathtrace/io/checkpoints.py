@@ -1,4 +1,4 @@
-"""The state of a count, as a JSON file that is replaced whole. docs/file-format.md describes it."""
+"""The state of a count, as a JSON file that is replaced whole. docs/files.md describes it."""
 
 import base64
 import hashlib

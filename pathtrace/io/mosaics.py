@@ -1,4 +1,4 @@
-"""The cells of a general program, as the arrays of a file. docs/file-format.md defines them."""
+"""The cells of a general program, as the arrays of a file. docs/files.md defines them."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The engines' records, as the arrays of a file. docs/file-format.md defines them.
+"""The engines' records, as the arrays of a file. docs/files.md defines them.
 
 An exact record holds only statements that the verifier can prove: patterns, which pairs of regions meet on which
 boundary, and where knots and lines α₂ = const lie. What else a geometry needs is derived on loading, so the engines
