@@ -5,7 +5,7 @@ The explicit form comes from Warren's theorem: m ≥ p polynomials of degree Δ 
 
     W(p, Δ, Λ) = max { N ≥ p : 2^N ≤ (8eΔΛN/p)^p }.
 
-docs/denoising.md proves the two-stage count, which does without T_path, and what it gives for denoising.
+docs/denoising-proof.md proves the two-stage count, which does without T_path, and what it gives for denoising.
 """
 
 import math

@@ -1,7 +1,7 @@
 """Sets of instances that are shattered, and so bound the pseudo-dimension from below.
 
 Those of the elastic net and the fused lasso rest on the lasso's worst case (X, y) of size n, whose path meets each of
-the 2^n supports. docs/findings.md has their proofs, and docs/denoising.md that of the signals.
+the 2^n supports. docs/findings.md has their proofs, and docs/denoising-proof.md that of the signals.
 """
 
 from fractions import Fraction
