@@ -1,4 +1,4 @@
-"""The manual's examples work.
+"""The manual's examples work, its links lead somewhere, and its flags are the command's.
 
 Each page is run from top to bottom in an empty folder: its Python blocks in one namespace, and the `pathtrace` and
 `scripts/run` lines of its shell blocks through the command. A command is only parsed if its block
@@ -26,6 +26,8 @@ PUBLIC_DATA = ROOT.parent / "shared" / "data"
 PUBLIC_TABLES = {"nile.csv", "prostate.csv"}
 BLOCK = re.compile(r"^(<!-- slow -->\s*)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^(?:\$ )?(?:pathtrace|scripts/run) +([^#\s].*)", re.MULTILINE)
+LINK = re.compile(r"""(?:\]\(|src="|href="|^\[[^]]+\]: +)(?!\w+:)([^)"\s]+)""", re.MULTILINE)
+FLAG = re.compile(r"--\w[\w-]*")
 OUTPUT_FLAGS = {"--out", "--output", "--rows", "--export", "--save", "--plot", "--coefficients"}
 
 
@@ -77,16 +79,37 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 def headings(page):
     titles = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text(encoding="utf-8")), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+    return [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+
+def broken_links(page):
+    """The relative links and images that lead to no file, or to no heading, or to a heading that the page has twice."""
+    prose = re.sub(r"`[^`]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
+    for target in LINK.findall(prose):
+        name, _, heading = target.partition("#")
+        file = page.parent / name if name else page
+        if not file.exists() or (heading and headings(file).count(heading) != 1):
+            yield target
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files_and_headings(page):
-    prose = re.sub(r"`[^`]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
-    for target in re.findall(r"\]\((?!\w+:)([^)\s]+)", prose) + re.findall(r'src="(?!\w+:)([^"]+)"', prose):
-        name, _, heading = target.partition("#")
-        file = page.parent / name if name else page
-        assert file.exists() and (not heading or heading in headings(file)), target
+    assert list(broken_links(page)) == []
+
+
+def test_a_broken_link_is_noticed(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(
+        "# Once\n## Twice\n## Twice\n[good](#once) [`good`](page.md#once) [outside](https://example.org)\n"
+        '[a](gone.md) [`b`](page.md#gone) [c](#twice) <img src="gone.png"> <a href="gone.pdf">\n[d]: gone.csv\n'
+    )
+    assert list(broken_links(page)) == ["gone.md", "page.md#gone", "#twice", "gone.png", "gone.pdf", "gone.csv"]
+
+
+def test_the_pages_that_the_code_names_exist():
+    sources = [file for folder in ("pathtrace", "scripts", "tests") for file in (ROOT / folder).rglob("*.py")]
+    named = {name for file in sources for name in re.findall(r"docs/[\w-]+\.md", file.read_text(encoding="utf-8"))}
+    assert {name for name in named if not (ROOT / name).exists()} == set()
 
 
 def test_the_readme_lists_every_page():
@@ -94,9 +117,17 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in index] == []
 
 
+def flags_of_the_command():
+    parsers = [commands(), *commands().commands.values()]
+    return {flag for parser in parsers for one in parser.params for flag in one.opts if flag.startswith("--")}
+
+
 def test_every_flag_is_in_the_manual():
-    manual = set(re.findall(r"--[\w-]+", "".join(page.read_text(encoding="utf-8") for page in PAGES)))
-    flags = {
-        flag for command in commands().commands.values() for parameter in command.params for flag in parameter.opts
-    }
-    assert {flag for flag in flags if flag.startswith("--")} - manual == set()
+    manual = set(FLAG.findall("".join(page.read_text(encoding="utf-8") for page in PAGES)))
+    assert flags_of_the_command() - manual == set()
+
+
+def test_every_flag_in_a_table_of_the_manual_exists():
+    lines = [line for page in PAGES for line in page.read_text(encoding="utf-8").splitlines()]
+    tabled = {flag for line in lines if line.startswith("|") for flag in FLAG.findall(line)}
+    assert tabled - flags_of_the_command() == set()
