@@ -10,6 +10,7 @@ from .errors import (
     VerificationError as VerificationError,
 )
 from .experiments.surveys import survey as survey
+from .overlaying.overlay import overlay as overlay
 from .problems.base import Problem as Problem
 from .problems.box_qp import BoxQP as BoxQP
 from .problems.elastic_net import ElasticNet as ElasticNet
@@ -21,4 +22,3 @@ from .results.partition import Partition as Partition, load as load
 from .segmentation.changes import change_points as change_points
 from .tracing import trace as trace
 from .tuning.minimising import tune as tune
-from .tuning.overlaying import overlay as overlay

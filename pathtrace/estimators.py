@@ -2,16 +2,17 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import BaseCrossValidator, check_cv
+from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.arithmetic.rationals import Data, exact_array, floats, fraction, require_dense_size
 from pathtrace.domains import Box, Domain, Segment
 from pathtrace.errors import InputError
@@ -19,9 +20,12 @@ from pathtrace.problems import labels
 from pathtrace.problems.elastic_net import ElasticNet
 from pathtrace.tuning.curves import ErrorCurves
 from pathtrace.tuning.edges import better_outside
-from pathtrace.tuning.folds import Fold, folds_of, instances_of
+from pathtrace.tuning.folds import Fold, Split, folds_of, instances_of
 from pathtrace.tuning.minimising import TOL, Rule, check_options, minimise
 from pathtrace.tuning.one_error import require_rule, within_one_error
+
+if TYPE_CHECKING:
+    from pandas import Series
 
 __all__ = ["ExactElasticNetCV"]
 
@@ -88,14 +92,14 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
     """
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": False}  # it is for `cv` to ask for them
-    _formats: ClassVar[dict[str, Any]] = {"accept_sparse": ["csr", "csc", "coo"], "dtype": np.float64}
+    _formats: ClassVar[dict[str, object]] = {"accept_sparse": ["csr", "csc", "coo"], "dtype": np.float64}
 
     def __init__(
         self,
         *,
         l1_ratio: Data | None = None,
         eps: float = 1e-3,
-        cv: int | BaseCrossValidator | Iterable[tuple[Array, Array]] | None = None,
+        cv: int | BaseCrossValidator | Iterable[Split] | None = None,
         fit_intercept: bool = True,
         l1_weights: Data | None = None,
         standardize: bool = False,
@@ -132,14 +136,22 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
         X, y = validate_data(self, X, y, y_numeric=True, **self._formats)
         if sample_weight is not None and exact_array(sample_weight, "sample_weight").ndim == 0:
             sample_weight = np.full(np.size(np.asarray(y)), sample_weight)
-        switches = {name: bool(getattr(self, name)) for name in ("standardize", "positive", "min_norm")}
-        options = {"intercept": self.fit_intercept, "sample_weight": sample_weight, "l1_weights": factors, **switches}
-        whole = ElasticNet(X, y, **options)
+        whole = ElasticNet(
+            X,
+            y,
+            intercept=self.fit_intercept,
+            sample_weight=sample_weight,
+            l1_weights=factors,
+            standardize=bool(self.standardize),
+            positive=bool(self.positive),
+            min_norm=bool(self.min_norm),
+        )
         whole.names = tuple(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
         folds = folds_of(whole, check_cv(self.cv).split(X, y, **for_splitter))
         ratios, domains = zip(*self._domains(whole, folds), strict=True)
         results = [minimise(instances_of(folds, domain), self.tol) for domain in domains]
-        best, self._curves = min(results, key=lambda result: result.loss), ErrorCurves(results)
+        best = min(results, key=lambda result: result.loss)
+        self._curves = ErrorCurves(results)
         if self.rule == "1se":
             require_rule(best.instances)
         self.tuning_ = chosen = within_one_error(best) if self.rule == "1se" else best
@@ -158,16 +170,16 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
         return self
 
     @property
-    def alphas_(self) -> Array:
+    def alphas_(self) -> FloatArray:
         check_is_fitted(self)
         return _squeezed(self._curves.alphas @ [1, 2])
 
     @property
-    def mse_path_(self) -> Array:
+    def mse_path_(self) -> FloatArray:
         check_is_fitted(self)
         return _squeezed(2 * self._curves.losses)
 
-    def predict(self, X: Data) -> Array:
+    def predict(self, X: Data) -> FloatArray:
         """X @ coef_ + intercept_."""
         check_is_fitted(self)
         return validate_data(self, X, reset=False, **self._formats) @ self.coef_ + self.intercept_
@@ -178,7 +190,7 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
         return router.add(splitter=check_cv(self.cv), method_mapping=mapping)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
@@ -188,7 +200,8 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
         if not 0 < (eps := fraction(exact_array(self.eps, "eps", ndim=0).item())) < 1:
             raise InputError(f"eps must be between 0 and 1, not {self.eps!r}")
         bottom = float(eps) * (whole.alpha_max or 1.0)
-        top = float(max(problem.ray().start[0] for problem in (whole, *(fold.problem for fold in folds))))
+        problems = [whole, *(cast(ElasticNet, fold.problem) for fold in folds)]
+        top = float(max(problem.ray().start[0] for problem in problems))
         if self.l1_ratio is not None:
             ratios = floats(exact_array(self.l1_ratio, "l1_ratio")).ravel()
             if not (len(ratios) and ((ratios >= 0) & (ratios <= 1)).all()):
@@ -199,7 +212,7 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
             ]
         usual = whole.default_domain()
         # With dependent columns, the lasso at α₂ = 0 may have many solutions.
-        definite = all(problem.form.is_clearly_definite() for problem in (whole, *(fold.problem for fold in folds)))
+        definite = all(problem.form.is_clearly_definite() for problem in problems)
         highest = max(usual.hi[1], top * (1 - _LEAST_RATIO) / (2 * _LEAST_RATIO))
         return [(None, Box([bottom, 0 if definite else usual.lo[1]], [top, highest]))]
 
@@ -215,13 +228,13 @@ def _ridge_path(whole: ElasticNet, eps: float) -> Segment:
     return Segment((0, 1000 * variance), (0, eps * variance / 10))
 
 
-def _squeezed(curves: Array) -> Array:
+def _squeezed(curves: FloatArray) -> FloatArray:
     return curves[0] if len(curves) == 1 else curves
 
 
-def _in_order(values: Any, name: str, wanted: labels.Labels) -> Any:
+def _in_order(values: Data | None, name: str, wanted: labels.Labels) -> Data | None:
     """A Series in the order of the columns that it names. A wrong length is left for the usual checks."""
     given = labels.rows(values, name)
     if given.names is None or wanted.names is None or len(given.names) != len(wanted.names):
         return values
-    return values.iloc[labels.aligned(np.arange(len(values)), given, wanted)]
+    return cast("Series", values).iloc[labels.aligned(np.arange(len(given.names)), given, wanted)]

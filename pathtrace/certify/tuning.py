@@ -4,11 +4,11 @@ Losses span the whole range of floats, so underflow is not ruled out here. It is
 and by its square root in a norm. Overflow ends as NaN, or as a bound of −∞.
 """
 
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.arithmetic.compiling import step
 from pathtrace.certify.model import gamma, upward
 
@@ -16,22 +16,24 @@ from pathtrace.certify.model import gamma, upward
 VAST, FARTHEST = 2.0**900, 2.0**20
 _UNDERFLOW, _UNDERFLOW_IN_NORM = 2.0**-1000, 2.0**-500
 
+_Floats = TypeVar("_Floats", float, FloatArray)
 
-def norms(columns: Array) -> Array:
+
+def norms(columns: FloatArray) -> FloatArray:
     """Lemma 10.1. At least the norm of each column, of a matrix or of a stack of them."""
     root = np.sqrt(np.einsum("...ij,...ij->...j", columns, columns))
     underflow = _UNDERFLOW_IN_NORM
     return upward(root + underflow)
 
 
-def table_error(table: Array, roots: Array, averaged: Array) -> Array:
+def table_error(table: FloatArray, roots: FloatArray, averaged: FloatArray) -> FloatArray:
     """Lemma 10.2. The norm of the error in each column of (rows − the weighted mean of `averaged`) · roots."""
     mean = gamma(2 * len(averaged) + 8) * np.abs(averaged).max(axis=0, initial=0) * norms(roots[:, None])
     rounding = gamma(len(table) + 8) * norms(table)
     return upward(mean + rounding)
 
 
-def compression_error(table: Array, Q: Array, R: Array) -> Array:
+def compression_error(table: FloatArray, Q: FloatArray, R: FloatArray) -> FloatArray:
     """Lemma 10.3. ‖table @ s‖ and ‖R @ s‖ differ by at most this @ |s|, whatever Q and R are."""
     size, lengths = norms(Q.reshape(-1, 1)), norms(R)
     missed = norms(table - Q @ R)
@@ -40,7 +42,7 @@ def compression_error(table: Array, Q: Array, R: Array) -> Array:
     return upward(missed + skew + rounding)
 
 
-def misfit_error(terms: Array, errors: Array, table: Array, table_errors: Array) -> Array:
+def misfit_error(terms: FloatArray, errors: FloatArray, table: FloatArray, table_errors: FloatArray) -> FloatArray:
     """Lemma 10.4. The residual's norm is within this @ (1, v) of that of the computed table @ (z, −1).
 
     z has terms[patch, entry, c, n] and errors[patch, entry, c].
@@ -54,7 +56,7 @@ def misfit_error(terms: Array, errors: Array, table: Array, table_errors: Array)
     return upward(solution + data + rounding + underflow)
 
 
-def square_error(residuals: Array, drifts: Array, count: int) -> Array:
+def square_error(residuals: FloatArray, drifts: FloatArray, count: int) -> FloatArray:
     """Lemma 10.4. The error of the form got by squaring residuals[patch, row, (c, n)], of `count` powers each."""
     sizes = norms(residuals).reshape(*drifts.shape, count).sum(axis=-1)
     drift = sizes[:, :, None] * drifts[:, None]
@@ -62,14 +64,14 @@ def square_error(residuals: Array, drifts: Array, count: int) -> Array:
     return upward(drift + rounding)
 
 
-def folding_error(terms: Array, errors: Array) -> Array:
+def folding_error(terms: FloatArray, errors: FloatArray) -> FloatArray:
     """Lemma 10.5. The error of p₀ + x p₁, for two series with terms[..., c, n] and errors[..., c]."""
     inherited = errors.sum(axis=-1)
     rounding = gamma(1) * np.abs(terms).sum(axis=(-2, -1))
     return upward(inherited + rounding)
 
 
-def quotient_error(terms: Array, above: Array, below: Array) -> Array:
+def quotient_error(terms: FloatArray, above: FloatArray, below: FloatArray) -> FloatArray:
     """Lemma 10.5. How far each row of terms is from above / below for |x| ≤ 1, where the true divisor is at least 1.
 
     below[n, n + k] is the divisor's term k, so that terms @ below is their product.
@@ -81,7 +83,7 @@ def quotient_error(terms: Array, above: Array, below: Array) -> Array:
     return upward(missed + rounding + underflow)
 
 
-def evaluation_error(terms: Array, errors: Array) -> Array:
+def evaluation_error(terms: FloatArray, errors: FloatArray) -> FloatArray:
     """Lemma 10.6. The errors[..., c] of terms[..., c, n], with the kernels' rounding. NaN where they could overflow."""
     columns, count = terms.shape[-2:]
     sizes = (np.abs(terms).reshape(-1, count) @ np.arange(1.0, count + 1) ** 2).reshape(errors.shape)
@@ -92,7 +94,7 @@ def evaluation_error(terms: Array, errors: Array) -> Array:
 
 
 @step
-def half_width(low: Any, centre: Any, high: Any) -> Any:
+def half_width(low: _Floats, centre: _Floats, high: _Floats) -> _Floats:
     """Lemma 10.6. centre ± this covers [low, high]."""
     width = np.maximum(high - centre, centre - low)
     rounding = gamma(4) * width
@@ -100,7 +102,7 @@ def half_width(low: Any, centre: Any, high: Any) -> Any:
 
 
 @step
-def tangent_error(errors: Array, touch: Array, high: Array) -> float:
+def tangent_error(errors: FloatArray, touch: FloatArray, high: FloatArray) -> float:
     """Lemma 10.6. How far the true loss can lie below the computed tangent at `touch`, for 0 ≤ v ≤ high."""
     total = 0.0
     for c in range(len(errors)):
@@ -119,7 +121,7 @@ def tilt_error(tilted: float, size: int) -> float:
     return upward(rounding + underflow)
 
 
-def hull(most: Array) -> tuple[Array, Array]:
+def hull(most: FloatArray) -> tuple[FloatArray, FloatArray]:
     """A box around the v in the unit cube with most[patch] @ (1, v) ≥ 0, which Lemma 10.6 allows to be rounded."""
     size, slopes = most.shape[-1] - 1, most[..., 1:]
     lows, highs = np.zeros((len(most), size)), np.ones((len(most), size))
@@ -139,7 +141,7 @@ def lagrangian_error(magnitude: float, columns: int) -> float:
     return upward(rounding + underflow)
 
 
-def mean_error(bounds: Array, tilted: Array | float = 0.0) -> Array:
+def mean_error(bounds: FloatArray, tilted: FloatArray | float = 0.0) -> FloatArray:
     """Lemma 10.8. The error of the mean of each row of bounds, whose tilts cancel only up to rounding."""
     count = bounds.shape[-1]
     rounding = gamma(count + 3) * np.abs(bounds).mean(axis=-1)
@@ -148,13 +150,21 @@ def mean_error(bounds: Array, tilted: Array | float = 0.0) -> Array:
     return upward(rounding + tilts + underflow)
 
 
-def reach(c: Array, ridge: Array, error: float) -> Array:
+def reach(c: FloatArray, ridge: FloatArray, error: float) -> FloatArray:
     """Lemma 10.9. At least |zⱼ| wherever Σ ridgeⱼ zⱼ² ≤ cᵀz, for each true cⱼ within `error` of c[j]."""
     return upward(norms(((np.abs(c) + error) / np.sqrt(ridge))[:, None]) / np.sqrt(ridge))
 
 
 def separation_error(
-    table: Array, errors: Array, M: Array, c: Array, error: float, far: Array, normal: Array, point: Array, price: float
+    table: FloatArray,
+    errors: FloatArray,
+    M: FloatArray,
+    c: FloatArray,
+    error: float,
+    far: FloatArray,
+    normal: FloatArray,
+    point: FloatArray,
+    price: float,
 ) -> float:
     """Lemma 10.9. Where zᵀMz ≤ cᵀz and |z| ≤ far, the residual's norm is above −normal·y − price pᵀMp less this."""
     far, size = np.append(far, 1), np.abs(point)
@@ -169,7 +179,7 @@ def separation_error(
     return float(upward(missed + data + form + rounding + underflow))
 
 
-def envelope_error(size: Array, count: int) -> Array:
+def envelope_error(size: FloatArray, count: int) -> FloatArray:
     """Lemma 10.10. The rounding in an envelope made of so many terms, none of whose partial sums exceeds `size`."""
     rounding = gamma(2 * count + 32) * size
     underflow = _UNDERFLOW

@@ -107,7 +107,7 @@ def command(
     from pathtrace.problems.losses import loss_named
     from pathtrace.tuning.edges import better_outside
     from pathtrace.tuning.folds import instances_of
-    from pathtrace.tuning.instances import default_domain
+    from pathtrace.tuning.gathering import default_domain
     from pathtrace.tuning.minimising import check_options, minimise
 
     check_options(tol, budget)

@@ -6,12 +6,12 @@ and H are fixed before any instance is drawn, as the guarantees require. α itse
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from pandas import DataFrame
 
 from pathtrace.domains import Domain
+from pathtrace.problems.base import Problem
 from pathtrace.tracing import trace
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.minimising import TOL, minimise
@@ -21,7 +21,7 @@ from pathtrace.tuning.minimising import TOL, minimise
 class Setting:
     """A distribution of instances, with the domain and the level H at which losses are clipped."""
 
-    draw: Callable[[np.random.Generator], Any]
+    draw: Callable[[np.random.Generator], Problem]
     domain: Domain
     H: float
 

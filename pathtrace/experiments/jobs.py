@@ -11,7 +11,7 @@ from pathtrace.domains import Domain
 from pathtrace.errors import InputError
 from pathtrace.experiments.families import Family
 from pathtrace.experiments.rows import Job, Label, fixed_domain
-from pathtrace.tuning.instances import default_domain
+from pathtrace.tuning.gathering import default_domain
 
 Domains = Domain | Callable[[int], Domain] | None
 

@@ -11,12 +11,11 @@ import json
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from pathtrace.errors import InputError
 from pathtrace.experiments.rows import COLUMNS, WALLS, Row
 
-_READERS: dict[str, Callable[[str], Any]] = {
+_READERS: dict[str, Callable[[str], object]] = {
     **dict.fromkeys(COLUMNS, int),
     **dict.fromkeys(("family", "problem", "domain", "digest"), str),
     "noise": float,
@@ -56,7 +55,7 @@ class Journal:
     def _parse(self, fields: list[str], number: int) -> Row:
         usual, further = fields[: len(COLUMNS)], fields[len(COLUMNS) :]
         try:
-            values: list[Any] = [read(c) if c else None for read, c in zip(_READERS.values(), usual, strict=True)]
+            values = [read(field) if field else None for read, field in zip(_READERS.values(), usual, strict=True)]
             given = {name: field for name, field in zip(self.options, further, strict=True) if field}
             walls = int(given.pop(WALLS)) if WALLS in given else None
             options = tuple((name, json.loads(field)) for name, field in given.items())
@@ -65,7 +64,7 @@ class Journal:
             raise InputError(
                 f"line {number} of {self.path} is damaged: delete it, and that instance is traced again"
             ) from None
-        return Row(*values, options=options, M_walls=walls)
+        return Row(*values, options=options, M_walls=walls)  # type: ignore[arg-type]
 
 
 def _line(fields: Iterable[object]) -> bytes:

@@ -10,20 +10,22 @@ import numpy as np
 from pandas import DataFrame
 
 from pathtrace import bounds
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.arithmetic.rationals import floats
 from pathtrace.bounds.arguments import count, positive, probability
 from pathtrace.bounds.guarantees import rademacher_gap
 from pathtrace.domains import Domain
 from pathtrace.errors import InputError
+from pathtrace.experiments.averages import suprema
 from pathtrace.frames.frame import Frame
 from pathtrace.notebooks import Tabulated
 from pathtrace.problems.base import Problem
 from pathtrace.problems.losses import Loss, LossName, Objective, ZeroOne, loss_named
+from pathtrace.programs.charts import chart_kind
 from pathtrace.results.partition import Partition
 from pathtrace.tracing import trace
-from pathtrace.tuning.averages import suprema
-from pathtrace.tuning.instances import Instance, gather
+from pathtrace.tuning.gathering import gather
+from pathtrace.tuning.instances import Instance
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -79,7 +81,7 @@ def uniform_gap(
     instances = gather(parts, None, loss_named(loss, limit))
     if isinstance(instances[0].loss, Objective):
         raise InputError("the guarantee is for a validation loss, not the training objective")
-    if not all(one.is_traced and not one.part.numerical and not one.part.geometry.wall_count for one in instances):
+    if not all(one.is_traced and one.is_exact and not one.has_walls for one in instances):
         raise InputError("the guarantee needs exact partitions, each feasible on the whole domain")
     N = len(instances)
     signs = np.random.default_rng(count(seed, "seed", least=0)).choice([-1.0, 1.0], (count(draws, "draws"), N))
@@ -130,18 +132,24 @@ def learning_curve(
         raise InputError("sizes needs at least one number of instances")
     fresh, rng = np.random.default_rng(count(seed, "seed", least=0)).spawn(2)
     parts = [trace(family(rng), domain) for _ in range(max(sizes))]
-    t, p = _grid(parts[0].frame), parts[0].dimension
+    t = _grid(parts[0].frame)
+    p = parts[0].dimension
 
-    def losses(problem: Problem, part: Partition | None = None) -> Array:
-        # The clip comes last, since a plain plane is then not traced.
+    def losses(problem: Problem, part: Partition | None = None) -> FloatArray:
+        # The clip comes last, since a plane's squared loss then needs no tracing.
         return chosen.clipped(Instance(problem, domain, None, part, loss_named(loss)).losses(t))
 
-    risks, widest = [], max(part.problem.theta_size for part in parts)
+    risks = []
+    widest = max(part.problem.theta_size for part in parts)
     for _ in range(count(held_out, "held_out")):
-        risks.append(losses(problem := family(fresh)))
+        problem = family(fresh)
+        risks.append(losses(problem))
         widest = max(widest, problem.theta_size)
-    risk, seen, rows = np.mean(risks, axis=0), [losses(part.problem, part) for part in parts], []
-    Lambdas, degree = [_polynomials(part, chosen) for part in parts], _degree(parts, chosen, widest)
+    risk = np.mean(risks, axis=0)
+    seen = [losses(part.problem, part) for part in parts]
+    Lambdas = [_polynomials(part, chosen) for part in parts]
+    degree = _degree(parts, chosen, widest)
+    rows = []
     for N in sizes:
         Lambda = max(Lambdas[:N])
         rows.append(
@@ -164,11 +172,12 @@ def _polynomials(part: Partition, loss: Loss) -> int:
 
 def _degree(parts: Sequence[Partition], loss: Loss, widest: int) -> int:
     """The Δ of `measured_gap`, for instances with at most so many coefficients. It is doubled if the loss can jump."""
-    degree = loss.structure(parts[0].problem)[2] * (widest if any(part.geometry.is_curved for part in parts) else 1)
+    path_degree = max(chart_kind(part.frame.program).degree(widest) for part in parts)
+    degree = loss.structure(parts[0].problem).degree * path_degree
     return degree * (2 if isinstance(loss, ZeroOne) or any(part.geometry.may_jump for part in parts) else 1)
 
 
-def _grid(frame: Frame) -> Array:
+def _grid(frame: Frame) -> FloatArray:
     """Even in the logarithm along an axis that is positive throughout."""
     points = max(2, round(_MEASURED ** (1 / frame.dimension)))
     axes = [

@@ -2,12 +2,13 @@
 
 import inspect
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from numbers import Integral, Real
-from typing import Any
+from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pathtrace.arithmetic.rationals import nearest_float
 from pathtrace.bounds.arguments import count, real
@@ -18,6 +19,8 @@ from pathtrace.experiments.rows import COLUMNS, WALLS, Label, Plain
 _REPEATS = 20
 _TAKEN = {*COLUMNS, WALLS, "instances", "over_budget"} - {"m", "noise"}
 
+_Choices = dict[Plain, object]
+
 
 def plan(
     family: Family, d: object, options: Mapping[str, object], repeats: int | None, seed: int
@@ -26,13 +29,14 @@ def plan(
     repeats = (_REPEATS if family.is_random else 1) if repeats is None else count(repeats, "repeats")
     sweeps = {name: _sweep(values, name) for name, values in options.items() if _takes(family, name)}
     instances = {}
-    for size in _sweep(d, "d"):
-        usual = {name: {value: value} for name, value in family.defaults(size).items()}
-        choices: dict[str, dict[Any, Any]] = usual | sweeps
-        for *setting, repeat in product(*choices.values(), range(repeats)):
+    for size in cast(Iterable[int], _sweep(d, "d")):
+        usual: dict[str, _Choices] = {name: {value: value} for name, value in family.defaults(size).items()}
+        choices = usual | sweeps
+        for setting, repeat in product(product(*choices.values()), range(repeats)):
             shown = dict(zip(choices, setting, strict=True))
             keywords = {name: choices[name][value] for name, value in shown.items()}
-            m, noise = shown.pop("m", None), shown.pop("noise", None)
+            m = cast(int | None, shown.pop("m", None))
+            noise = cast(float | None, shown.pop("noise", None))
             label = Label(family.name, seed, size, m, noise, repeat, options=tuple(sorted(shown.items())))
             instances[label] = keywords
     return instances
@@ -54,7 +58,7 @@ def _takes(family: Family, option: str) -> bool:
     return True
 
 
-def _sweep(values: Any, name: str) -> dict[Any, Any]:
+def _sweep(values: object, name: str) -> _Choices:
     """The distinct values of an argument, by what the tables show for each. Numbers are in increasing order."""
     listed = list(values) if np.iterable(values) and not isinstance(values, str) else [values]
     if not listed:
@@ -63,11 +67,11 @@ def _sweep(values: Any, name: str) -> dict[Any, Any]:
         listed = [_noise(value) if name == "noise" else count(value, name) for value in listed]
     if all(isinstance(value, Real) for value in listed):
         listed.sort()
-    sweep: dict[Plain, Any] = {}
+    sweep: _Choices = {}
     for value in listed:
         shown = _shown(value)
         earlier = sweep.setdefault(shown, value)
-        if earlier is not value and not np.array_equal(earlier, value):
+        if earlier is not value and not np.array_equal(cast(ArrayLike, earlier), cast(ArrayLike, value)):
             raise InputError(f"two values of {name} would both be shown as {shown!r}: give them different names")
     return sweep
 

@@ -1,7 +1,8 @@
 """One instance of a survey, and the row of counts that tracing it gives."""
 
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 from pathtrace.arithmetic.arrays import RationalArray
 from pathtrace.bounds.counts import KnownCeilings
@@ -12,6 +13,7 @@ from pathtrace.io.digests import digest
 from pathtrace.problems.base import Problem
 from pathtrace.results.partition import Partition
 from pathtrace.tracing import frame_of, trace
+from pathtrace.tuning.instances import is_exact
 
 Plain = bool | int | float | str | None
 
@@ -99,7 +101,7 @@ class Measured(NamedTuple):
 
 def fixed_domain(problem: Problem) -> Domain | None:
     """A domain that does not depend on the data. None is the whole orthant, every region of which `trace` meets."""
-    if not isinstance(problem, Problem) or problem.numerical:
+    if not isinstance(problem, Problem) or not is_exact(problem):
         raise InputError(f"only a problem that is traced exactly has counts, not {type(problem).__name__}")
     return problem.survey_domain
 
@@ -113,18 +115,25 @@ def measure(job: Job) -> Measured:
     """Count one instance. One that is over budget gets a row too."""
     problem = job.problem
     part = None
-    about: dict[str, Any] = {"problem": problem.kind.replace("_", "-"), "entries": problem.pattern_size}
-    about["domain"] = describe(job.domain)
     try:
         alphas = job.alphas()
-        about |= {"p": len(alphas) - 1, "digest": job.digest(), "ceilings": problem.ceilings(alphas)}
+        row = partial(
+            Row,
+            **vars(job.label),
+            problem=problem.kind.replace("_", "-"),
+            entries=problem.pattern_size,
+            domain=describe(job.domain),
+            p=len(alphas) - 1,
+            digest=job.digest(),
+            ceilings=problem.ceilings(alphas),
+        )
         if job.keeps is None:
             counts, walls = totals(frame_of(problem, job.domain), max_regions=job.max_regions)
         else:
             part = trace(problem, job.keeps, max_regions=job.max_regions)
             counts, walls = part.complexity(), part.geometry.wall_count
     except BudgetError as error:
-        return Measured(Row(**vars(job.label), **about, complete=False, T_path=error.count))
+        return Measured(row(complete=False, T_path=error.count))
     except InputError as error:
         raise InputError(f"{job.label.family} at d = {job.label.d}, repeat {job.label.repeat}: {error}") from error
-    return Measured(Row(**vars(job.label), **about, complete=True, **asdict(counts), M_walls=walls), part)
+    return Measured(row(complete=True, **asdict(counts), M_walls=walls), part)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -70,7 +70,7 @@ def _largest(ceilings: list[dict[str, int]]) -> dict[str, int]:
     return {name: max(one[name] for one in ceilings) for name in COUNTS if all(name in one for one in ceilings)}
 
 
-def _measured_bound(p: int, rows: list[Any]) -> bounds.Bound:
-    """As for one partition, the walls count as boundaries."""
-    M_path, T_path = max(((row.M_path + row.M_walls, row.T_path) for row in rows), key=sum)
-    return _bound(p, M_path, T_path, max(row.Delta_path for row in rows))
+def _measured_bound(p: int, rows: list[Row]) -> bounds.Bound:
+    """From complete rows, which have all their counts. As for one partition, the walls count as boundaries."""
+    M_path, T_path = max(((cast(int, row.M_path) + cast(int, row.M_walls), row.T_path) for row in rows), key=sum)
+    return _bound(p, M_path, T_path, max(cast(int, row.Delta_path) for row in rows))

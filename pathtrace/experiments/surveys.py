@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal, cast
 
 from pandas import DataFrame
 
@@ -153,14 +153,14 @@ def survey(
     given = {name: values for name, values in (("m", m), ("noise", noise)) if values is not None} | options
     require_options(list(families.values()), given)
     # Each family goes through these in turn, so an iterator would be used up by the first.
-    d = _repeatable(d)
+    sizes = _repeatable(d)
     given = {name: _repeatable(values) for name, values in given.items()}
     seed = count(seed, "seed", least=0)
     budget = count(max_regions, "max_regions")
     jobs = Jobs()
     for key, source in families.items():
-        instances = plan(source, _entry_for(key, d, "d"), given, repeats, seed)
-        jobs.add(source, instances, _entry_for(key, domain, "domain"), budget)
+        instances = plan(source, _entry_for(key, sizes, "d"), given, repeats, seed)
+        jobs.add(source, instances, cast(Domains, _entry_for(key, domain, "domain")), budget)
     journal = None if path is None else Journal(Path(path), sorted(options))
     saved = {} if journal is None else _finished(journal, jobs)
     found = {label: Measured(row) for label, row in saved.items() if _is_enough(row, keep_partitions)}
@@ -176,11 +176,11 @@ def survey(
     return Survey(rows, parts if keep_partitions else None)
 
 
-def _repeatable(values: Any) -> Any:
+def _repeatable(values: object) -> object:
     return list(values) if isinstance(values, Iterator) else values
 
 
-def _entry_for(key: Source, given: Any, name: str) -> Any:
+def _entry_for(key: Source, given: object, name: str) -> object:
     """An argument for one of several families. A family that a dict of domains leaves out has its default."""
     if key == "" or not isinstance(given, Mapping):
         return given

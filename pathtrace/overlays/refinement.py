@@ -25,9 +25,9 @@ from pathtrace.enumeration.walk import explore
 from pathtrace.errors import InputError
 from pathtrace.geometry.base import Geometry
 from pathtrace.geometry.tiles import Tiles
-from pathtrace.programs.charts import Chart
+from pathtrace.programs.charts import PlaneChart
 from pathtrace.programs.exact_laws import CurvedLaw, CurvedLaws, Pair
-from pathtrace.programs.series import Laws, Polynomials
+from pathtrace.programs.series import Polynomials
 
 # The walk numbers slacks in 16 bits.
 _MOST_ENTRIES = 2**15
@@ -74,7 +74,7 @@ class _SideBySide(SlabExplorer):
     """The explorer whose patterns are those of the instances, end to end."""
 
     def __init__(self, planes: Sequence[Tiles]) -> None:
-        program, self.chart = planes[0].program, Chart([plane.program for plane in planes])
+        program, self.chart = planes[0].program, PlaneChart([plane.program for plane in planes])
         self.layers = [_Layer(plane, self.chart) for plane in planes]
         ends = np.cumsum([0, *(plane.program.form.size for plane in planes)]).tolist()
         self.size, self.spans = ends[-1], list(map(slice, ends, ends[1:]))
@@ -83,7 +83,7 @@ class _SideBySide(SlabExplorer):
                 f"{self.size:,} coefficients in all are too many to overlay: the most is {_MOST_ENTRIES:,}"
             )
         self.batch = max(1, 2**15 // self.size)
-        self.bands = self.chart.bands
+        self.bands = self.chart.slabs
         self.arcs = Arcs(replace(program, lo=fractions([0, self.bands[0][0]]), hi=fractions([1, self.bands[-1][1]])))
         self.arcs.laws = self._law  # type: ignore[assignment]
 
@@ -93,7 +93,7 @@ class _SideBySide(SlabExplorer):
 
     def patterns_in_slabs(self, exact: bool) -> Array:
         point = np.append(self.chart.high[:-1], 0)
-        starts = np.array([self.chart.coordinates(band, point) for band in range(len(self.bands))])
+        starts = np.array([zone.coordinates(point) for zone in self.chart.zones])
         return np.column_stack([patterns_at(layer.program, starts, exact=exact) for layer in self.layers])
 
     def verdicts(self, patterns: Array, bands: Array) -> Array:
@@ -107,9 +107,9 @@ class _SideBySide(SlabExplorer):
 class _Layer:
     """One instance's slacks, each worked out once. The chart's v stands for the weight."""
 
-    def __init__(self, plane: Tiles, chart: Chart) -> None:
+    def __init__(self, plane: Tiles, chart: PlaneChart) -> None:
         self.program, self.chart, self.regions = plane.program, chart, plane.table.find
-        self._laws, self.exact = Laws(plane.program, chart), lru_cache(maxsize=256)(self._exact)
+        self._laws, self.exact = chart.float_series(plane.program), lru_cache(maxsize=256)(self._exact)
         self._slots = np.full((plane.region_count, len(chart.maps)), -1)
         shape = 0, 2 * plane.program.form.size, 2
         self._known = Polynomials(np.empty((*shape, chart.terms)), np.empty(shape))
@@ -121,7 +121,7 @@ class _Layer:
             new = new[np.unique(where[0][new] * len(self.chart.maps) + bands[new], return_index=True)[1]]
             self._slots[where[0][new], bands[new]] = len(self._known.terms) + np.arange(len(new))
             with np.errstate(all="ignore"):
-                slacks = self._laws.rounded(patterns[new], bands[new])[1]
+                slacks = self._laws.laws(patterns[new], bands[new]).slacks
             self._known = Polynomials(*map(np.concatenate, zip(self._known, slacks, strict=True)))
         return Polynomials(*(field[self._slots[where]] for field in self._known))
 

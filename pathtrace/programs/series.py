@@ -1,6 +1,6 @@
-"""The solution and the slacks of patterns as polynomials Σ terms[c, n] v_c xⁿ, with v₀ = 1.
+"""The solution and the slacks of patterns as polynomials Σ terms[c, n] v_c xⁿ, with v₀ = 1, worked out in floats.
 
-Each is within errors @ (1, v) of the truth over its band. They come from the engines' floats.
+Each is within errors @ (1, v) of the truth over its slab.
 """
 
 from functools import cached_property
@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BoolArray, FloatArray, IntArray, RationalArray
 from pathtrace.certify.model import guarded
 from pathtrace.certify.tuning import folding_error
 from pathtrace.programs.box import BoxProgram
-from pathtrace.programs.charts import Chart
 from pathtrace.programs.float_laws import expand
 from pathtrace.programs.updates import LEAST_SIZE, UpdatedLaws
 
@@ -20,54 +19,96 @@ from pathtrace.programs.updates import LEAST_SIZE, UpdatedLaws
 class Polynomials(NamedTuple):
     """terms[pattern, entry, c, n] and errors[pattern, entry, c]."""
 
-    terms: Array
-    errors: Array
+    terms: FloatArray
+    errors: FloatArray
+
+    def subset(self, patterns: IntArray | BoolArray) -> "Polynomials":
+        return Polynomials(self.terms[patterns], self.errors[patterns])
+
+    @property
+    def are_finite(self) -> BoolArray:
+        """For each pattern, whether floats gave errors for all its entries."""
+        return np.isfinite(self.errors.sum(axis=(1, 2)))
 
 
-class Laws:
-    """One instance's laws. `rounded` gives z in the problem's units, and positive multiples of the slacks."""
+class SeriesLaws(NamedTuple):
+    """z in the problem's units, and positive multiples of the slacks."""
 
-    def __init__(self, program: BoxProgram, chart: Chart) -> None:
-        self.program, self.chart = program, chart
-        self._on_curve = chart.is_curved and program.dimension == 1
-        self._weights = chart.weights(program)[:, : None if self._on_curve else -1]
-        self._pinned = program.pinning(True)
+    z: Polynomials
+    slacks: Polynomials
+
+
+class SlabPenalties(NamedTuple):
+    """The weights and the ridge on each slab, with a row for each of 1, v and x."""
+
+    weights: RationalArray
+    rho: RationalArray
+    rounded_rho: FloatArray
+
+
+class FloatSeries:
+    """One program's laws, where the weights move with v alone."""
+
+    def __init__(self, program: BoxProgram, penalties: SlabPenalties, terms: int) -> None:
+        self.program = program
+        self.penalties = penalties
+        self.terms = terms
+        self.pinned = program.pinning(True)
+
+    def laws(self, patterns: IntArray, slabs: IntArray) -> SeriesLaws:
+        """Each pattern's law on its slab.
+
+        On the support, an entry's first slack is its size. So z is read from the slacks, and for that a free entry is
+        taken for a positive one of weight 0. Its first slack then bounds no region, and gives way to its unused second.
+        """
+        free = self.program.free
+        signs = np.where(free, np.int8(1), patterns)
+        terms, errors = self.slacks(signs, slabs)
+        units = signs * units_of(self.program)
+        z = Polynomials(terms[:, ::2] * units[..., None, None], errors[:, ::2] * np.abs(units)[..., None])
+        firsts = 2 * np.flatnonzero(free)
+        terms[:, firsts] = terms[:, firsts + 1]
+        return SeriesLaws(z, Polynomials(terms, errors))
+
+    def slacks(self, signs: IntArray, slabs: IntArray) -> Polynomials:
+        """The slacks of the program in which every entry is pinned."""
+        return self.expanded(signs, slabs, self.penalties.weights[0, :-1])
+
+    def expanded(self, signs: IntArray, slabs: IntArray, weights: RationalArray) -> Polynomials:
+        """From a fresh inverse, with a column for each row of weights."""
+        rho = guarded(self.penalties.rounded_rho[slabs])
+        found = expand(self.pinned, signs, self.program.rounded_weights(weights), rho[:, 0], rho[:, -1], self.terms)
+        return Polynomials(found.slacks, found.errors)
+
+
+class CurveSeries(FloatSeries):
+    """Along a segment the weight moves with x. So the column of its slope is multiplied by x, which adds one term."""
+
+    def slacks(self, signs: IntArray, slabs: IntArray) -> Polynomials:
+        series = self.expanded(signs, slabs, self.penalties.weights[slabs])
+        terms = np.zeros((*series.terms.shape[:2], 1, self.terms + 1))
+        terms[:, :, 0, :-1] = series.terms[:, :, 0]
+        terms[:, :, 0, 1:] += series.terms[:, :, 1]
+        return Polynomials(terms, folding_error(series.terms, series.errors)[..., None])
+
+
+class PlaneSeries(FloatSeries):
+    """In the plane, a support beyond the rank of Q is as ill-conditioned as the whole, so updates lose it little."""
+
+    def slacks(self, signs: IntArray, slabs: IntArray) -> Polynomials:
+        is_wide = np.count_nonzero(signs, axis=1) > max(self.program.form.rank, LEAST_SIZE)
+        if not is_wide.all():
+            return super().slacks(signs, slabs)
+        found = self._updated.series(signs, slabs, self.terms)
+        return Polynomials(found.slacks, found.errors)
 
     @cached_property
     def _updated(self) -> UpdatedLaws:
-        weights = self.program.rounded_weights(self._weights[0])
-        return UpdatedLaws(self._pinned, [(rho[0], rho[-1]) for rho in self.chart.rho], weights)
-
-    def _series(self, signs: Array, bands: Array) -> Polynomials:
-        """A support beyond the rank of Q is as ill-conditioned as the whole, so updates lose it little."""
-        weights = self.program.rounded_weights(self._weights[bands] if self._on_curve else self._weights[0])
-        rho, terms = guarded(self.chart.rounded_rho[bands]), self.chart.terms
-        is_wide = np.count_nonzero(signs, axis=1) > max(self.program.form.rank, LEAST_SIZE)
-        if not (self.chart.is_curved and self.program.dimension == 2 and is_wide.all()):
-            return Polynomials(*expand(self._pinned, signs, weights, rho[:, 0], rho[:, -1], terms)[:2])
-        return Polynomials(*self._updated.series(signs, bands, terms)[:2])
-
-    def rounded(self, patterns: Array, bands: Array) -> tuple[Polynomials, Polynomials]:
-        # A free entry is a positive one of weight 0, whose slack is then its value.
-        free = self.program.free
-        signs = np.where(free, np.int8(1), patterns)
-        slacks = self._series(signs, bands)
-        terms, errors = _along_curve(slacks) if self._on_curve else slacks
-        units = signs * units_of(self.program)
-        z = Polynomials(terms[:, ::2] * units[..., None, None], errors[:, ::2] * np.abs(units)[..., None])
-        terms[:, 2 * np.flatnonzero(free)] = terms[:, 2 * np.flatnonzero(free) + 1]
-        return z, Polynomials(terms, errors)
+        weights = self.program.rounded_weights(self.penalties.weights[0, :-1])
+        return UpdatedLaws(self.pinned, [(rho[0], rho[-1]) for rho in self.penalties.rho], weights)
 
 
-def units_of(program: BoxProgram) -> Array:
+def units_of(program: BoxProgram) -> FloatArray:
     """The powers of two that take z from the rounded form's units to the problem's; NaN where they are extreme."""
     form = program.form.rounded
     return guarded(np.ldexp(1.0, np.clip(form.level - form.exponents, -1000, 1000)))
-
-
-def _along_curve(series: Polynomials) -> Polynomials:
-    """On a segment the weight moves with x, so the second column is multiplied by x."""
-    terms = np.zeros((*series.terms.shape[:2], 1, series.terms.shape[-1] + 1))
-    terms[:, :, 0, :-1] = series.terms[:, :, 0]
-    terms[:, :, 0, 1:] += series.terms[:, :, 1]
-    return Polynomials(terms, folding_error(*series)[..., None])

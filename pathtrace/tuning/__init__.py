@@ -1,1 +1,1 @@
-"""Overlaying partitions, and minimising the mean of their losses."""
+"""Minimising the mean loss of several instances over a domain."""

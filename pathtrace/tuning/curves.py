@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
-from pathtrace.arithmetic.rationals import floats
+from pathtrace.arithmetic.arrays import FloatArray
+from pathtrace.tuning.edges import weight_ranges
 from pathtrace.tuning.result import Tuning
 
 _POINTS = 100
@@ -19,31 +19,26 @@ class ErrorCurves:
         self._results = results
 
     @cached_property
-    def alphas(self) -> Array:
+    def alphas(self) -> FloatArray:
         """alphas[path, point], falling by even ratios, but that the best alpha takes the place of its nearest."""
         return np.array([_along(result) for result in self._results])
 
     @cached_property
-    def losses(self) -> Array:
+    def losses(self) -> FloatArray:
         """losses[path, point, fold]."""
-        paths = zip(self._results, self.alphas, strict=True)
-        return np.array(
-            [
-                np.transpose([one.losses(_coordinates(result, alphas)) for one in result.instances])
-                for result, alphas in paths
-            ]
-        )
+        return np.array(list(map(_fold_losses, self._results, self.alphas)))
 
 
-def _along(result: Tuning) -> Array:
-    frame, best = result.instances[0].frame, result.alpha
-    lo, hi = (
-        np.sort([floats(frame.exact_alpha(end)) for end in (frame.lo, frame.hi)], axis=0)[:, best > 0] / best[best > 0]
-    )
-    stretches = np.geomspace(hi.min(), lo.max(), _POINTS)
-    stretches[np.abs(np.log(stretches)).argmin()] = 1
-    return np.outer(stretches, best)
+def _along(result: Tuning) -> FloatArray:
+    """Multiples of the best alpha, over all that the domain holds."""
+    best = result.alpha
+    is_positive = best > 0
+    least, most = weight_ranges(result)[:, is_positive] / best[is_positive]
+    factors = np.geomspace(most.min(), least.max(), _POINTS)
+    factors[np.abs(np.log(factors)).argmin()] = 1
+    return np.outer(factors, best)
 
 
-def _coordinates(result: Tuning, alphas: Array) -> Array:
-    return result.instances[0].frame.place(alphas, None)[0].all_exact()
+def _fold_losses(result: Tuning, alphas: FloatArray) -> FloatArray:
+    points, _ = result.instances[0].frame.place(alphas, None)
+    return np.transpose([instance.losses(points.all_exact()) for instance in result.instances])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.arithmetic.rationals import floats
 from pathtrace.domains import Box
 from pathtrace.errors import PathtraceError
@@ -27,16 +27,16 @@ class Outside(NamedTuple):
 
     best: Tuning
     loss: float
-    alpha: Array
+    alpha: FloatArray
 
     @property
-    def sides(self) -> Array:
+    def sides(self) -> IntArray:
         """For each weight, −1 if it lies below the domain, 1 if above, and otherwise 0."""
-        lows, highs = _ranges(self.best)
+        lows, highs = weight_ranges(self.best)
         return (self.alpha > highs).astype(int) - (self.alpha < lows)
 
     def __str__(self) -> str:
-        lows, highs = _ranges(self.best)
+        lows, highs = weight_ranges(self.best)
         edges = " and ".join(
             f"the {'upper' if side > 0 else 'lower'} edge alpha{k + 1} = {(highs if side > 0 else lows)[k]:.3g}"
             for k, side in enumerate(self.sides)
@@ -51,7 +51,8 @@ def better_outside(best: Tuning) -> Outside | None:
     if not best.instances[0].problem.is_penalised or isinstance(best.instances[0].loss, Objective):
         return None
     best = best.minimum or best
-    level, found = best.loss * (1 - _GAIN), None
+    level = best.loss * (1 - _GAIN)
+    found = None
     for alpha in _trials(best):
         try:
             loss = float(np.mean([one.loss_at(alpha) for one in best.instances]))
@@ -62,20 +63,21 @@ def better_outside(best: Tuning) -> Outside | None:
     return found
 
 
-def _ranges(best: Tuning) -> Array:
+def weight_ranges(best: Tuning) -> FloatArray:
     """The least and the greatest of each weight, over a box or a segment."""
     frame = best.instances[0].frame
     return np.sort([floats(frame.exact_alpha(end)) for end in (frame.lo, frame.hi)], axis=0)
 
 
-def _trials(best: Tuning) -> Iterator[Array]:
-    lows, highs = _ranges(best)
+def _trials(best: Tuning) -> Iterator[FloatArray]:
+    lows, highs = weight_ranges(best)
     chosen = np.eye(len(lows), dtype=bool)[lows < highs] if isinstance(best.domain, Box) else (lows < highs)[None]
     for moved in chosen:
         if lows[moved].any() and (best.alpha <= lows * _NEAR)[moved].all():
             yield from (np.where(moved, lows / step, best.alpha) for step in _STEPS)
         if (best.alpha * _NEAR >= highs)[moved].all():
             yield from (np.where(moved, highs * step, best.alpha) for step in _STEPS)
-    if lows[moved := chosen.any(axis=0)].any():
-        is_definite = all(one.has_box_form and one.program.form.is_clearly_definite() for one in best.instances)
+    moved = chosen.any(axis=0)
+    if lows[moved].any():
+        is_definite = all(one.has_box_form and one.box_program.form.is_clearly_definite() for one in best.instances)
         yield np.where(moved, 0 if is_definite else lows / _STEPS[1], best.alpha)

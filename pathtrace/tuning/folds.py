@@ -1,41 +1,45 @@
 """Cross-validation as tuning: each fold is an instance."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import ExactArray, IntArray
 from pathtrace.domains import Domain
 from pathtrace.errors import InputError
+from pathtrace.problems.base import Problem
 from pathtrace.problems.losses import SQUARED, Loss
 from pathtrace.tuning.instances import Instance
+
+Split = tuple[IntArray, IntArray]
+"""The rows to train on, and those to validate on."""
 
 
 class Fold(NamedTuple):
     """A problem on some rows that is validated on others, and the weights of those."""
 
-    problem: Any
-    weights: Array | None
+    problem: Problem
+    weights: ExactArray | None
 
 
-def shuffled_splits(rows: int, count: int, seed: int) -> list[tuple[Array, Array]]:
-    """The training and the validation rows of so many folds of nearly equal size."""
+def shuffled_splits(rows: int, count: int, seed: int) -> list[Split]:
+    """So many folds of nearly equal size."""
     if not 2 <= count <= rows:
         raise InputError(f"the number of folds must be from 2 to the number of rows, {rows:,}, not {count:,}")
     held_out = np.array_split(np.random.default_rng(seed).permutation(rows), count)
     return [(np.setdiff1d(np.arange(rows), held), np.sort(held)) for held in held_out]
 
 
-def labelled_splits(labels: Sequence[object]) -> list[tuple[Array, Array]]:
-    """The same for one label a row: each fold is validated on the rows of one label."""
+def labelled_splits(labels: Sequence[object]) -> list[Split]:
+    """From one label a row: each fold is validated on the rows of one label."""
     names, folds = np.unique(np.asarray(labels), return_inverse=True)
     if len(names) < 2:
         raise InputError("cross-validation needs at least two folds, but every row has the same label")
     return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(len(names))]
 
 
-def folds_of(problem: Any, splits: Iterable[tuple[Array, Array]]) -> list[Fold]:
+def folds_of(problem: Problem, splits: Iterable[Split]) -> list[Fold]:
     """The problem on each split of its rows. Centring and scaling see only the fold's training rows."""
     A, b, weights = (problem.arguments[name] for name in ("A", "b", "sample_weight"))
     folds: list[Fold] = []

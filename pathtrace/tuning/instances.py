@@ -1,24 +1,29 @@
-"""Instances: problems over one domain, with the loss that is to be tuned."""
+"""Instances: problems over one domain, with the loss that is to be tuned.
 
-from collections.abc import Iterable, Sequence
+The routes ask an instance for all that they need of its partition. Only the patch builder looks at one besides.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
-from functools import cached_property, partial, reduce
-from typing import Any
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, FloatArray, RationalArray
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import nearest_float
 from pathtrace.certify.balls import OF_NUMBER
-from pathtrace.domains import Box, Domain, Segment
+from pathtrace.domains import Domain
 from pathtrace.errors import InputError, NotUniqueError, NowhereFeasibleError
 from pathtrace.frames.frame import Frame
-from pathtrace.geometry.base import AffineCell
 from pathtrace.methods import exact_solution_at, solutions_at
 from pathtrace.problems.base import Problem
+from pathtrace.problems.forms import FormProblem
 from pathtrace.problems.losses import SQUARED, Loss, Objective
+from pathtrace.programs.base import Program
 from pathtrace.programs.box import BoxProgram
+from pathtrace.programs.charts import FlatChart, PlaneChart, chart_kind
 from pathtrace.results.partition import Partition
 from pathtrace.tracing import frame_of, trace
 from pathtrace.tuning.squares import Squares
@@ -27,31 +32,80 @@ from pathtrace.tuning.squares import Squares
 _NEARLY_EXACT = 2.0**-40
 
 
+class CellLoss(NamedTuple):
+    """A flat cell, which is where sides @ (1, v) ≥ 0 in the unit cube. Its loss is Σ shares · φ((1, v) @ margins)."""
+
+    number: int
+    region: int
+    sides: BigIntArray
+    margins: Quotient
+    shares: RationalArray
+
+    def in_coordinates(self, matrix: RationalArray) -> "CellLoss":
+        """The same on (1, s), where (1, v) = (1, s) @ matrix."""
+        change = Quotient.of(matrix)
+        return self._replace(sides=self.sides @ change.numerators.T, margins=change @ self.margins)
+
+
 class Instance:
     """A problem over a domain. `weights` count the validation rows, as `sample_weight` does the training rows."""
 
     def __init__(
         self,
-        problem: Any,
+        problem: Problem,
         domain: Domain,
-        weights: Array | None = None,
+        weights: ExactArray | None = None,
         part: Partition | None = None,
         loss: Loss = SQUARED,
     ) -> None:
         loss.check(problem)
-        self.problem, self.domain, self.weights, self.loss = problem, domain, weights, loss
-        self.frame, self._part = frame_of(problem, domain), part
-        if part is not None and not _same(part.frame, self.frame):
-            self._part = None
-        self.program = self.frame.program
-        self.has_box_form = isinstance(self.program, BoxProgram)
-        self.is_plain = self.has_box_form and loss == SQUARED
+        self.problem = problem
+        self.domain = domain
+        self.weights = weights
+        self.loss = loss
+        self.frame = frame_of(problem, domain)
+        self.program: Program = self.frame.program
+        self.chart_kind = chart_kind(self.program)
+        self._part = part if part is not None and are_same(part.frame, self.frame) else None
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Instance"], tuple[object, ...]]:
         return Instance, (self.problem, self.domain, self.weights, self._part, self.loss)
 
     def over(self, domain: Domain) -> "Instance":
         return Instance(self.problem, domain, self.weights, self._part, self.loss)
+
+    # What kind of instance it is
+
+    @property
+    def is_exact(self) -> bool:
+        return is_exact(self.problem)
+
+    @property
+    def has_box_form(self) -> bool:
+        return isinstance(self.program, BoxProgram)
+
+    @property
+    def box_program(self) -> BoxProgram:
+        """The program of an instance that has the box form."""
+        assert isinstance(self.program, BoxProgram)
+        return self.program
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether it has the box form and the squared loss, with no clip."""
+        return self.has_box_form and self.loss == SQUARED
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether its chart has no x, so that an exact θ is affine on each cell."""
+        return self.chart_kind is FlatChart
+
+    @property
+    def is_plane(self) -> bool:
+        """Whether the domain is a box of the elastic net's two weights."""
+        return self.chart_kind is PlaneChart
+
+    # Its partition
 
     @property
     def is_traced(self) -> bool:
@@ -64,24 +118,63 @@ class Instance:
         return self._part
 
     @property
-    def is_curved(self) -> bool:
-        return self.has_box_form and self.program.is_curved
-
-    @property
-    def is_plane(self) -> bool:
-        """Whether the domain is a box of the elastic net's two weights."""
-        return self.is_curved and self.program.dimension == 2
+    def has_walls(self) -> bool:
+        """Whether some of the domain is infeasible."""
+        return self.part.geometry.wall_count > 0
 
     @property
     def extent(self) -> tuple[Fraction, Fraction]:
         """Along a line, the ends of the part that is feasible."""
-        return (
-            self.part.geometry.path.extent if self.problem.may_be_infeasible else (self.frame.lo[0], self.frame.hi[0])
-        )
+        return self.part.geometry.path.extent if self.problem.may_be_infeasible else self.program.ends
 
-    def is_feasible_at(self, alpha: Array) -> bool:
+    def interior(self, region: int) -> RationalArray:
+        """Coordinates strictly inside a region."""
+        return self.part.geometry.interior(region)
+
+    def cells(self, chosen: Iterable[int] | None = None) -> Iterator[CellLoss]:
+        """The loss on all cells of a flat instance, or on some of them."""
+        size = self.frame.dimension + 1
+        loads = Quotient(np.eye(size, 1, dtype=int).astype(object), 1)  # the data go with the 1 of (1, v)
+        for cell in self.part.geometry.affine_cells(chosen):
+            if isinstance(self.loss, Objective):
+                margins, shares = _as_squares(partial(self._objective_on, cell.number), size)
+            else:
+                margins, shares = self.loss.margins(self.problem, cell.theta, loads), self.shares
+            yield CellLoss(cell.number, cell.region, cell.sides, margins, shares)
+
+    def cell(self, number: int) -> CellLoss:
+        return next(self.cells([int(number)]))
+
+    def _objective_on(self, cell: int, points: BigIntArray) -> Quotient:
+        objective = self.problem.objective_of(self.part.geometry.solution_on(cell, Quotient(points, 1)))
+        assert isinstance(objective, Quotient)
+        return objective
+
+    # Its loss
+
+    @cached_property
+    def squares(self) -> Squares:
+        return Squares(self.problem, self.weights)
+
+    @cached_property
+    def shares(self) -> RationalArray:
+        """The weight of each validation row in the loss."""
+        return self.loss.shares(self.problem, self.weights)
+
+    def losses(self, t: ExactArray) -> FloatArray:
+        """About the loss at each row of coordinates, or NaN where infeasible. A plane's squares need no tracing."""
+        if self.is_least_squares and self.is_plane:
+            return self.squares.at(solutions_at(self.box_program, t))
+        return self.part.where_feasible(partial(self.part.value_of, self.loss, counts=self.weights), t)
+
+    def loss_at(self, alpha: ExactArray) -> float:
+        """The loss at any alpha, without tracing."""
+        read = self.loss.reader(self.problem, self.weights)
+        return float(self.loss.clipped(self.problem.answer(alpha, read, OF_NUMBER))[0])
+
+    def is_feasible_at(self, alpha: FloatArray) -> bool:
         """Rounding can move an alpha off a line or a slice, and over a wall that its projection stays behind."""
-        if not self.problem.may_be_infeasible or self.frame.is_box or not self.part.geometry.wall_count:
+        if not self.problem.may_be_infeasible or self.frame.is_box or not self.has_walls:
             return True
         try:
             self.loss_at(alpha)
@@ -91,113 +184,54 @@ class Instance:
             return False
         return True
 
-    @cached_property
-    def squares(self) -> Squares:
-        return Squares(self.problem, self.weights)
-
-    @cached_property
-    def shares(self) -> Array:
-        return self.loss.shares(self.problem, self.weights)
-
-    def margins(self, cell: AffineCell) -> tuple[Quotient, Array]:
-        """The loss on a cell: its margins, as columns on (1, v), and their weights."""
-        if isinstance(self.loss, Objective):
-            geometry = self.part.geometry
-            value = lambda points: self.problem.objective_of(geometry.solution_on(cell.number, Quotient(points, 1)))  # noqa: E731
-            return _as_squares(value, self.frame.dimension + 1)
-        loads = Quotient(np.eye(self.frame.dimension + 1, 1, dtype=int).astype(object), 1)
-        return self.loss.margins(self.problem, cell.theta, loads), self.shares
-
-    def losses(self, t: Array) -> Array:
-        """About the loss at each row of coordinates, or NaN where it is infeasible. A plain plane is not traced."""
-        if self.is_plain and self.is_plane:
-            return self.squares.at(solutions_at(self.program, t))
-        return self.part.where_feasible(partial(self.part.value_of, self.loss, counts=self.weights), t)
-
-    def loss_at(self, alpha: Array) -> float:
-        """The loss at any alpha, without tracing."""
-        read = self.loss.reader(self.problem, self.weights)
-        return float(self.loss.clipped(self.problem.answer(alpha, read, OF_NUMBER))[0])
-
-    def accurate_loss(self, alpha: Array, t: Array) -> float:
+    def accurate_loss(self, alpha: FloatArray, t: RationalArray) -> float:
         """The loss at alpha, which is t rounded. Where θ* is not unique there, it is the limit from inside."""
-        if self.problem.numerical:
+        if not self.is_exact:
             return self.loss_at(alpha)
-        if not self.is_plain or self.program.structure:
-            points = self.part.frame.place(alpha, None)[0]
-            if not self.part.geometry.covers(points.all_exact())[0]:
-                return np.inf
-            read = self.loss.reader(self.problem, self.weights)
-            return float(self.loss.clipped(self.part.geometry.answer(points, read, _NEARLY_EXACT))[0, 0])
+        if not self.is_least_squares or self.box_program.structure:
+            return self._loss_from_partition(alpha)
+        assert isinstance(self.problem, FormProblem)
         try:
             theta = self.problem.exact_theta(alpha)
         except InputError:
-            z = exact_solution_at(self.program, t)
-            theta = self.problem.basis.rational_theta(z)
+            theta = self.problem.basis.rational_theta(exact_solution_at(self.box_program, t))
         return nearest_float(self.squares.exactly_at(theta))
 
+    def _loss_from_partition(self, alpha: FloatArray) -> float:
+        """It is infinite beyond a wall."""
+        geometry = self.part.geometry
+        points, _ = self.part.frame.place(alpha, None)
+        if not geometry.covers(points.all_exact())[0]:
+            return np.inf
+        read = self.loss.reader(self.problem, self.weights)
+        return float(self.loss.clipped(geometry.answer(points, read, _NEARLY_EXACT))[0, 0])
 
-def _as_squares(value: Any, size: int) -> tuple[Quotient, Array]:
-    """A quadratic form sᵀFs, found from its values, as a sum of squares with signs: 4ab = (a + b)² − (a − b)²."""
-    basis = np.eye(size, dtype=int).astype(object)
-    found = value((basis[:, None] + basis).reshape(-1, size))
-    sums = found.numerators.reshape(size, size) * Fraction(1, found.denominator)
-    form = (sums - np.add.outer(sums.diagonal(), sums.diagonal()) / 4) / 2
-    scale = abs(form).max() or Fraction(1)
-    return Quotient.of(np.hstack([basis + form / scale, basis - form / scale])), np.repeat([scale, -scale], size) / 4
+
+def is_exact(problem: Problem) -> bool:
+    """Whether its solution is proved, and not just found in floats."""
+    return not problem.numerical
 
 
-def mean_loss(instances: Sequence[Instance], t: Array) -> Array:
+def are_same(one: Frame, other: Frame) -> bool:
+    """Whether two frames give the same coordinates to the same alphas."""
+    return all(map(np.array_equal, (one.lo, one.hi, one.alphas), (other.lo, other.hi, other.alphas)))
+
+
+def mean_loss(instances: Sequence[Instance], t: ExactArray) -> FloatArray:
+    """About the mean loss at each row of coordinates."""
     return np.mean([instance.losses(t) for instance in instances], axis=0)
 
 
-def listed(items: Any, what: str) -> list[Any]:
-    """The items of an iterable, or the one item that was given."""
-    found = list(items) if isinstance(items, Iterable) and not hasattr(items, "problem") else [items]
-    if not found:
-        raise InputError(f"give at least one {what}")
-    return found
+def _as_squares(value: Callable[[BigIntArray], Quotient], size: int) -> tuple[Quotient, RationalArray]:
+    """Margins and shares with Σ shares · (s @ margins)² = sᵀFs, for a quadratic form that is known by its values.
 
-
-def gather(items: Any, domain: Domain | None, loss: Loss = SQUARED) -> list[Instance]:
-    """An instance over one domain for each problem or partition."""
-    items = listed(items, "problem or partition")
-    problems = [getattr(item, "problem", item) for item in items]
-    for problem in problems:
-        if not isinstance(problem, Problem) or not problem.takes_validation:
-            raise InputError(f"tuning takes problems with validation data, not a {type(problem).__name__}")
-        loss.check(problem)
-    require_alike(problems)
-    traced = [item for item in items if isinstance(item, Partition)]
-    if domain is None:
-        domain = shared_domain(traced) if traced else default_domain(problems)
-    parts = [item if isinstance(item, Partition) else None for item in items]
-    return [Instance(problem, domain, None, part, loss) for problem, part in zip(problems, parts, strict=True)]
-
-
-def require_alike(problems: Sequence[Any]) -> None:
-    first = problems[0]
-    for place, problem in enumerate(problems):
-        if (problem.kind, problem.alpha_size) != (first.kind, first.alpha_size):
-            raise InputError(
-                f"instances must share their hyperparameters, but 0 is {first!r} and {place} is {problem!r}"
-            )
-
-
-def shared_domain(parts: Sequence[Partition]) -> Domain:
-    for part in parts:
-        if not _same(part.frame, parts[0].frame):
-            raise InputError(f"the partitions must share a domain, but have {parts[0].domain!r} and {part.domain!r}")
-    return parts[0].domain
-
-
-def default_domain(problems: Sequence[Any]) -> Domain:
-    """The least box, or the longest ray, that holds each problem's default."""
-    domains = [problem.default_domain() for problem in problems]
-    if isinstance(domains[0], Segment):
-        return max(domains, key=lambda ray: ray.start.max())
-    return Box(reduce(np.minimum, [box.lo for box in domains]), reduce(np.maximum, [box.hi for box in domains]))
-
-
-def _same(one: Frame, other: Frame) -> bool:
-    return all(np.array_equal(getattr(one, name), getattr(other, name)) for name in ("lo", "hi", "alphas"))
+    The value at eᵢ + eⱼ is Fᵢᵢ + 2Fᵢⱼ + Fⱼⱼ, which gives F. Then sᵀFs = Σ sᵢ (Fs)ᵢ, and each of those products is a
+    difference of squares: 4ab = (a + b)² − (a − b)². F is scaled first, so that a and b are of one size.
+    """
+    identity = np.eye(size, dtype=int).astype(object)
+    found = value((identity[:, None] + identity).reshape(-1, size))
+    at_sums = found.numerators.reshape(size, size) * Fraction(1, found.denominator)
+    form = (at_sums - np.add.outer(at_sums.diagonal(), at_sums.diagonal()) / 4) / 2
+    scale = abs(form).max() or Fraction(1)
+    margins = np.hstack([identity + form / scale, identity - form / scale])
+    return Quotient.of(margins), np.repeat([scale, -scale], size) / 4

@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Iterable, Sequence
 from numbers import Real
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -12,18 +12,15 @@ from pathtrace.certify import shadow
 from pathtrace.certify.balls import OF_VECTOR
 from pathtrace.domains import Domain
 from pathtrace.errors import InputError
-from pathtrace.problems.base import Problem
 from pathtrace.problems.losses import LossName, Objective, loss_named
 from pathtrace.results.partition import Partition
-from pathtrace.tuning import routes
 from pathtrace.tuning.edges import better_outside
-from pathtrace.tuning.instances import Instance, gather, listed
-from pathtrace.tuning.least_squares import by_squares
+from pathtrace.tuning.gathering import Tunable, gather, listed
+from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.one_error import require_rule, within_one_error
 from pathtrace.tuning.result import Minimum, Tuning
-from pathtrace.tuning.signals import is_signal
+from pathtrace.tuning.routes.choice import route_for
 
-Tunable = Problem | Partition
 Rule = Literal["min", "1se"]
 
 TOL = 1e-6
@@ -77,18 +74,18 @@ def tune(
     (array([1.5]), 0.25)
     """
     check_options(tol, budget, rule)
-    problems = listed(problems, "problem or partition")
-    best = minimise(gather(problems, domain, loss_named(loss, clip)), tol, budget, rule)
-    if not (best.converged or best.numerical):
+    given: list[Tunable] = listed(problems, "problem or partition")
+    best = minimise(gather(given, domain, loss_named(loss, clip)), tol, budget, rule)
+    if not best.converged and best.instances[0].is_exact:
         gap = f"the best loss found is {(best.minimum or best).loss:.9g}, and the least may be {best.lower_bound:.9g}"
         warnings.warn(f"tune has not converged: {gap}. Raise budget, or narrow the domain", stacklevel=2)
-    is_default = domain is None and not any(isinstance(item, Partition) for item in problems)
+    is_default = domain is None and not any(isinstance(item, Partition) for item in given)
     if is_default and (outside := better_outside(best)):
         warnings.warn(f"{outside}: pass a domain that reaches there", stacklevel=2)
     return best
 
 
-def check_options(tol: Any, budget: Any, rule: Any = "min") -> None:
+def check_options(tol: object, budget: object, rule: object = "min") -> None:
     if rule not in ("min", "1se"):
         raise InputError(f"rule must be 'min' or '1se', not {rule!r}")
     if not (isinstance(tol, Real) and 0 < float(tol) < 1):
@@ -103,30 +100,14 @@ def minimise(instances: Sequence[Instance], tol: float, budget: float | None = N
     if rule == "1se":
         require_rule(instances)
     with np.errstate(all="ignore"):
-        found, bound, negligible = _route(instances)(instances, tol, budget)
+        found, bound, negligible = route_for(instances)(instances, tol, budget)
     if not math.isfinite(found.loss):
         raise InputError("the validation loss is past the range of floats: rescale b and b_val")
     shadow.check("the lower bound on the loss", lambda: bound <= found.loss + abs(found.loss) * OF_VECTOR)
-    bound = float(min(bound if isinstance(first.loss, Objective) else max(bound, 0), found.loss))
+    if not isinstance(first.loss, Objective):
+        bound = max(bound, 0)
+    bound = float(min(bound, found.loss))
     converged = Minimum(found, bound, negligible).is_within(tol)
     found.alpha.flags.writeable = False
     best = Tuning(found.alpha, found.loss, bound, converged, first.domain, instances, found.t)
     return within_one_error(best) if rule == "1se" else best
-
-
-def _route(instances: Sequence[Instance]) -> routes.Route:
-    first = instances[0]
-    if isinstance(first.loss, Objective) and first.problem.is_penalised:
-        return routes.by_corners
-    if first.problem.numerical:
-        return routes.by_search
-    if all(map(is_signal, instances)):
-        return routes.by_merges
-    if all(instance.is_plain for instance in instances):
-        has_polygons = first.frame.dimension in (2, 3) and not first.is_curved
-        return routes.by_flat_squares if has_polygons else by_squares
-    if first.frame.dimension == 1 and not first.is_curved:
-        return routes.by_sweep
-    if first.frame.dimension > 2 and len(instances) == 1 and first.loss.is_convex:
-        return routes.by_cells
-    return routes.by_envelopes

@@ -8,18 +8,18 @@ from fractions import Fraction
 import numpy as np
 from scipy.optimize import brentq
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray, IntArray, RationalArray
 from pathtrace.arithmetic.rationals import floats, fractions
 from pathtrace.domains import Box, Segment
 from pathtrace.errors import InputError, NowhereFeasibleError
 from pathtrace.problems.losses import Classification, Objective
-from pathtrace.tuning import tiles
-from pathtrace.tuning.branching import Candidate, furthest_within
-from pathtrace.tuning.envelopes import Envelopes
+from pathtrace.tuning.branching.search import furthest_within
 from pathtrace.tuning.instances import Instance
-from pathtrace.tuning.numerical import LogChart
-from pathtrace.tuning.patches import Atlas
+from pathtrace.tuning.patches.model import NO_ZONE, LossModel
 from pathtrace.tuning.result import Found, Tuning
+from pathtrace.tuning.routes.envelopes.model import EnvelopeModel
+from pathtrace.tuning.routes.grid import LogCube
+from pathtrace.tuning.routes.squares.model import SquaresModel
 
 _GRID = 100
 # Rounding can take an alpha past the level, a jump or a wall. It then retreats by these shares of the way to the best.
@@ -43,7 +43,8 @@ def within_one_error(best: Tuning) -> Tuning:
     """The result under the rule. Its loss is always checked at its own alpha, in floats."""
     losses = [instance.accurate_loss(best.alpha, best.t) for instance in best.instances]
     error = float(np.std(losses, ddof=1) / np.sqrt(len(losses)))
-    level, result = best.loss + error, replace(best, minimum=best, standard_error=error)
+    level = best.loss + error
+    result = replace(best, minimum=best, standard_error=error)
     for t in _candidates(best, level):
         found = Found.at(best.instances, t)
         is_within = found.is_feasible and found.loss <= level + abs(level) * _ACCURACY
@@ -52,15 +53,15 @@ def within_one_error(best: Tuning) -> Tuning:
     return result
 
 
-def _candidates(best: Tuning, level: float) -> Iterator[Array]:
+def _candidates(best: Tuning, level: float) -> Iterator[RationalArray]:
     """Coordinates to try, the largest weights first. In a box, they lie on the ray from 0 through the best point."""
     frame = best.instances[0].frame
     if frame.dimension == 1:
         yield from _along(best.instances, level, best.t)
         return
     near = frame.place(best.alpha, None)[0].exact(0)
-    stretch = min((top / weight for top, weight in zip(frame.hi, near, strict=True) if weight), default=None)
-    far = frame.hi if stretch is None else near * stretch
+    factor = min((top / weight for top, weight in zip(frame.hi, near, strict=True) if weight), default=None)
+    far = frame.hi if factor is None else near * factor
     if (far == near).all():
         return
     path = [instance.over(Segment(frame.exact_alpha(far), frame.exact_alpha(near))) for instance in best.instances]
@@ -70,7 +71,7 @@ def _candidates(best: Tuning, level: float) -> Iterator[Array]:
         return
 
 
-def _along(path: Sequence[Instance], level: float, best: Array) -> Iterator[Array]:
+def _along(path: Sequence[Instance], level: float, best: RationalArray) -> Iterator[RationalArray]:
     """Along a line: its heavier end, and then the heaviest point within the level. Each is followed by its retreats."""
     frame = path[0].frame
     way = 1 if frame.alphas[1].sum() > 0 else -1
@@ -78,38 +79,46 @@ def _along(path: Sequence[Instance], level: float, best: Array) -> Iterator[Arra
     end = np.array([min(ends) if way > 0 else max(ends)])
     yield from (end + share * (best - end) for share in _RETREATS[:3])
     is_rising = isinstance(path[0].loss, Objective) and frame.problem.is_penalised
-    t = _by_grid(LogChart(path), level) if is_rising or frame.problem.numerical else _by_bounds(path, level, way)
+    t = _by_grid(LogCube(path), level) if is_rising or not path[0].is_exact else _by_bounds(path, level, way)
     if t is not None:
         yield from (t + share * (best - t) for share in _RETREATS)
 
 
-def _by_bounds(path: Sequence[Instance], level: float, way: int) -> Array | None:
-    """A flat stretch exactly at the level counts, so the level is raised past the noise. A classifier's is beside 1."""
+def _by_bounds(path: Sequence[Instance], level: float, way: int) -> RationalArray | None:
+    """The point within the level that has the greatest way · t.
+
+    A part on which the loss is exactly the level counts, so the level is raised past the noise. A classifier's noise
+    is relative to 1.
+    """
     frame = path[0].frame
     level += _ACCURACY / 2 * (max(level, 1) if isinstance(path[0].loss, Classification) else abs(level))
+    # Heights are measured from the lighter end, where floats are dense.
+    lighter_end = (frame.lo if way > 0 else frame.hi)[0]
+    from_lighter_end = way * fractions([-lighter_end, 1])
     with np.errstate(all="ignore"):
-        atlas = Atlas(path) if all(instance.is_plain for instance in path) else Envelopes(path)
-        # Heights are measured from the lighter end, where floats are dense.
-        maps = atlas.tiles[..., 1] * Fraction(way)
-        maps[:, 0, 0] -= way * (frame.lo if way > 0 else frame.hi)[0]
-        rounded = floats(maps)
+        is_least_squares = all(instance.is_least_squares for instance in path)
+        model: LossModel = SquaresModel.over(path) if is_least_squares else EnvelopeModel.over(path)
+        terms = floats(np.array([zone.terms_of(from_lighter_end) for zone in model.zones]))
 
-        def height(bands: Array, points: Array) -> Array:
-            rows = rounded[bands, :, 0] + points[:, -1:] * rounded[bands, :, 1]
-            return rows[:, 0] + (rows[:, 1:] * points[:, :-1]).sum(axis=1)
+        def height(zones: IntArray, points: FloatArray) -> FloatArray:
+            v, x = points[:, :-1], points[:, -1:]
+            rows = terms[zones, :, 0] + x * terms[zones, :, 1]
+            return rows[:, 0] + (rows[:, 1:] * v).sum(axis=1)
 
-        found = furthest_within(atlas, level, height, Candidate(np.inf, -1, atlas.low))
-    return None if found.band < 0 else tiles.coordinates(atlas.tiles[found.band], fractions(found.point))
+        found = furthest_within(model, level, height)
+    return None if found.zone == NO_ZONE else model.coordinates(found)
 
 
-def _by_grid(chart: LogChart, level: float) -> Array | None:
+def _by_grid(cube: LogCube, level: float) -> RationalArray | None:
     """A grid brackets the last crossing of the level. A loss that rises with the weights has no other."""
     grid = np.linspace(1, 0, _GRID)
-    place = next((k for k in range(_GRID) if chart.loss(grid[[k]]) <= level), None)
-    if not place:
-        return None if place is None else chart.t(grid[:1])
+    place = next((k for k in range(_GRID) if cube.loss(grid[[k]]) <= level), None)
+    if place is None:
+        return None
+    if place == 0:
+        return cube.t(grid[:1])
 
     def excess(u: float) -> float:
-        return chart.loss(np.array([u])) - level
+        return cube.loss(np.array([u])) - level
 
-    return chart.t(np.array([brentq(excess, grid[place], grid[place - 1], xtol=sys.float_info.min, disp=False)]))
+    return cube.t(np.array([brentq(excess, grid[place], grid[place - 1], xtol=sys.float_info.min, disp=False)]))

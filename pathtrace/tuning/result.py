@@ -2,14 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray, RationalArray
 from pathtrace.arithmetic.rationals import floats
 from pathtrace.domains import Domain
+from pathtrace.errors import InputError
 from pathtrace.tuning.instances import Instance
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from pathtrace.plotting.maps import MapDisplay
+    from pathtrace.plotting.paths import PathDisplay
+    from pathtrace.plotting.scales import Kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,19 +42,19 @@ class Tuning:
         `converged` are that result's.
     """
 
-    alpha: Array
+    alpha: FloatArray
     loss: float
     lower_bound: float
     converged: bool
     domain: Domain
     instances: Sequence[Instance] = field(repr=False)
-    t: Array = field(repr=False)
+    t: RationalArray = field(repr=False)
     minimum: "Tuning | None" = field(default=None, repr=False)
     standard_error: float | None = field(default=None, repr=False)
 
     @property
     def numerical(self) -> bool:
-        return self.instances[0].problem.numerical
+        return not self.instances[0].is_exact
 
     @property
     def gap(self) -> float:
@@ -54,7 +62,7 @@ class Tuning:
         least = (self.minimum or self).loss
         return (least - self.lower_bound) / abs(least) if least else 0.0
 
-    def plot(self, ax: Any = None, *, scale: Any = "auto") -> Any:
+    def plot(self, ax: "Axes | None" = None, *, scale: "Kind" = "auto") -> "MapDisplay | PathDisplay":
         """Draw the mean loss over a domain of one or two dimensions, with `alpha` marked. Returns a display."""
         from pathtrace.tuning.display import draw_tuning
 
@@ -65,15 +73,16 @@ class Found(NamedTuple):
     """A point, its alpha in floats, the mean loss there, and whether every instance can be solved at those floats."""
 
     loss: float
-    alpha: Array
-    t: Array
+    alpha: FloatArray
+    t: RationalArray
     is_feasible: bool = True
 
     @classmethod
-    def at(cls, instances: Sequence[Instance], t: Array) -> "Found":
+    def at(cls, instances: Sequence[Instance], t: RationalArray) -> "Found":
         alpha = floats(instances[0].frame.exact_alpha(t))
         loss = float(np.mean([instance.accurate_loss(alpha, t) for instance in instances]))
-        return cls(loss, alpha, t, loss < np.inf and all(instance.is_feasible_at(alpha) for instance in instances))
+        is_feasible = loss < np.inf and all(instance.is_feasible_at(alpha) for instance in instances)
+        return cls(loss, alpha, t, is_feasible)
 
     @property
     def rank(self) -> tuple[bool, float]:
@@ -91,3 +100,7 @@ class Minimum(NamedTuple):
     def is_within(self, tol: float) -> bool:
         loss = self.found.loss
         return bool(self.bound >= loss - tol * abs(loss) or abs(loss) <= self.negligible)
+
+
+def nowhere_feasible() -> InputError:
+    return InputError("no alpha was found at which all the instances are feasible")

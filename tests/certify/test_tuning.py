@@ -11,7 +11,7 @@ from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import floats, fractions
 from pathtrace.certify import tuning as bounds
 from pathtrace.problems.losses import loss_named
-from pathtrace.tuning.envelopes import envelope_of
+from pathtrace.tuning.routes.envelopes.envelope import envelope_of
 from tests.certify.enclosure import U, assert_encloses
 
 LEAST, THIRD = 2.0**-1074, Fraction(1, 3)

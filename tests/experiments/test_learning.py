@@ -9,9 +9,9 @@ import pytest
 import pathtrace as pt
 from pathtrace.bounds.guarantees import rademacher_gap
 from pathtrace.experiments import learning_curve, uniform_gap
+from pathtrace.experiments.averages import suprema
 from pathtrace.problems.losses import loss_named
-from pathtrace.tuning.averages import suprema
-from pathtrace.tuning.instances import gather
+from pathtrace.tuning.gathering import gather
 from tests.tuning.loss_instances import by_hand, draw, grid
 
 

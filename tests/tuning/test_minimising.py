@@ -10,10 +10,10 @@ from scipy.ndimage import label, minimum_filter
 import pathtrace as pt
 from pathtrace.arithmetic.rationals import fractions
 from pathtrace.certify.shadow import shadowed
-from pathtrace.programs.series import Laws
-from pathtrace.tuning import ceiling
-from pathtrace.tuning.exact_minimum import exact_minimum
+from pathtrace.programs.series import FloatSeries
 from pathtrace.tuning.instances import Instance
+from pathtrace.tuning.routes.convex.exact_minimum import exact_minimum
+from pathtrace.tuning.routes.squares import ceiling
 from tests.tuning.losses import Brute, axis, grid_and_polish
 
 PROSTATE = Path(__file__).parents[3] / "shared" / "data" / "prostate.csv"
@@ -91,9 +91,7 @@ def test_badly_scaled_columns_are_settled_in_rationals(seed):
 @pytest.mark.parametrize("problem", [fused(4, 0), pt.FusedLasso(None, [0, 0, 3, 3], b_val=[1, 2, 2, 1])])
 def test_rationals_and_floats_agree_on_the_minimum(problem):
     instance = Instance(problem, pt.Box(0, 20))
-    least, t = min(
-        (exact_minimum(instance, cell) for cell in instance.part.geometry.affine_cells()), key=lambda pair: pair[0]
-    )
+    least, t = min((exact_minimum(instance, cell) for cell in instance.cells()), key=lambda least: least.loss)
     best = pt.tune(instance.part)
     assert best.lower_bound <= least <= best.lower_bound * (1 + 1e-10)
     assert problem.loss(t) == pytest.approx(float(least), rel=1e-12)
@@ -195,13 +193,13 @@ def test_units_do_not_matter(power):
 @pytest.mark.parametrize("domain", [pt.Box(0, 2), pt.Segment((3, 2), (0, 0)), pt.Segment((3, 0), (0, 0))])
 def test_exact_laws_give_the_same_minimum(domain, monkeypatch):
     problems = [net(3, seed) for seed in range(2)]
-    usual, rounded = pt.tune(problems, domain), Laws.rounded
+    usual, rounded = pt.tune(problems, domain), FloatSeries.laws
 
     def vague(*arguments):
         z, slacks = rounded(*arguments)
         return z._replace(errors=z.errors + 1e-4), slacks
 
-    monkeypatch.setattr(Laws, "rounded", vague)
+    monkeypatch.setattr(FloatSeries, "laws", vague)
     redone = pt.tune(problems, domain)
     assert redone.converged
     assert max(usual.lower_bound, redone.lower_bound) <= min(usual.loss, redone.loss)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pathtrace import limits
-from pathtrace.arithmetic.arrays import Array, FloatArray, IntArray
+from pathtrace.arithmetic.arrays import ExactArray, FloatArray, IntArray
 from pathtrace.arithmetic.rationals import Data
 from pathtrace.enumeration.records import Run
 from pathtrace.errors import BudgetError, InputError
@@ -15,7 +15,15 @@ from pathtrace.methods import overlay_planes
 from pathtrace.overlays.refinement import merge_knots
 from pathtrace.problems.losses import LossName
 from pathtrace.results.partition import Partition
-from pathtrace.tuning.instances import listed, require_alike, shared_domain
+from pathtrace.tuning.gathering import listed, require_alike, shared_domain
+from pathtrace.tuning.instances import is_exact
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from pathtrace.plotting.maps import MapDisplay
+    from pathtrace.plotting.paths import PathDisplay
+    from pathtrace.plotting.scales import Kind
 
 
 class Overlay:
@@ -31,8 +39,10 @@ class Overlay:
     domain, dimension
     """
 
-    def __init__(self, parts: tuple[Partition, ...], cells: Array, knots: Array | None) -> None:
-        self.parts, self.cells, self._knots = parts, cells.astype(np.int32), knots
+    def __init__(self, parts: tuple[Partition, ...], cells: IntArray, knots: FloatArray | None) -> None:
+        self.parts = parts
+        self._knots = knots
+        self.cells = cells.astype(np.int32)
         self.domain, self.dimension = parts[0].domain, parts[0].dimension
         self.cells.flags.writeable = False
 
@@ -43,7 +53,7 @@ class Overlay:
         return f"<Overlay of {len(self.parts):,} partitions over {self.domain!r}: {len(self):,} cells>"
 
     @property
-    def knots(self) -> Array:
+    def knots(self) -> FloatArray:
         """Along a segment, the distinct values of t at which any partition has a knot."""
         if self._knots is None:
             raise InputError(f"knots belong to one dimension, and this domain has {self.dimension}")
@@ -70,17 +80,19 @@ class Overlay:
         """The mean validation loss."""
         return np.mean([part.loss(alpha, t=t, loss=loss, clip=clip) for part in self.parts], axis=0)
 
-    def feasible_loss(self, t: Array) -> FloatArray:
+    def feasible_loss(self, t: ExactArray) -> FloatArray:
         return np.mean([part.where_feasible(part.loss, t) for part in self.parts], axis=0)
 
-    def plot(self, ax: Any = None, color: str | None = "instance", *, scale: Any = "auto") -> Any:
+    def plot(
+        self, ax: "Axes | None" = None, color: str | None = "instance", *, scale: "Kind" = "auto"
+    ) -> "MapDisplay | PathDisplay":
         """Draw every partition's boundaries or knots. Returns a display with `.ax` and the artists.
 
         `color` is "instance", "loss" for the mean loss, or None for line art.
         """
-        from pathtrace.tuning.display import draw_overlay
+        from pathtrace.overlaying.display import draw_overlay
 
-        return draw_overlay(self, ax, color, scale)
+        return draw_overlay(self.parts, self.feasible_loss, ax, color, scale)
 
 
 def overlay(parts: Partition | Iterable[Partition], *, max_cells: int = limits.MAX_REGIONS) -> Overlay:
@@ -101,18 +113,19 @@ def overlay(parts: Partition | Iterable[Partition], *, max_cells: int = limits.M
     """
     parts = tuple(listed(parts, "partition"))
     for part in parts:
-        if not isinstance(part, Partition) or part.numerical:
+        if not isinstance(part, Partition) or not is_exact(part.problem):
             raise InputError(f"overlay takes the exact partitions that trace returns, not a {type(part).__name__}")
     require_alike([part.problem for part in parts])
     shared_domain(parts)
     if (dimension := parts[0].dimension) > 2:
         raise InputError(f"overlay works in one or two dimensions, not {dimension}: trace a Slice or a Segment")
-    layouts: list[Any] = [part.geometry for part in parts]
+    geometries = [part.geometry for part in parts]
     try:
         if dimension == 2:
-            return Overlay(parts, overlay_planes(layouts, Run(max_regions=max_cells)), None)
-        knots, pieces = merge_knots([layout.path for layout in layouts], Run(max_regions=max_cells))
+            return Overlay(parts, overlay_planes(geometries, Run(max_regions=max_cells)), None)
+        knots, pieces = merge_knots([geometry.path for geometry in geometries], Run(max_regions=max_cells))
     except BudgetError as error:
         message = f"there are at least {error.count:,} cells, more than max_cells = {max_cells:,}: overlay fewer"
         raise BudgetError(f"{message} partitions, or raise max_cells", count=error.count, limit=max_cells) from None
-    return Overlay(parts, pieces[np.sort(np.unique(pieces, axis=0, return_index=True)[1])], knots)
+    _, first_pieces = np.unique(pieces, axis=0, return_index=True)
+    return Overlay(parts, pieces[np.sort(first_pieces)], knots)

@@ -6,10 +6,11 @@ weight, lies in the ellipsoid zᵀMz ≤ cᵀz. If no point of it does as well a
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.certify.model import guarded
 from pathtrace.certify.tuning import mean_error, norms, reach, separation_error
 from pathtrace.domains import Box
@@ -20,8 +21,19 @@ from pathtrace.tuning.instances import Instance, mean_loss
 _HEIGHTS, _LOWEST, _LIGHTEST, _ROOM = 128, 1e-6, 1e-3, 1.001
 
 
+class Separation(NamedTuple):
+    """A direction ℓ of norm at most 1, the ellipsoid's point with the least ℓ · residual, and its multiplier."""
+
+    normal: FloatArray
+    point: FloatArray
+    price: float
+
+
 def below_ceiling(instances: Sequence[Instance]) -> tuple[Sequence[Instance], float]:
-    """The instances, over a part of their plane that holds every minimum, and a lower bound on the rest."""
+    """The instances, over a part of their plane that holds every minimum, and a lower bound on the rest.
+
+    The *ceiling* is the lowest of some heights above which the bound exceeds the best loss at a few probes.
+    """
     frame = instances[0].frame
     lo, hi = guarded(frame.lo), guarded(frame.hi)
     if not np.isfinite([lo, hi]).all():
@@ -43,34 +55,44 @@ def _mean_floor(instances: Sequence[Instance], rho: float) -> float:
 
 
 def floor(instance: Instance, rho: float) -> float:
-    """A lower bound on the loss wherever the ridge is at least rho."""
-    form, (table, errors) = instance.program.form.rounded, instance.squares.design
-    units, ridge = np.append(units_of(instance.program), 1), guarded(rho * form.ridge)
-    table, M = table * units, form.whole() + np.diag(ridge)
+    """A lower bound on the loss wherever the ridge is at least rho.
+
+    By Lemma 10.9, any separation gives a lower bound on the residual's norm all over the ellipsoid. The loss is the
+    square of that norm. All is in the units of the rounded form.
+    """
+    form = instance.box_program.form.rounded
+    units = np.append(units_of(instance.box_program), 1)
+    table, errors = (part * units for part in instance.squares.design)
+    ridge = guarded(rho * form.ridge)
+    M = form.whole() + np.diag(ridge)
     try:
         normal, point, price = separate(table, M, form.c)
     except np.linalg.LinAlgError:
         return 0.0
     far = reach(form.c, ridge, form.error)
-    doubt = separation_error(table, errors * units, M, form.c, form.error, far, normal, point, price)
+    doubt = separation_error(table, errors, M, form.c, form.error, far, normal, point, price)
     distance = -(normal @ table[:, -1]) - price * (point @ M @ point) - doubt
     return float(distance**2) if 0 < distance < np.inf else 0.0
 
 
-def separate(table: Array, M: Array, c: Array) -> tuple[Array, Array, float]:
-    """A direction ℓ of norm at most 1, the ellipsoid's point with the least ℓ · residual, and its multiplier.
+def separate(table: FloatArray, M: FloatArray, c: FloatArray) -> Separation:
+    """A good separation. No part of it needs to be accurate, but for the norm of ℓ.
 
-    None of them needs to be accurate. With M = LLᵀ, the ellipsoid is a ball in u = Lᵀz, about L⁻¹c/2 and through 0.
-    The residual is r + B(u − centre), so its norm is at least ℓ·r − ‖Bᵀℓ‖ radius. The best ℓ is a ridge regression's.
+    With M = LLᵀ, the ellipsoid is a ball in u = Lᵀz, about L⁻¹c/2 and through 0. The residual is r + B(u − centre), so
+    its norm is at least ℓ·r − ‖Bᵀℓ‖ radius. The best ℓ is a ridge regression's, for one of the dampings.
     """
     whiten = np.linalg.inv(np.linalg.cholesky(M))
-    B, centre = table[:, :-1] @ whiten.T, whiten @ c / 2
-    residual, radius = B @ centre - table[:, -1], np.linalg.norm(centre)
+    centre = whiten @ c / 2
+    radius = np.linalg.norm(centre)
+    B = table[:, :-1] @ whiten.T
+    residual = B @ centre - table[:, -1]
+
     spectrum, axes = np.linalg.eigh(B @ B.T)
-    damping = np.geomspace(1e-6, 1e3, 28)
-    directions = axes @ ((residual @ axes)[:, None] / (np.abs(spectrum / spectrum[-1])[:, None] + damping))
+    dampings = np.geomspace(1e-6, 1e3, 28)
+    directions = axes @ ((residual @ axes)[:, None] / (np.abs(spectrum / spectrum[-1])[:, None] + dampings))
     directions /= norms(directions)
     pulls = B.T @ directions
     lengths = np.linalg.norm(pulls, axis=0)
     best = np.argmax(residual @ directions - radius * lengths)
-    return directions[:, best], (centre - radius * pulls[:, best] / lengths[best]) @ whiten, lengths[best] / radius / 2
+    nearest = centre - radius * pulls[:, best] / lengths[best]
+    return Separation(directions[:, best], nearest @ whiten, lengths[best] / radius / 2)

@@ -1,0 +1,1 @@
+"""`overlay`, and the result that it returns."""

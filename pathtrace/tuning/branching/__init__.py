@@ -1,0 +1,1 @@
+"""Branch and bound on the mean loss, for any model of it on patches."""

@@ -1,0 +1,1 @@
+"""A convex loss of one flat instance, exactly."""

@@ -1,0 +1,37 @@
+"""The least training objective of a penalised problem, which lies at a corner of the domain.
+
+The objective is the least, over θ, of functions that are affine in α and rise with it. So it is concave and rises, and
+so do its clip and the mean of several.
+"""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from pathtrace.arithmetic.arrays import RationalArray
+from pathtrace.arithmetic.rationals import floats
+from pathtrace.certify.balls import OF_NUMBER
+from pathtrace.domains import Box
+from pathtrace.errors import NotUniqueError
+from pathtrace.tuning.instances import Instance
+from pathtrace.tuning.result import Found, Minimum
+
+
+def by_corners(instances: Sequence[Instance], tol: float, budget: float | None) -> Minimum:
+    """The bound is the best corner's value, less its error. In a box, only the lightest corner need be tried."""
+    frame = instances[0].frame
+    corners = map(np.array, product(*zip(frame.lo, frame.hi, strict=True)))
+    tried = [frame.lo] if isinstance(frame.domain, Box) else corners
+    found = min((_at_corner(instances, t) for t in tried), key=lambda one: one.loss)
+    return Minimum(found, found.loss * (1 - 2 * OF_NUMBER) if instances[0].is_exact else 0.0)
+
+
+def _at_corner(instances: Sequence[Instance], t: RationalArray) -> Found:
+    """Without tracing, unless θ* is not unique there."""
+    alpha = instances[0].frame.exact_alpha(t)
+    try:
+        loss = float(np.mean([instance.loss_at(alpha) for instance in instances]))
+    except NotUniqueError:
+        return Found.at(instances, t)
+    return Found(loss, floats(alpha), t)

@@ -1,0 +1,1 @@
+"""Any loss along a flat line, exactly."""
