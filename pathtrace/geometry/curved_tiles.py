@@ -47,7 +47,7 @@ class CurvedTiles(RationalGeometry, Tiles):
 
     @cached_property
     def _edges(self) -> Array:
-        return floats(np.array(self.sweep.bands))
+        return floats(np.array(self.sweep.slabs))
 
     def equation(self, boundary: int) -> tuple[Polynomial, Root | None]:
         equation = self.equations[int(self.contacts(boundary)[0])]
@@ -142,7 +142,7 @@ class CurvedTiles(RationalGeometry, Tiles):
 
     def _slab(self, pattern: Array, band: int, slacks: Array, verdicts: Array, witnesses: Array) -> Array:
         x = np.append(np.linspace(-1, 1, _SECTIONS_A_SLAB), witnesses[verdicts == YES])
-        lo, hi = self.sweep.bands[band]
+        lo, hi = self.sweep.slabs[band]
 
         def exactly(x: Array) -> Array:
             rhos = [lo + (hi - lo) * (1 + Fraction(value)) / 2 for value in x]

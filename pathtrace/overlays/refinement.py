@@ -83,8 +83,8 @@ class _SideBySide(SlabExplorer):
                 f"{self.size:,} coefficients in all are too many to overlay: the most is {_MOST_ENTRIES:,}"
             )
         self.batch = max(1, 2**15 // self.size)
-        self.bands = self.chart.slabs
-        self.arcs = Arcs(replace(program, lo=fractions([0, self.bands[0][0]]), hi=fractions([1, self.bands[-1][1]])))
+        self.slabs = self.chart.slabs
+        self.arcs = Arcs(replace(program, lo=fractions([0, self.slabs[0][0]]), hi=fractions([1, self.slabs[-1][1]])))
         self.arcs.laws = self._law  # type: ignore[assignment]
 
     def _law(self, pattern: Array) -> CurvedLaw:

@@ -68,19 +68,19 @@ def test_series_hold_the_exact_slacks(source):
     part = pt.trace(pt.ElasticNet(A[:4] * [1, 100, 1, 0.01, 1], b[:4] * 1e6), pt.Box(1e-3, 1e9))
     program, sweep = part.frame.program, Sweep(part.frame.program)
     form, unit = program.form.rounded, program.form.exact.unit
-    for pattern, slab in zip(part.geometry.record.patterns, range(0, len(sweep.bands), 3), strict=False):
-        band = sweep.bands[slab]
+    for pattern, slab in zip(part.geometry.record.patterns, range(0, len(sweep.slabs), 3), strict=False):
+        ends = sweep.slabs[slab]
         found = (
             sweep._updated.series(pattern[None], np.array([slab]), 3)
             if source == "updated"
-            else precise_series(program, pattern, band)
+            else precise_series(program, pattern, ends)
         )
         scales = [
             Fraction(2) ** (e - form.level) if s else Fraction(2) ** (-e - form.level) / unit
             for s, e in zip(pattern, form.exponents.tolist(), strict=True)
         ]
         used = np.column_stack([np.ones(5, bool), pattern == 0]).ravel()
-        for x, rho in zip((-1, 1), band, strict=True):
+        for x, rho in zip((-1, 1), ends, strict=True):
             law = AffineLaws(program, fractions([[1, 0, rho], [0, 1, 0]]))(pattern)
             true = law.slacks * np.repeat(scales, 2)[:, None] / law.denominator
             values = fractions(found.slacks[0]) @ x ** np.arange(found.slacks.shape[-1], dtype=object)

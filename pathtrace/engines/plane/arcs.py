@@ -11,7 +11,7 @@ import numpy as np
 from flint import fmpz_poly
 
 from pathtrace.arithmetic.algebraic import Root, between, rational, roots, split
-from pathtrace.arithmetic.arrays import Array, IntArray
+from pathtrace.arithmetic.arrays import IntArray
 from pathtrace.arithmetic.rationals import fraction
 from pathtrace.engines.pointwise.solutions import leading_form, plane_signs, sign_near
 from pathtrace.enumeration.explorer import Crossing
@@ -20,7 +20,8 @@ from pathtrace.programs.exact_laws import CurvedLaws, Pair, graph_of
 from pathtrace.programs.pivoting import optimal_pattern
 from pathtrace.programs.slacks import flipped
 
-Band = tuple[Fraction, Fraction]
+Slab = tuple[Fraction, Fraction]
+"""The least and the greatest ρ."""
 
 
 class Arcs:
@@ -31,21 +32,27 @@ class Arcs:
         lo, hi = rational(program.lo[0]), rational(program.hi[0])
         self.walls = [(fmpz_poly([-lo.p]), fmpz_poly([lo.q])), (fmpz_poly([hi.p]), fmpz_poly([-hi.q]))]
 
-    def crossings(self, pattern: IntArray, slacks: IntArray, band: Band) -> list[Crossing]:
-        """The boundaries on the given slacks within a band of ρ, edges included."""
-        found = [crossing for slack in slacks.tolist() for crossing in self._across_graph(pattern, slack, band)]
-        for line, slack in self.level_lines(pattern, slacks, band).items():
+    def crossings(self, pattern: IntArray, slacks: IntArray, slab: Slab) -> list[Crossing]:
+        """The boundaries on the given slacks within a slab, edges included."""
+        found = [crossing for slack in slacks.tolist() for crossing in self._across_graph(pattern, slack, slab)]
+        for line, slack in self.level_lines(pattern, slacks, slab).items():
             for side in (-1, 1):
                 found += [Crossing(slack, other, line) for other in self._across_line(pattern, line, side)]
         return found
 
-    def arcs(self, pattern: IntArray, slack: int, band: Band) -> tuple[list[tuple[Root, Root]], list[int]]:
-        """The intervals of ρ over which a slack's graph bounds the region, and the slacks that vanish along it."""
+    def arcs(self, pattern: IntArray, slack: int, slab: Slab) -> tuple[list[tuple[Root, Root]], list[int]]:
+        """The intervals of ρ over which a slack's graph bounds the region, and the slacks that vanish along it.
+
+        On the graph w = −constant / slope, another slack p + wr is `along` / slope. The slab is cut at the roots of
+        both, so one rational point tells that slack's sign on each interval. An interval is kept if no slack or wall is
+        negative on it.
+        """
         slacks = self.laws(pattern).slacks
         if not slacks[slack][1]:
             return [], []
         constant, slope = graph_of(*slacks[slack])
-        intervals, tied = split([(Root.of(band[0]), Root.of(band[1]))], slope), []
+        intervals = split([(Root.of(slab[0]), Root.of(slab[1]))], slope)
+        tied = []
         for index, (p, r) in enumerate([*self.walls, *slacks], start=-2):
             along = p * slope - r * constant
             if not along:
@@ -54,12 +61,13 @@ class Arcs:
                 tied.append(index)
             elif r or p.degree() > 0 or p[0] < 0:
                 pieces = [(piece, rational(between(*piece))) for piece in split(intervals, along)]
-                if not (intervals := [piece for piece, rho in pieces if along(rho) * slope(rho) > 0]):
+                intervals = [piece for piece, rho in pieces if along(rho) * slope(rho) > 0]
+                if not intervals:
                     return [], []
         return intervals, tied
 
-    def _across_graph(self, pattern: IntArray, slack: int, band: Band) -> Iterator[Crossing]:
-        intervals, tied = self.arcs(pattern, slack, band)
+    def _across_graph(self, pattern: IntArray, slack: int, slab: Slab) -> Iterator[Crossing]:
+        intervals, tied = self.arcs(pattern, slack, slab)
         if len(tied) == 1:
             yield Crossing(slack, flipped(pattern, slack))
         if len(tied) <= 1:
@@ -67,7 +75,7 @@ class Arcs:
         # Where slacks are tied, the patterns on the two sides change only at their own level lines.
         constant, slope = graph_of(*self.laws(pattern).slacks[slack])
         seen: set[bytes] = set()
-        beyond: dict[bytes, Array] = {}
+        beyond: dict[bytes, IntArray] = {}
         pending = [pattern]
         while pending:
             for other in pending:
@@ -86,12 +94,13 @@ class Arcs:
             pending = [other for key, other in beyond.items() if key not in seen]
         yield from (Crossing(slack, other) for other in beyond.values())
 
-    def level_lines(self, pattern: IntArray, slacks: IntArray, band: Band) -> dict[Root, int]:
+    def level_lines(self, pattern: IntArray, slacks: IntArray, slab: Slab) -> dict[Root, int]:
         """The values of ρ inside the domain at which one of the slacks vanishes for all w."""
-        pairs, rim = self.laws(pattern).slacks, [Root.of(self.program.lo[1]), Root.of(self.program.hi[1])]
+        pairs = self.laws(pattern).slacks
+        rim = [Root.of(self.program.lo[1]), Root.of(self.program.hi[1])]
         lines: dict[Root, int] = {}
         for slack in slacks.tolist():
-            for line in roots(pairs[slack][0].gcd(pairs[slack][1]), *map(rational, band)):
+            for line in roots(pairs[slack][0].gcd(pairs[slack][1]), *map(rational, slab)):
                 if line not in rim:
                     lines.setdefault(line, slack)
         return lines

@@ -20,14 +20,14 @@ import numpy as np
 from scipy.linalg import lapack
 
 from pathtrace.arithmetic import matrices
-from pathtrace.arithmetic.arrays import Array, BoolArray, FloatArray, IntArray
+from pathtrace.arithmetic.arrays import BigIntArray, BoolArray, FloatArray, IntArray, RationalArray
 from pathtrace.arithmetic.rationals import fractions, integers
 from pathtrace.certify.balls import Ball, geometric_radius
 from pathtrace.certify.forms import penalty_error
 from pathtrace.certify.model import guarded, upward
 from pathtrace.certify.queries import weight_radius
 from pathtrace.engines.plane import kernels
-from pathtrace.engines.plane.arcs import Band
+from pathtrace.engines.plane.arcs import Slab
 from pathtrace.enumeration.verdicts import DOUBT, NO, YES
 from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.slabs import TERMS
@@ -41,99 +41,108 @@ class Corner:
     """The rounded form, as balls."""
 
     def __init__(self, program: BoxProgram) -> None:
-        self.program, form = program, program.form.rounded
+        self.program = program
+        form = program.form.rounded
         self.Q, self.c = (Ball(values, np.full(values.shape, form.error)) for values in (form.whole(), form.c))
         with np.errstate(all="ignore"):
             ridge, self.profile = (Ball(v, weight_radius(v, penalty_error(2))) for v in (form.ridge, form.profile))
             self.give = ridge[:, None, None].solve(Ball.of(np.ones((len(form.c), 1, 1))))[:, 0]
 
-    def decide(self, pattern: IntArray, band: Band, verdicts: IntArray) -> None:
+    def decide(self, pattern: IntArray, slab: Slab, verdicts: IntArray) -> None:
         """Settle what it can of the verdicts that are in doubt."""
         with np.errstate(all="ignore"), suppress(ZeroDivisionError):
-            law = _CornerLaw(self, pattern, band)
-            for chart in (law.in_kappa, law.in_weight)[:: 1 if len(law.basis) == self.program.form.rank else -1]:
-                if (doubts := verdicts == DOUBT).any():
-                    verdicts[doubts] = chart()[: len(verdicts)][doubts]
+            law = _CornerLaw(self, pattern, slab)
+            has_full_rank = len(law.spanning) == self.program.form.rank
+            for judge in (law.in_kappa, law.in_weight) if has_full_rank else (law.in_weight, law.in_kappa):
+                doubts = verdicts == DOUBT
+                if doubts.any():
+                    verdicts[doubts] = judge()[: len(verdicts)][doubts]
 
 
 class _CornerLaw:
     """Series in x, for ρ = middle + half · x. They have an axis for the constant and the slope, and one of powers.
 
     `values` has, as a + κb, z on the support and the dual over ρ off it. Outside the span, the dual also has `rests`.
+    `spanning` is B.
     """
 
-    def __init__(self, corner: Corner, pattern: IntArray, band: Band) -> None:
+    def __init__(self, corner: Corner, pattern: IntArray, slab: Slab) -> None:
         self.corner, self.program, self.pattern = corner, corner.program, pattern
-        self.middle, self.half = (Ball.of(np.array(value / 2)) for value in (band[1] + band[0], band[1] - band[0]))
+        self.middle, self.half = (Ball.of(np.array(value / 2)) for value in (slab[1] + slab[0], slab[1] - slab[0]))
         self.support = support = self.program.support(pattern)
-        self.basis = basis = self._basis()
-        block, is_inside = corner.Q[np.ix_(basis, basis)], np.isin(np.arange(len(pattern)), support)
-        X = block.solve(corner.Q[basis])
+        self.spanning = spanning = self._spanning_part()
+        block = corner.Q[np.ix_(spanning, spanning)]
+        is_inside = np.isin(np.arange(len(pattern)), support)
+        X = block.solve(corner.Q[spanning])
         self.readout = _transposed(X) * _where(is_inside, corner.give, Ball.of(np.ones((len(pattern), 1))))
         pull = corner.profile[:, None] * Ball.of(pattern[:, None]) * corner.give
-        self.A, self.load = block @ (X[:, support] @ self.readout[support]), block @ (X[:, support] @ pull[support])
-        self.values = self._series(corner.c[basis, None].beside(self.load)) - _term(pull[:, 0], 1)
-        self.rests = _term(corner.c - (_transposed(X) @ corner.c[basis, None])[:, 0], 0)
+        self.A = block @ (X[:, support] @ self.readout[support])
+        self.load = block @ (X[:, support] @ pull[support])
+        self.values = self._series(corner.c[spanning, None].beside(self.load)) - _term(pull[:, 0], 1)
+        self.rests = _term(corner.c - (_transposed(X) @ corner.c[spanning, None])[:, 0], 0)
 
     def in_kappa(self) -> IntArray:
         """The wedge κ ≤ K is judged in κ, and the rest in 1/κ. Any K would do."""
-        (lo, _), (hi, _), weight = self.program.lo, self.program.hi, self._times_rho(_term(Ball.of(np.ones(1)), 1))
-        walls = [_term(Ball.of([hi]), 0) - weight, *([weight - _term(Ball.of([lo]), 0)] if lo else [])]
+        lo, hi = self.program.lo[0], self.program.hi[0]
+        weight = self._times_rho(_term(Ball.of(np.ones(1)), 1))
+        walls = [_term(Ball.of([hi]), 0) - weight]
+        if lo:
+            walls.append(weight - _term(Ball.of([lo]), 0))
         limits = _term(self.corner.profile, 1)
         bounds = (limits - self.values, -self.rests), (limits + self.values, self.rests)
         duals = (_where(self._is_spanned, slack, self._times_rho(slack) + rest) for slack, rest in bounds)
         terms, errors = self._slacks(self.values, list(duals), walls)
         a, b = (terms @ (-1.0) ** np.arange(terms.shape[-1])).T
         K = 2.0 ** np.frexp(4 * np.max(np.abs(a / b), where=np.abs(b) > 4 * errors[:, 1], initial=0))[1]
-        near, far = _judged(terms, errors, 0, K), _judged(terms[:, ::-1], errors[:, ::-1], 0, 1 / K)
+        near = _judged(terms, errors, 0, K)
+        far = _judged(terms[:, ::-1], errors[:, ::-1], 0, 1 / K)
         return np.where((near == YES) | (far == YES), YES, np.where((near == NO) & (far == NO), NO, DOUBT))
 
     def in_weight(self) -> IntArray:
         """A slope b with b(0) = 0 is ρ times −readout (A + ρ)⁻¹A⁻¹load. Any other slack is multiplied by ρ."""
-        slopes, limits = self._exact_slopes(), _term(self.corner.profile, 1)
+        slopes = self._exact_slopes()
+        limits = _term(self.corner.profile, 1)
         level = self.values[:, :1].beside(-self._series(self.A.solve(self.load)))
         steep = self._times_rho(self.values[:, :1]).beside(self.values[:, 1:])
-        duals = [
-            _where(
-                self._is_spanned & (self.program.form.exact.profile + side * slopes == 0),
-                level * Ball.of(side),
-                limits + (steep + _where(self._is_spanned, _term(Ball.of(np.zeros(1)), 0), self.rests)) * Ball.of(side),
-            )
-            for side in (-1, 1)
-        ]
+        rests = _where(self._is_spanned, _term(Ball.of(np.zeros(1)), 0), self.rests)
+        duals = []
+        for side in (-1, 1):
+            is_level = self._is_spanned & (self.program.form.exact.profile + side * slopes == 0)
+            duals.append(_where(is_level, level * Ball.of(side), limits + (steep + rests) * Ball.of(side)))
         slacks = self._slacks(_where(slopes == 0, level, steep), duals, [])
         return _judged(*slacks, self.program.lo[0], self.program.hi[0])
 
     def _slacks(self, z: Ball, duals: list[Ball], walls: list[Ball]) -> tuple[FloatArray, FloatArray]:
         """The terms and the errors of the slacks in their order, and then of the walls."""
-        size, signed = len(self.pattern), np.flatnonzero(self.pattern)
+        size = len(self.pattern)
+        signed = np.flatnonzero(self.pattern)
         idle = np.setdiff1d(np.arange(size), self.support)
         sides = zip(slacks_of(idle), duals[: 1 if self.program.form.positive else 2], strict=False)
         used = [(places, slacks[idle]) for places, slacks in sides]
         used += [(slacks_of(signed)[0], z[signed] * Ball.of(self.pattern[signed, None, None]))]
         used += [(np.array([2 * size + k]), wall) for k, wall in enumerate(walls)]
         terms, radii = np.zeros((2, 2 * size + len(walls), 2, TERMS + 1))
-        terms[..., 0] = 1  # which is positive in every chart
+        terms[..., 0] = 1  # which is positive in all these coordinates
         for places, values in used:
             terms[places], radii[places] = values.centre, values.radius
         return terms, upward(radii.sum(axis=-1))
 
-    def _basis(self) -> IntArray:
+    def _spanning_part(self) -> IntArray:
         """Floats propose it. The solve with its block proves it independent, and `_is_spanned` large enough."""
         block = self.corner.Q.centre[np.ix_(self.support, self.support)]
         order, rank = lapack.dpstrf(block, tol=_FLAT)[1:3] if len(block) else (self.support, 0)
         return self.support[order[: min(rank, self.program.form.rank)] - 1]
 
     @cached_property
-    def _exact_shares(self) -> tuple[Array, Array, int]:
+    def _exact_shares(self) -> tuple[BigIntArray, BigIntArray, int]:
         """The rows of Q on B, and X with its denominator."""
-        rows = self.program.form.exact.rows(self.basis)
-        return rows, *matrices.solve(rows[:, self.basis], rows)
+        rows = self.program.form.exact.rows(self.spanning)
+        return rows, *matrices.solve(rows[:, self.spanning], rows)
 
     @cached_property
     def _is_spanned(self) -> BoolArray:
         form = self.program.form
-        if len(self.basis) == form.rank:
+        if len(self.spanning) == form.rank:
             return np.ones(form.size, dtype=bool)
         rows, X, scale = self._exact_shares
         is_spanned = form.exact.diagonal * scale == (rows * X).sum(axis=0)
@@ -141,25 +150,25 @@ class _CornerLaw:
             raise ZeroDivisionError("floats missed part of the support's rank")
         return is_spanned
 
-    def _exact_slopes(self) -> Array:
+    def _exact_slopes(self) -> RationalArray:
         """In the span, the slope of `values` at ρ = 0, in the units of the exact profile, and for z times R."""
-        exact, support, X = self.program.form.exact, self.support, self._exact_shares[1]
+        exact, support = self.program.form.exact, self.support
+        _, X, _ = self._exact_shares
         X = X * self._is_spanned.astype(object)
         X = X // (math.gcd(*X.ravel()) or 1)
-        give, signed = (
-            integers(fractions(exact.ridge[support]) ** -1 * max(exact.ridge))[0],
-            self.pattern * exact.profile,
-        )
-        nu, unit = matrices.solve(
-            (X[:, support] * give) @ X[:, support].T, (X[:, support] * give) @ signed[support, None]
-        )
+        give, _ = integers(fractions(exact.ridge[support]) ** -1 * max(exact.ridge))
+        signed = self.pattern * exact.profile
+        weighted = X[:, support] * give
+        nu, unit = matrices.solve(weighted @ X[:, support].T, weighted @ signed[support, None])
         return (nu[:, 0] @ X) * Fraction(1, unit) - signed
 
     def _series(self, right: Ball) -> Ball:
         """readout (A + ρ)⁻¹ right. The radius of the last term but one holds all that follow, and the last is 0."""
-        width, identity = right.centre.shape[1], Ball.of(np.eye(len(self.basis)))
+        width = right.centre.shape[1]
+        identity = Ball.of(np.eye(len(self.spanning)))
         solved = (self.A + identity * self.middle).solve(right.beside(-identity * self.half))
-        terms, step = [solved[:, :width]], solved[:, width:]
+        terms = [solved[:, :width]]
+        step = solved[:, width:]  # which takes each term to the next
         while len(terms) < TERMS - 1 and (terms[-1].size > _NEGLIGIBLE * terms[0].size.max(axis=0, initial=0)).any():
             terms.append(step @ terms[-1])
         zeros = np.zeros(right.centre.shape)
@@ -173,7 +182,8 @@ class _CornerLaw:
 
 
 def _judged(terms: FloatArray, errors: FloatArray, lo: Fraction | float, hi: Fraction | float) -> IntArray:
-    verdicts, room = np.empty((1, len(terms)), dtype=np.int8), kernels.room_for(len(terms), terms.shape[-1])
+    verdicts = np.empty((1, len(terms)), dtype=np.int8)
+    room = kernels.room_for(len(terms), terms.shape[-1])
     series, bounds = np.ascontiguousarray(terms[None]), np.ascontiguousarray(errors[None])
     kernels.judge(room, series, bounds, float(guarded(lo)), float(guarded(hi)), verdicts, np.empty(verdicts.shape))
     return verdicts[0]

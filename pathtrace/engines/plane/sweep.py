@@ -16,7 +16,7 @@ from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.arithmetic.rationals import floats
 from pathtrace.certify.model import guarded
 from pathtrace.engines.plane import kernels as sweep_kernels
-from pathtrace.engines.plane.arcs import Arcs, Band
+from pathtrace.engines.plane.arcs import Arcs, Slab
 from pathtrace.engines.plane.corner import Corner
 from pathtrace.engines.plane.precise import precise_series
 from pathtrace.engines.pointwise.solutions import patterns_at
@@ -26,15 +26,16 @@ from pathtrace.enumeration.records import Cells, Run
 from pathtrace.enumeration.sinks import Storage
 from pathtrace.enumeration.verdicts import DOUBT, YES
 from pathtrace.enumeration.walk import walk
-from pathtrace.programs import slabs
 from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.float_laws import batch_size, expand
 from pathtrace.programs.law_kernels import SlackSeries
+from pathtrace.programs.slabs import TERMS, cut
 from pathtrace.programs.updates import LEAST_SIZE, UpdatedLaws
 
 # These only steer: the terms that are tried before a fresh inverse, each from some size on, and how far the ridge
 # outweighs Q at a probe.
-_QUICK_TERMS, _DISTANT = {7: LEAST_SIZE, slabs.TERMS: 3 * LEAST_SIZE}, 32
+_QUICK_TERMS = {7: LEAST_SIZE, TERMS: 3 * LEAST_SIZE}
+_DISTANT = 32
 # Below so many entries, the exact step costs little more than balls of many bits do.
 _LEAST_PRECISE = 16
 
@@ -42,7 +43,7 @@ _LEAST_PRECISE = 16
 class SlabExplorer(Explorer):
     """A node is a pattern followed by the number of its slab. Subclasses supply the slacks."""
 
-    bands: list[Band]
+    slabs: list[Slab]
     arcs: Arcs
 
     @abstractmethod
@@ -50,17 +51,17 @@ class SlabExplorer(Explorer):
         """A pattern that is met in each slab."""
 
     @abstractmethod
-    def verdicts(self, patterns: IntArray, bands: IntArray) -> IntArray: ...
+    def verdicts(self, patterns: IntArray, slabs: IntArray) -> IntArray: ...
 
     def seeds(self, exact: bool) -> IntArray:
-        numbers = np.arange(len(self.bands), dtype=np.uint8).view(np.int8)
+        numbers = np.arange(len(self.slabs), dtype=np.uint8).view(np.int8)
         return np.column_stack([self.patterns_in_slabs(exact), numbers])
 
     def judge(self, nodes: IntArray) -> tuple[IntArray, IntArray]:
         return self.verdicts(nodes[:, :-1], _slabs_of(nodes)), np.full(len(nodes), YES, dtype=np.int8)
 
     def settle(self, node: IntArray, slacks: IntArray) -> list[Crossing]:
-        return self.arcs.crossings(node[:-1], slacks, self.bands[_slabs_of(node[None])[0]])
+        return self.arcs.crossings(node[:-1], slacks, self.slabs[_slabs_of(node[None])[0]])
 
 
 def _slabs_of(nodes: IntArray) -> IntArray:
@@ -72,10 +73,10 @@ class Sweep(SlabExplorer):
 
     def __init__(self, program: BoxProgram, *, exact: bool = False) -> None:
         self.program, self.size = program, program.form.size
-        self.batch = max(1, 2**13 // self.size) if self.size >= LEAST_SIZE else batch_size(program, 2 * slabs.TERMS)
-        self.bands = slabs.cut(program, program.lo[1], program.hi[1], exact=exact)
-        self.middles = guarded(np.array([(lo + hi) / 2 for lo, hi in self.bands]))
-        self.halves = guarded(np.array([(hi - lo) / 2 for lo, hi in self.bands]))
+        self.batch = max(1, 2**13 // self.size) if self.size >= LEAST_SIZE else batch_size(program, 2 * TERMS)
+        self.slabs = cut(program, program.lo[1], program.hi[1], exact=exact)
+        self.middles = guarded(np.array([(lo + hi) / 2 for lo, hi in self.slabs]))
+        self.halves = guarded(np.array([(hi - lo) / 2 for lo, hi in self.slabs]))
 
     @cached_property
     def arcs(self) -> Arcs:  # type: ignore[override]
@@ -89,18 +90,20 @@ class Sweep(SlabExplorer):
     def _walls(self) -> FloatArray:
         return guarded(np.array([self.program.lo[0], self.program.hi[0]]))
 
-    def series(self, patterns: IntArray, bands: IntArray) -> SlackSeries:
+    def series(self, patterns: IntArray, slabs: IntArray) -> SlackSeries:
         """Each pattern's slacks on its slab, as a + w · b in powers of x, where ρ = middle + half · x."""
-        return expand(self.program, patterns, self._weights, self.middles[bands], self.halves[bands], slabs.TERMS)
+        return expand(self.program, patterns, self._weights, self.middles[slabs], self.halves[slabs], TERMS)
 
     def examine(self, series: SlackSeries) -> tuple[IntArray, FloatArray]:
         """The verdict on each slack, and for each YES an x on that boundary."""
-        verdicts, witnesses = np.empty(series.errors.shape[:2], dtype=np.int8), np.zeros(series.errors.shape[:2])
-        room, (lo, hi) = sweep_kernels.room_for(2 * self.size, series.slacks.shape[-1]), self._walls
+        verdicts = np.empty(series.errors.shape[:2], dtype=np.int8)
+        witnesses = np.zeros(verdicts.shape)
+        room = sweep_kernels.room_for(2 * self.size, series.slacks.shape[-1])
+        lo, hi = self._walls
         sweep_kernels.judge(room, series.slacks, series.errors, lo, hi, verdicts, witnesses)
         return verdicts, witnesses
 
-    def verdicts(self, patterns: IntArray, bands: IntArray) -> IntArray:
+    def verdicts(self, patterns: IntArray, slabs: IntArray) -> IntArray:
         """From the quickest series, and for what is left in doubt from each more careful one in turn."""
         verdicts = np.full((len(patterns), 2 * self.size), DOUBT, dtype=np.int8)
         quick: list[Callable[[IntArray, IntArray], SlackSeries]] = [
@@ -108,20 +111,20 @@ class Sweep(SlabExplorer):
         ]
         for series in (*quick, self.series):
             if len(items := np.flatnonzero((verdicts == DOUBT).any(axis=1))):
-                found = self.examine(series(patterns[items], bands[items]))[0]
+                found = self.examine(series(patterns[items], slabs[items]))[0]
                 verdicts[items] = np.where(verdicts[items] == DOUBT, found, verdicts[items])
         for item in np.flatnonzero((verdicts == DOUBT).any(axis=1)):
-            band, verdict = self.bands[bands[item]], verdicts[item]
-            if band[0] == 0 and self._corner is not None:
-                self._corner.decide(patterns[item], band, verdict)
+            slab, verdict = self.slabs[slabs[item]], verdicts[item]
+            if slab[0] == 0 and self._corner is not None:
+                self._corner.decide(patterns[item], slab, verdict)
             elif self.size >= _LEAST_PRECISE:
-                found = self.examine(precise_series(self.program, patterns[item], band))[0][0]
+                found = self.examine(precise_series(self.program, patterns[item], slab))[0][0]
                 verdict[verdict == DOUBT] = found[verdict == DOUBT]
         return verdicts
 
     @cached_property
     def _updated(self) -> UpdatedLaws:
-        return UpdatedLaws(self.program, [((lo + hi) / 2, (hi - lo) / 2) for lo, hi in self.bands], self._weights)
+        return UpdatedLaws(self.program, [((lo + hi) / 2, (hi - lo) / 2) for lo, hi in self.slabs], self._weights)
 
     def distant_laws(self) -> Probe | None:
         """A quick first probe for telling boundaries apart."""
@@ -138,19 +141,19 @@ class Sweep(SlabExplorer):
         return None if self.program.form.is_clearly_definite() else Corner(self.program)
 
     def patterns_in_slabs(self, exact: bool) -> IntArray:
-        starts = np.array([[self.program.hi[0], (lo + hi) / 2] for lo, hi in self.bands])
+        starts = np.array([[self.program.hi[0], (lo + hi) / 2] for lo, hi in self.slabs])
         return patterns_at(self.program, starts, exact=exact)
 
 
 def trace_plane(program: BoxProgram, run: Run) -> Cells:
     """The regions of the plane."""
-    sweep, storage = Sweep(program, exact=run.exact), Storage()
+    sweep = Sweep(program, exact=run.exact)
+    storage = Storage()
     walk(sweep, storage, run)
     cells, regions = storage.cells(sweep.size)
-    edges = floats(np.array(sweep.bands))[_slabs_of(np.concatenate(storage.nodes))]
+    edges = floats(np.array(sweep.slabs))[_slabs_of(np.concatenate(storage.nodes))]
     spans = np.tile([np.inf, -np.inf], (len(cells.patterns), 1))
     np.minimum.at(spans[:, 0], regions, edges[:, 0])
     np.maximum.at(spans[:, 1], regions, edges[:, 1])
-    return replace(
-        cells, labels=label_boundaries(program, cells, run, None if run.exact else sweep.distant_laws()), spans=spans
-    )
+    labels = label_boundaries(program, cells, run, None if run.exact else sweep.distant_laws())
+    return replace(cells, labels=labels, spans=spans)
