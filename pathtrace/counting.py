@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import astuple
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -12,11 +13,12 @@ import numpy as np
 from pathtrace import limits
 from pathtrace.arithmetic.arrays import IntArray
 from pathtrace.domains import Domain
-from pathtrace.engines.polyhedra.counter import BoxCount
 from pathtrace.enumeration import reverse
+from pathtrace.enumeration.counter import Counter
 from pathtrace.enumeration.records import Counted, Run
 from pathtrace.errors import BudgetError, InputError
 from pathtrace.frames.frame import Frame
+from pathtrace.frames.storage import digest_of
 from pathtrace.io.checkpoints import Checkpoint
 from pathtrace.methods import method_for
 from pathtrace.problems.base import Problem
@@ -31,7 +33,7 @@ Shards = Callable[[list[IntArray], int], list[tuple[Counted, IntArray]]]
 
 
 class Totals(NamedTuple):
-    """The counts, and the number of hyperplanes that border an infeasible part, which a bound adds to M_path."""
+    """The counts, and the number of walls of the feasible part, which a bound adds to M_path."""
 
     complexity: Complexity
     wall_count: int = 0
@@ -80,7 +82,7 @@ def totals(
     threads = worker_count(n_jobs)
     if frame.problem.numerical:
         raise InputError(f"a {type(frame.problem).__name__} is traced numerically, and so has no exact counts")
-    saved = Checkpoint(None if checkpoint is None else Path(checkpoint), frame)
+    saved = Checkpoint(None if checkpoint is None else Path(checkpoint), partial(digest_of, frame))
     if saved.result is None:
         with reporter(progress, "Counting", "regions") as report:
             found = _totals(frame, Run(False, max_regions, threads, report), n_jobs, saved)
@@ -93,12 +95,12 @@ def _totals(frame: Frame, run: Run, n_jobs: int, saved: Checkpoint) -> Totals:
     if (counter := method_for(frame.program).counter) is None:
         part = traced(frame, run)
         return Totals(part.complexity(), part.geometry.wall_count)
-    box = counter(frame.program)
+    box = counter()
     found = (saved.progress is None and _by_walking(box, run)) or _by_shards(box, run, n_jobs, saved)
     return Totals(Complexity(found.unnamed + len(found.names), found.regions, 1, found.pairs))
 
 
-def _by_walking(box: BoxCount, run: Run) -> Counted | None:
+def _by_walking(box: Counter, run: Run) -> Counted | None:
     """A low box may hold a tiny part of the tree that reverse search has to go through, so a walk is tried first."""
     if box.is_high:
         return None
@@ -110,7 +112,7 @@ def _by_walking(box: BoxCount, run: Run) -> Counted | None:
         return None
 
 
-def _by_shards(box: BoxCount, run: Run, n_jobs: int, saved: Checkpoint) -> Counted:
+def _by_shards(box: Counter, run: Run, n_jobs: int, saved: Checkpoint) -> Counted:
     """In each round, the stack is dealt out among the workers, and what they leave of it is gathered again."""
     tally, stack, steps = box.tally(), reverse.root(box.size), _FIRST_STEPS
     if saved.progress is not None:
@@ -128,7 +130,7 @@ def _by_shards(box: BoxCount, run: Run, n_jobs: int, saved: Checkpoint) -> Count
 
 
 @contextmanager
-def _workers(box: BoxCount, n_jobs: int) -> Iterator[tuple[int, Shards]]:
+def _workers(box: Counter, n_jobs: int) -> Iterator[tuple[int, Shards]]:
     from joblib import Parallel, delayed, effective_n_jobs
 
     with Parallel(n_jobs, batch_size=1, max_nbytes=None) as pool:

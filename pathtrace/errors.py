@@ -13,6 +13,7 @@ A message is a sequence of parts: text, and the facts that Python and the comman
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import Generic, Self, TypeVar
 
@@ -139,3 +140,11 @@ def listing(names: Sequence[str], limit: int = 12) -> str:
     names = [name for name in names if name]
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(repr(name[:40]) for name in names[:limit]) + more
+
+
+class InfeasiblePointError(InputError):
+    """A query at coordinates t where the program is infeasible. Only a frame can say which alpha that is."""
+
+    def __init__(self, t: tuple[Fraction, ...]) -> None:
+        super().__init__("the program is infeasible there")
+        self.t = t

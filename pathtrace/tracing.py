@@ -87,7 +87,7 @@ def trace(
 
 def traced(frame: Frame, run: Run) -> Partition:
     with naming(frame.problem.names):
-        part = partition_of(frame, method_for(frame.program).engine(frame.program, run))
+        part = partition_of(frame, method_for(frame.program).engine(run))
     part.steps, part.fallbacks = run.steps, run.fallbacks
     return part
 

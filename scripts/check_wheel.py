@@ -1,10 +1,12 @@
 """Build the wheel, install it in a new environment outside the checkout, and run the main job where nothing can be
-written: not the working folder, not the installed package, not the home folder."""
+written: not the working folder, not the installed package, not the home folder.
+
+It needs only the standard library, so it can run while the tests' own environment is being installed.
+"""
 
 import json
 import os
 import subprocess
-import sys
 import tempfile
 import venv
 import zipfile
@@ -12,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
 MAIN_JOB = "trace fused-lasso --synthetic 7 --seed 6 --alpha 0.01:1000 --json"
 LARGE_JOB = "--signal y --method least-squares --count 1 --json"
 
@@ -22,8 +23,12 @@ def require(condition: bool, complaint: str) -> None:
         raise SystemExit(f"wheel check failed: {complaint}")
 
 
-def build(folder: Path) -> Path:
-    subprocess.run([*PIP, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
+def pip(environment: Path, *words: str | Path) -> None:
+    subprocess.run([environment / "bin/pip", "--quiet", "--disable-pip-version-check", *words], check=True)
+
+
+def build(environment: Path, folder: Path) -> Path:
+    pip(environment, "wheel", "--no-deps", "--wheel-dir", folder, ROOT)
     [wheel] = folder.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         shipped = {name for name in archive.namelist() if ".dist-info/" not in name}
@@ -34,8 +39,7 @@ def build(folder: Path) -> Path:
 
 
 def install(wheel: Path, folder: Path) -> Path:
-    venv.create(folder, symlinks=True)
-    subprocess.run([*PIP, "--python", folder / "bin/python", "install", "--no-compile", wheel], check=True)
+    pip(folder, "install", "--no-compile", wheel)
     # Permissions do not bind root, but nobody can make a folder where a file stands.
     [package] = folder.glob("lib/python*/site-packages/pathtrace")
     for module in list(package.rglob("__init__.py")):
@@ -69,8 +73,10 @@ def run_main_job(command: Path, scratch: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        wheel = build(scratch / "dist")
-        run_main_job(install(wheel, scratch / "environment"), scratch)
+        environment = scratch / "environment"
+        venv.create(environment, symlinks=True, with_pip=True)
+        wheel = build(environment, scratch / "dist")
+        run_main_job(install(wheel, environment), scratch)
     print(f"{wheel.name} installs, and runs the main job from a read-only folder")
 
 

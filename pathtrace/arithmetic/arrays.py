@@ -27,4 +27,3 @@ TextArray = NDArray[np.str_]
 Floats = TypeVar("Floats", float, FloatArray)
 """One float or an array of them, for a formula that serves both."""
 
-Array = NDArray[Any]

@@ -20,6 +20,9 @@ from pathtrace.limits import MAX_DENSE_ENTRIES
 
 
 class Sparse(Protocol):
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
     def toarray(self) -> NDArray[np.generic]: ...
 
 

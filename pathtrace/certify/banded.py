@@ -1,4 +1,4 @@
-"""The duals of a banded problem, from residuals that are computed in pairs of floats.
+"""The duals of a banded problem, from residuals that are computed in double-doubles.
 
 Place j is measured in units of nⱼ, the root of the diagonal of H.
 """

@@ -1,6 +1,6 @@
 """Signs of functions on |x| ≤ 1 that are known as polynomials with an error.
 
-The *size* of a polynomial is Σ|tₚ|, and its *bend* Σ p(p − 1)|tₚ|. They bound it and its second derivative.
+The size of a polynomial is Σ|tₚ|, and its *bend* Σ p(p − 1)|tₚ|. They bound it and its second derivative.
 """
 
 import numpy as np

@@ -9,7 +9,7 @@ from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.cli import output
 from pathtrace.cli.flags import file_option, model_option
 from pathtrace.io.coefficients import write_coefficients
-from pathtrace.problems.labels import distinct
+from pathtrace.io.names import distinct
 
 if TYPE_CHECKING:
     from pathtrace.results.selection import Selection

@@ -96,7 +96,7 @@ def command(
     )
     records = summarise(result.records)
     if json:
-        output.print_json({"summary": records, "rows": [row.cells() for row in result.records], "plot": plot})
+        output.print_json({"summary": records, "rows": [row.fields() for row in result.records], "plot": plot})
     else:
         _report(records, seed)
     first = result.records[0]

@@ -6,11 +6,9 @@ so contacts whose intervals for that number are disjoint are distinct. The rest 
 
 from collections.abc import Callable, Hashable
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 
-from pathtrace.arithmetic.algebraic import Root
 from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.certify import shadow
 from pathtrace.certify.fingerprints import fingerprint_error
@@ -34,12 +32,19 @@ def label_boundaries(program: BoxProgram, cells: Cells, run: Run, first: Probe |
         for probe in [first, *probes] if first else probes:  # another look clears those that met by chance
             suspects = suspects[overlapping(*_fingerprints(program, cells, suspects, probe, run))]
         suspects = np.union1d(suspects, np.array(list(cells.lines), dtype=int))
-    equations = Equations(program, cells)
+    return label_equal(count, suspects, Equations(program, cells).__getitem__)
+
+
+def label_equal(count: int, suspects: IntArray, equation: Callable[[int], Hashable]) -> IntArray | None:
+    """Number so many contacts from 0, alike where their equations are equal, or return None if all differ.
+
+    Only the suspects can have an equation in common, so no other is worked out.
+    """
     firsts: dict[Hashable, int] = {}
-    leaders = [firsts.setdefault(equations[contact], contact) for contact in suspects.tolist()]
-    boundaries = count - len(suspects) + len(firsts)
-    shadow.check("M_path", lambda: len({equations[contact] for contact in range(count)}) == boundaries)
-    if boundaries == count:
+    leaders = [firsts.setdefault(equation(contact), contact) for contact in suspects.tolist()]
+    distinct = count - len(suspects) + len(firsts)
+    shadow.check("M_path", lambda: len(set(map(equation, range(count)))) == distinct)
+    if distinct == count:
         return None
     labels = np.arange(count)
     labels[suspects] = leaders
@@ -52,7 +57,7 @@ class Equations:
     def __init__(self, program: BoxProgram, cells: Cells) -> None:
         self.cells, self._laws = cells, cache(lambda: laws_of(program))
 
-    def __getitem__(self, contact: int) -> Root | tuple[Any, ...]:
+    def __getitem__(self, contact: int) -> Hashable:
         """A `Root` for a line ρ = const, and otherwise the boundary as the program's laws write it."""
         if contact in self.cells.lines:
             return self.cells.lines[contact]
@@ -70,9 +75,10 @@ def _fingerprints(
     def measure(start: int) -> None:
         chosen = contacts[start : start + batch]
         owners, slacks = cells.pairs[chosen, 0], cells.slacks[chosen]
-        fresh = np.diff(owners, prepend=-1) != 0
-        series, item = probe(cells.patterns[owners[fresh]]), np.cumsum(fresh) - 1
-        flat = item * series.errors.shape[1] + slacks
+        # A cell's contacts follow each other, so its slacks are expanded once for all of them.
+        is_new_owner = np.diff(owners, prepend=-1) != 0
+        series = probe(cells.patterns[owners[is_new_owner]])
+        flat = (np.cumsum(is_new_owner) - 1) * series.errors.shape[1] + slacks
         a, b = np.abs(np.take(series.slacks.reshape(-1, 2), flat, axis=0)).T
         errors = np.take(series.errors.reshape(-1, 2), flat, axis=0)
         lower[start : start + batch], upper[start : start + batch] = fingerprint_range(a, b, errors.sum(axis=1))
@@ -85,7 +91,8 @@ def fingerprint_range(a: FloatArray, b: FloatArray, error: FloatArray) -> tuple[
     """Floats around a / (a + b), for sizes whose errors add up to `error`."""
     with np.errstate(all="ignore"):
         known = a + b > 2 * error
-        key, radius = np.where(known, a / (a + b), 0.5), np.where(known, fingerprint_error(a + b, error), 1.0)
+        key = np.where(known, a / (a + b), 0.5)
+        radius = np.where(known, fingerprint_error(a + b, error), 1.0)
     return key - radius, key + radius
 
 

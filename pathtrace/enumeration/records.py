@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root
-from pathtrace.arithmetic.arrays import FloatArray, IntArray
+from pathtrace.arithmetic.arrays import BigIntArray, FloatArray, IntArray, RationalArray
+from pathtrace.arithmetic.rationals import floats
+from pathtrace.certify.model import rounding_error
 from pathtrace.errors import BudgetError, Option
 from pathtrace.progress import Report
 
@@ -42,13 +45,20 @@ class Run:
         self.report(regions, done)
 
 
+class Change(NamedTuple):
+    """An entry, and a cell with the pattern in which that entry is not 0."""
+
+    entry: int
+    cell: int
+    pattern: IntArray
+
+
 @dataclass(frozen=True, eq=False)
 class Path:
-    """The pieces of a one-dimensional domain, in order of t.
+    """The cells of a one-dimensional domain, in order of t.
 
-    Knot i lies within radii[i] of anchor + knots[i], where the anchor is the end near which knots crowd. It adds
-    changes[s] to the pattern's entries[s], for starts[i] ≤ s < starts[i + 1]. `regions` names the region of each
-    piece, and is None where no pattern recurs.
+    Knot i ends cell i. It lies within radii[i] of anchor + knots[i], where the anchor is the end near which knots
+    crowd. It adds changes[s] to the pattern's entries[s], for starts[i] ≤ s < starts[i + 1].
     """
 
     first: IntArray
@@ -59,20 +69,40 @@ class Path:
     knots: FloatArray
     radii: FloatArray
     regions: IntArray | None = None
+    """The region of each cell. None if each cell is a region."""
+    signs: IntArray | None = None
+    """The signs of each region. None if they are its pattern."""
+    ends: RationalArray | None = None
+    """The t at which each cell starts, and at which the last one stops, if the engine found them exactly."""
+    walls: BigIntArray | None = None
+    """For each of the outer ends that is short of the domain's, multipliers that prove the rest infeasible."""
 
-    def pattern(self, piece: int) -> IntArray:
-        stop = self.starts[piece]
+    @classmethod
+    def through(cls, patterns: IntArray, ends: RationalArray, anchor: Fraction) -> "Path":
+        """The path with a cell for each pattern, between exact ends."""
+        steps = np.diff(patterns, axis=0)
+        owners, entries = np.nonzero(steps)
+        starts = np.searchsorted(owners, np.arange(len(patterns)))
+        knots = floats(ends[1:-1] - anchor)
+        return cls(
+            patterns[0], starts, entries, steps[owners, entries], anchor, knots, rounding_error(knots, 1), ends=ends
+        )
+
+    def pattern(self, cell: int) -> IntArray:
+        stop = self.starts[cell]
         return (self.first + np.bincount(self.entries[:stop], self.changes[:stop], len(self.first))).astype(np.int8)
 
+    def change(self, knot: int) -> Change:
+        """The first entry that changes at a knot, on a side where it is not 0."""
+        entry = int(self.entries[self.starts[knot]])
+        before = self.pattern(knot)
+        return Change(entry, knot, before) if before[entry] else Change(entry, knot + 1, self.pattern(knot + 1))
+
     def support_sizes(self) -> IntArray:
-        """The number of signs that are not 0, for each piece."""
-        order = np.argsort(self.entries, kind="stable")
-        entries, changes = self.entries[order], self.changes[order].astype(int)
-        totals = np.cumsum(changes)
-        after = self.first[entries] + totals - (totals - changes)[np.searchsorted(entries, entries)]
-        steps = np.empty_like(after)
-        steps[order] = abs(after) - abs(after - changes)
-        return np.count_nonzero(self.first) + np.append(0, np.cumsum(steps))[self.starts]
+        """The number of signs that are not 0, for each cell."""
+        after = values_after(self.first, self.entries, self.changes)
+        growth = abs(after) - abs(after - self.changes)
+        return np.count_nonzero(self.first) + np.append(0, np.cumsum(growth))[self.starts]
 
     def span(self, pieces: int, lo: Fraction, hi: Fraction, *, from_lo: bool) -> tuple[Fraction, Fraction]:
         """From one end of lo ≤ t ≤ hi to just short of the knot that follows so many pieces."""
@@ -91,6 +121,17 @@ class Path:
             knots=-self.knots[::-1],
             radii=self.radii[::-1],
         )
+
+
+def values_after(first: IntArray, entries: IntArray, changes: IntArray) -> IntArray:
+    """For each change to a pattern in turn, the value that it leaves its entry with."""
+    order = np.argsort(entries, kind="stable")
+    by_entry = entries[order]
+    totals = np.append(0, np.cumsum(changes[order], dtype=int))
+    before_entry = totals[np.searchsorted(by_entry, by_entry)]
+    values = np.empty(len(order), dtype=int)
+    values[order] = first[by_entry] + totals[1:] - before_entry
+    return values
 
 
 class PathLog:
@@ -129,21 +170,77 @@ class PathLog:
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
-    """The regions of a domain in two or more dimensions, with their patterns in lexicographic order.
+class Planes:
+    """The hyperplanes that carry contacts, as rows of integers on (1, v), for v in the unit cube of the domain."""
 
-    A *contact* is a pair of regions together with one boundary that they share. Contact i lies where slacks[i] of
-    region pairs[i, 0] vanishes: on the line ρ = lines[i] if there is such an entry, and otherwise on that slack's
-    hyperplane or graph. `labels` numbers the contacts' boundaries from 0, and is None where all are distinct.
-    In the elastic net's plane, region i lies between the values of ρ in spans[i].
-    """
+    find_rows: Callable[[], BigIntArray]
+    sides: IntArray
+    """For each contact, the sign of its hyperplane's row on its first cell."""
+
+    @cached_property
+    def rows(self) -> BigIntArray:
+        """A row for each label. Each may take an exact solve, and counting needs none of them."""
+        return self.find_rows()
+
+    def __reduce__(self) -> tuple[type["Planes"], tuple[Callable[[], BigIntArray], IntArray]]:
+        return Planes, (self.rows.copy, self.sides)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The cells of a domain in two or more dimensions, and their contacts. Each contact is listed once."""
 
     patterns: IntArray
+    """A row for each cell."""
     pairs: IntArray
+    """The two cells of each contact. A second cell of −1 − k stands for the infeasible side of wall k."""
     slacks: IntArray
+    """For each contact, a slack of its first cell that vanishes on it. Empty in a record that has `planes`."""
     labels: IntArray | None = None
+    """The hyperplane or curve of each contact, numbered from 0. None if all are distinct."""
     lines: dict[int, Root] = field(default_factory=dict)
+    """The contacts that lie on a line ρ = const, each with that constant."""
     spans: FloatArray | None = None
+    """In the elastic net's plane, two values of ρ between which each cell lies."""
+    regions: IntArray | None = None
+    """The region of each cell. None if each cell is a region."""
+    signs: IntArray | None = None
+    """The signs of each region. None if they are its pattern."""
+    planes: Planes | None = None
+    """The contacts' hyperplanes, in a record that states them. Otherwise they follow from the slacks."""
+    walls: BigIntArray | None = None
+    """For each wall, multipliers of the rows of D that prove its far side infeasible."""
+
+    def sided_contacts(self) -> IntArray:
+        """Each contact as each of its cells sees it: sorted rows (cell, label, sign of the plane on it, other cell)."""
+        assert self.planes is not None and self.labels is not None
+        first, second = self.pairs.T
+        forward = np.column_stack([first, self.labels, self.planes.sides, second])
+        backward = np.column_stack([second, self.labels, -self.planes.sides, first])
+        rows = np.vstack([forward, backward[second >= 0]])
+        return rows[np.lexsort(rows.T[::-1])]
+
+
+@dataclass(frozen=True, eq=False)
+class GroupMap:
+    """What a numerical search of a group lasso found. It proves nothing, and has no cells."""
+
+    patterns: IntArray
+    """For each region, 1 for each active group."""
+    points: FloatArray
+    """A t inside each region."""
+    pairs: IntArray
+    breaks: FloatArray
+    """On a segment, the t at which each piece starts, and at which the last one stops."""
+    pieces: IntArray
+    """On a segment, the region of each piece."""
+    lines: list[FloatArray]
+    """In a plane, polylines in t."""
+    owners: IntArray
+    """Line i outlines region owners[i]. If that is negative, group ~owners[i] turns on along it."""
+
+
+Record = Path | Cells | GroupMap
 
 
 class Counted(NamedTuple):

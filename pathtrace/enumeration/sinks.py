@@ -1,12 +1,13 @@
 """What becomes of the regions that a search finds."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root
-from pathtrace.arithmetic.arrays import BoolArray, IntArray
+from pathtrace.arithmetic.arrays import BigIntArray, BoolArray, IntArray
 from pathtrace.enumeration.pattern_table import PatternTable
 from pathtrace.enumeration.records import Cells, Counted
 
@@ -17,13 +18,15 @@ Namer = Callable[[IntArray, IntArray, IntArray], tuple[IntArray, IntArray]]
 class Contacts(NamedTuple):
     """Nodes, by their places in a batch, and their slacks that vanish on a boundary.
 
-    A walk also gives the nodes beyond, by their places in the order of visits.
+    A walk also gives the nodes beyond, by their places in the order of visits. A contact on a line ρ = const, or on a
+    wall, comes by itself.
     """
 
     owners: IntArray
     slacks: IntArray
     others: IntArray | None = None
     line: Root | None = None
+    wall: BigIntArray | None = None
 
 
 class Sink(Protocol):
@@ -47,21 +50,34 @@ class Storage:
         self._visited += len(nodes)
 
     def cells(self, size: int) -> tuple[Cells, IntArray]:
-        """The regions in order of their patterns, and the region of each stored node."""
+        """The cells in order of their patterns, and the cell of each stored node."""
         nodes, is_region = np.concatenate(self.nodes), np.concatenate(self.is_region)
-        patterns, regions = _sorted_patterns(nodes, size)
+        patterns, owners = _sorted_patterns(nodes, size)
         numbers = np.zeros(len(is_region), dtype=np.int32)
-        numbers[is_region] = regions
-        lines = sorted({group.line for group in self.contacts if group.line is not None})
-        kinds = [-1 if group.line is None else lines.index(group.line) for group in self.contacts]
-        lengths = [len(group.slacks) for group in self.contacts]
+        numbers[is_region] = owners
         pairs = np.concatenate([numbers[np.transpose([group.owners, group.others])] for group in self.contacts])
         slacks = np.concatenate([group.slacks for group in self.contacts])
-        if nodes.shape[1] == size and not lines:
-            return Cells(patterns, pairs, slacks), regions
-        rows, firsts = np.unique(np.column_stack([pairs, np.repeat(kinds, lengths)]), axis=0, return_index=True)
-        levels = {contact: lines[kind] for contact, kind in enumerate(rows[:, 2].tolist()) if kind >= 0}
-        return Cells(patterns, pairs[firsts], slacks[firsts], None, levels), regions
+        cells = self._with_walls(Cells(patterns, pairs, slacks))
+        if nodes.shape[1] > size or any(group.line is not None for group in self.contacts):
+            cells = self._without_repeats(cells)
+        return cells, owners
+
+    def _with_walls(self, cells: Cells) -> Cells:
+        """The contacts that face a wall are those of a cell with itself."""
+        walls = [group.wall for group in self.contacts if group.wall is not None]
+        if not walls:
+            return cells
+        cells.pairs[cells.pairs[:, 0] == cells.pairs[:, 1], 1] = -1 - np.arange(len(walls))
+        return replace(cells, walls=np.array(walls, dtype=object))
+
+    def _without_repeats(self, cells: Cells) -> Cells:
+        """Several nodes of one cell may report one contact. Two cells may also meet on several lines ρ = const."""
+        lines = sorted({group.line for group in self.contacts if group.line is not None})
+        line_of_group = [-1 if group.line is None else lines.index(group.line) for group in self.contacts]
+        line_of_contact = np.repeat(line_of_group, [len(group.slacks) for group in self.contacts])
+        kept = np.unique(np.column_stack([cells.pairs, line_of_contact]), axis=0, return_index=True)[1]
+        levels = {contact: lines[line] for contact, line in enumerate(line_of_contact[kept].tolist()) if line >= 0}
+        return replace(cells, pairs=cells.pairs[kept], slacks=cells.slacks[kept], lines=levels)
 
 
 class Tally:
@@ -94,9 +110,11 @@ def _sorted_patterns(nodes: IntArray, size: int) -> tuple[IntArray, IntArray]:
     numbers: IntArray = np.arange(len(nodes))
     patterns = nodes
     if nodes.shape[1] > size:
-        numbers = (table := PatternTable(size)).add(nodes[:, :size])
+        table = PatternTable(size)
+        numbers = table.add(nodes[:, :size])
         patterns = table.rows
-    blocks = (patterns[:, start : start + 39] for start in range(0, size, 39))
+    # 39 digits in base 3 fill one integer.
+    blocks = (patterns[:, start : start + 39] for start in range(0, max(size, 1), 39))
     words = [(block + 1) @ 3 ** np.arange(block.shape[1])[::-1] for block in blocks]
     order = np.argsort(words[0]) if len(words) == 1 else np.lexsort(words[::-1])
     places = np.empty_like(order)

@@ -10,3 +10,5 @@ VISIT = 2
 CONTACT = 3
 # Floats cannot tell.
 DOUBT = 4
+# It carries a boundary, and vanishes there alone, but more than one entry changes beyond it.
+EXCHANGE = 5

@@ -16,7 +16,7 @@ TALLEST = 10**300
 def require_column(rows: Sequence[Row], name: str) -> None:
     if name in COUNTS:
         return
-    lines = [row.cells() for row in rows] + summarise(rows)
+    lines = [row.fields() for row in rows] + summarise(rows)
     numeric = dict.fromkeys(key for line in lines for key, value in line.items() if isinstance(value, Real))
     if name in numeric:
         return
@@ -27,13 +27,13 @@ def require_column(rows: Sequence[Row], name: str) -> None:
 
 def is_by_instance(rows: Sequence[Row], name: str) -> bool:
     """Whether a column has a value for each instance, and not one for each setting."""
-    return any(name in row.cells() for row in rows)
+    return any(name in row.fields() for row in rows)
 
 
 def values_of(rows: Sequence[Row], name: str) -> list[float]:
     """For the rows of one setting: a value for each repeat in order, the one of the summary, or none at all."""
     if is_by_instance(rows, name):
-        values = [row.cells()[name] for row in sorted(rows, key=lambda row: (row.seed, row.repeat))]
+        values = [row.fields()[name] for row in sorted(rows, key=lambda row: (row.seed, row.repeat))]
         values = [1 if value is None and name in _AT_LEAST_ONE else value for value in values]
     else:
         values = [summarise(rows)[0].get(name)]
@@ -42,6 +42,6 @@ def values_of(rows: Sequence[Row], name: str) -> list[float]:
 
 def argument_of(row: Row, name: str) -> float:
     """The value in one row of an argument whose values are numbers."""
-    value = row.cells()[name]
+    value = row.fields()[name]
     assert isinstance(value, int | float)
     return value

@@ -51,7 +51,7 @@ def split_series(rows: Sequence[Row], against: str) -> list[tuple[dict[str, Plai
 
     An argument does so only if it varies at one x, since m by default grows with d.
     """
-    lines = [row.cells() for row in rows]
+    lines = [row.fields() for row in rows]
     arguments = list(dict.fromkeys(["d", "m", "noise", *(name for row in rows for name, _ in row.options)]))
     numeric = [name for name in arguments if all(isinstance(line.get(name), Real) for line in lines)]
     if against not in numeric:

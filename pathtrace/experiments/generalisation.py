@@ -1,6 +1,6 @@
 """The paper's learning experiment (section 3): tune α on N instances, and see how it does on others.
 
-The *gap* is the risk of the tuned α less its mean loss on the N instances, both on the loss clipped at H. The domain
+The gap is the risk of the tuned α less its mean loss on the N instances, both on the loss clipped at H. The domain
 and H are fixed before any instance is drawn, as the guarantees require. α itself is tuned on the loss as it is.
 """
 

@@ -58,7 +58,7 @@ class Row(Label):
     def label(self) -> Label:
         return Label(self.family, self.seed, self.d, self.m, self.noise, self.repeat, options=self.options)
 
-    def cells(self) -> dict[str, Plain]:
+    def fields(self) -> dict[str, Plain]:
         """The row as a table has it, with a column for each option."""
         return {name: getattr(self, name) for name in COLUMNS} | dict(self.options)
 

@@ -18,6 +18,7 @@ from pathtrace.frames.frame import Frame
 from pathtrace.problems.base import Problem
 from pathtrace.problems.elastic_net import ElasticNet
 from pathtrace.problems.fused_lasso import FusedLasso
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_laws import AffineLaws
 
 
@@ -75,7 +76,9 @@ def exact_solutions(
 
 def _by_laws(problem: FusedLasso, alphas: RationalArray) -> RationalArray:
     """One α's pattern gives an affine law, which serves every other α at which none of its slacks is negative."""
-    laws = AffineLaws(Frame(problem, Box(0, 1)).program)
+    program = Frame(problem, Box(0, 1)).program
+    assert isinstance(program, BoxProgram)
+    laws = AffineLaws(program)
     points, unit = integers(np.insert(alphas, 0, 1, axis=1))
     thetas = np.empty((len(alphas), problem.sample.size), dtype=object)
     waiting = np.arange(len(alphas))

@@ -1,9 +1,9 @@
 """Which signs a polynomial takes on a part of a rectangle that other polynomials' signs define, decided exactly.
 
-Every polynomial is a product of irreducible *curves*, and so are the rectangle's walls. A *corner* is a point at which
-two curves meet, or at which one has f = ∂f/∂y = 0. A connected set on which all curves keep their signs has corners at
-the left and right ends of its closure, since it could be continued past any other point. So it is a corner, or it meets
-every vertical line between two consecutive corners' x, or it is vertical and the same holds for y. Those lines reduce
+Every polynomial is a product of irreducible curves, and so are the rectangle's walls. A vertex is a point at which
+two curves meet, or at which one has f = ∂f/∂y = 0. A connected set on which all curves keep their signs has vertices at
+the left and right ends of its closure, since it could be continued past any other point. So it is a vertex, or it meets
+every vertical line between two consecutive vertices' x, or it is vertical and the same holds for y. Those lines reduce
 the question to roots in one variable, and find arcs and single points as surely as areas.
 """
 
@@ -60,7 +60,7 @@ class Point:
         return polynomial.sign * math.prod(self.known[curve] ** power for curve, power in polynomial.powers)
 
 
-class _Corner(NamedTuple):
+class _Vertex(NamedTuple):
     """A common zero of two curves, or of one and its derivative. `xs` has its x and, on a vertical, `ys` its y."""
 
     curves: tuple[_Curve, _Curve]
@@ -70,18 +70,18 @@ class _Corner(NamedTuple):
 
 
 class Rectangle:
-    """[lo, hi], with the curves and corners that have been met in it."""
+    """[lo, hi], with the curves and vertices that have been met in it."""
 
     def __init__(self, lo: list[fmpq], hi: list[fmpq]) -> None:
         self.lo, self.hi = lo, hi
         self._curves: dict[str, _Curve] = {}
-        self._corners: dict[frozenset[_Curve], list[_Corner]] = {}
+        self._vertices: dict[frozenset[_Curve], list[_Vertex]] = {}
 
     def whole(self) -> "Part":
         walls = [self.factored(wall) for wall in (X - self.lo[0], self.hi[0] - X, Y - self.lo[1], self.hi[1] - Y)]
         sides = [wall.powers[0][0] for wall in walls]
-        corners = tuple(corner for f in sides[:2] for g in sides[2:] for corner in self.corners(f, g))
-        return Part(self, tuple((wall, frozenset({0, 1})) for wall in walls), corners)
+        vertices = tuple(vertex for f in sides[:2] for g in sides[2:] for vertex in self.vertices(f, g))
+        return Part(self, tuple((wall, frozenset({0, 1})) for wall in walls), vertices)
 
     def factored(self, polynomial: fmpq_mpoly) -> Factored:
         _, factors = polynomial.factor()
@@ -89,17 +89,17 @@ class Rectangle:
         powers = tuple((self._curves.setdefault(str(factor), _Curve(factor)), power) for factor, power in monic)
         return Factored(sign(polynomial.leading_coefficient()), powers)
 
-    def corners(self, first: _Curve, second: _Curve) -> list[_Corner]:
+    def vertices(self, first: _Curve, second: _Curve) -> list[_Vertex]:
         """Where two curves meet or, if they are the same, where it is singular or turns back."""
         key = frozenset((first, second))
-        if key not in self._corners:
+        if key not in self._vertices:
             f = first.polynomial
             g = f.derivative("y") if first is second else second.polynomial
             points = [] if first.is_vertical and second.is_vertical else self._common_zeros(f, g)
             xs = self._shadow(f, g, 0) if points else []
             ys = self._shadow(f, g, 1) if points and (first.is_vertical or second.is_vertical) else []
-            self._corners[key] = [_Corner((first, second), point, xs, ys) for point in points]
-        return self._corners[key]
+            self._vertices[key] = [_Vertex((first, second), point, xs, ys) for point in points]
+        return self._vertices[key]
 
     def _shadow(self, f: fmpq_mpoly, g: fmpq_mpoly, axis: int) -> list[Root]:
         """Numbers among which is this coordinate of each common zero in the rectangle."""
@@ -139,42 +139,42 @@ class Rectangle:
 class Part:
     """The points at which each polynomial of `conditions` has one of its signs.
 
-    `corners` are those that meet the conditions if 0 is allowed too. A curve with none misses the part's closure.
+    `vertices` are those that meet the conditions if 0 is allowed too. A curve with none misses the part's closure.
     """
 
     rectangle: Rectangle
     conditions: tuple[tuple[Factored, frozenset[int]], ...]
-    corners: tuple[_Corner, ...]
+    vertices: tuple[_Vertex, ...]
 
     def cut(self, polynomial: Factored) -> "Part":
         """The same set, with `samples` that show every sign which the polynomial takes on it."""
         part = self
         for curve, _ in polynomial.powers:
             if curve not in part._curves:
-                found = (corner for other in (curve, *part._curves) for corner in self.rectangle.corners(curve, other))
-                near = tuple(corner for corner in found if self._holds(corner.point, {0}))
+                found = (vertex for other in (curve, *part._curves) for vertex in self.rectangle.vertices(curve, other))
+                near = tuple(vertex for vertex in found if self._holds(vertex.point, {0}))
                 if near:
-                    part = Part(self.rectangle, self.conditions, part.corners + near)
+                    part = Part(self.rectangle, self.conditions, part.vertices + near)
         return part
 
     def where(self, polynomial: Factored, signs: frozenset[int]) -> "Part":
         """The points at which a polynomial, by which this part has been cut, has one of these signs."""
-        corners = tuple(corner for corner in self.corners if corner.point.sign(polynomial) in {0, *signs})
-        return Part(self.rectangle, ((polynomial, signs), *self.conditions), corners)
+        vertices = tuple(vertex for vertex in self.vertices if vertex.point.sign(polynomial) in {0, *signs})
+        return Part(self.rectangle, ((polynomial, signs), *self.conditions), vertices)
 
     @cached_property
     def samples(self) -> list[Point]:
         """A point of each connected set, within the part, on which the curves keep their signs."""
-        points = [corner.point for corner in self.corners]
-        for xs in pairwise(sorted({x for corner in self.corners for x in corner.xs})):
+        points = [vertex.point for vertex in self.vertices]
+        for xs in pairwise(sorted({x for vertex in self.vertices for x in vertex.xs})):
             points += self._on_line(1, fmpq_poly([rational(between(*xs))]), _U)
-        for ys in pairwise(sorted({y for corner in self.corners for y in corner.ys})):
+        for ys in pairwise(sorted({y for vertex in self.vertices for y in vertex.ys})):
             points += self._on_line(0, _U, fmpq_poly([rational(between(*ys))]))
         return [point for point in points if self._holds(point, set())]
 
     @cached_property
     def _curves(self) -> list[_Curve]:
-        return list(dict.fromkeys(curve for corner in self.corners for curve in corner.curves))
+        return list(dict.fromkeys(curve for vertex in self.vertices for curve in vertex.curves))
 
     def _holds(self, point: Point, also: set[int]) -> bool:
         return all(point.sign(polynomial) in signs | also for polynomial, signs in self.conditions)

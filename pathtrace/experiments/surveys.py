@@ -43,7 +43,7 @@ class Survey:
     def rows(self) -> DataFrame:
         """One row an instance. Where `complete` is False, T_path is a lower bound and the other counts are missing."""
         optional = ("m", "M_path", "Delta_path", "adjacent_pairs")
-        return DataFrame(map(Row.cells, self.records)).astype(dict.fromkeys(optional, "Int64"))
+        return DataFrame(map(Row.fields, self.records)).astype(dict.fromkeys(optional, "Int64"))
 
     @property
     def summary(self) -> DataFrame:
@@ -61,7 +61,7 @@ class Survey:
         if isinstance(name, str) and all(row.family != name for row in self.records):
             columns["family"] = f"{name}:gaussian"
         pairs = zip(self.records, self._kept, strict=True)
-        chosen = [part for row, part in pairs if columns.items() <= row.cells().items()]
+        chosen = [part for row, part in pairs if columns.items() <= row.fields().items()]
         if not chosen:
             raise InputError(f"no row of this survey has {columns}")
         over = sum(part is None for part in chosen)

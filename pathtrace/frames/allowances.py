@@ -11,8 +11,10 @@ limit at 0 has no size of its own, and takes that of the weights at which the pr
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pathtrace.arithmetic.arrays import BoolArray, ExactArray, FloatArray, RationalArray
 from pathtrace.arithmetic.numbers import ExactValues
@@ -77,10 +79,10 @@ class Limits:
         # Floats are accurate enough for a margin this wide, unless they would overflow or underflow.
         arrays = points, self._walls, self._implied, wall_allowances, other_allowances
         is_moderate = all(np.isfinite(guarded(array)).all() for array in arrays)
-        convert: Callable[[ExactValues], ExactArray] = floats if is_moderate else fractions
-        points, walls, implied, share = convert(points), convert(self._walls), convert(self._implied), convert(ROUNDING)
+        convert: Callable[[ExactValues], NDArray[Any]] = floats if is_moderate else fractions
+        walls, implied, share = convert(self._walls), convert(self._implied), convert(ROUNDING)
         known = convert(np.insert(points[:, self._chosen], 0, 1, axis=1))
-        others = points[:, self._others]
+        others = convert(points[:, self._others])
         wall_margins = share * (abs(known) @ abs(walls)) + convert(wall_allowances)
         other_margins = share * (abs(known) @ abs(implied) + abs(others)) + convert(other_allowances)
         is_past_wall = -(known @ walls) > wall_margins

@@ -1,14 +1,16 @@
 """A domain bound to a problem: the map between its coordinates t and the problem's alphas."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
-from pathtrace.arithmetic.rationals import exact_array, floats, fractions
+from pathtrace.arithmetic.arrays import ExactArray, FloatArray, RationalArray
+from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions
 from pathtrace.domains import Box, Domain, affine_map, extremes, without_held
-from pathtrace.errors import InputError
+from pathtrace.errors import InfeasiblePointError, InputError
 from pathtrace.frames.allowances import Limits
 from pathtrace.problems.base import Problem
 from pathtrace.programs.points import Placement, Points
@@ -37,23 +39,23 @@ class Frame:
             return [rf"\alpha_{{{k + 1}}}" for k in np.flatnonzero(self.alphas[1:].any(axis=0))]
         return ["t"] if self.dimension == 1 else [f"t_{{{k + 1}}}" for k in range(self.dimension)]
 
-    def exact_alpha(self, t: Array) -> Array:
+    def exact_alpha(self, t: RationalArray) -> RationalArray:
         return np.broadcast_to(np.append(1, t) @ self.alphas, self.size)
 
-    def alpha_at(self, t: Array, origin: Any = 0) -> Array:
+    def alpha_at(self, t: ExactArray, origin: Fraction | int = 0) -> FloatArray:
         """The alpha at origin + t, in floats, for each row."""
         start = floats(self._alpha(origin))
         return np.broadcast_to(start + floats(t) @ self._directions, (*np.shape(t)[:-1], self.size))
 
-    def _alpha(self, origin: Any) -> Array:
+    def _alpha(self, origin: Fraction | int) -> RationalArray:
         return self.alphas[0] + origin * self.alphas[1] if origin else self.alphas[0]
 
     @cached_property
-    def _directions(self) -> Array:
+    def _directions(self) -> FloatArray:
         return floats(self.alphas[1:])
 
     @cached_property
-    def _reach(self) -> Array:
+    def _reach(self) -> RationalArray:
         """How large the terms of each weight get."""
         return abs(self.alphas[0]) + np.maximum(abs(self.lo), abs(self.hi)) @ abs(self.alphas[1:])
 
@@ -73,15 +75,15 @@ class Frame:
         return Limits(list(range(self.dimension)), identity, identity[:, 1:], self.lo, self.hi, self._t_scales)
 
     @cached_property
-    def _alpha_scales(self) -> Array:
+    def _alpha_scales(self) -> RationalArray:
         """For a problem that has no scale of its own, the domain's has to do."""
         scales = self.problem.alpha_scales()
         return self._reach if scales is None else np.broadcast_to(scales, self.size)[: len(self._reach)]
 
-    def _t_scales(self) -> Array:
+    def _t_scales(self) -> RationalArray:
         return np.array([min(self._alpha_scales[row != 0] / abs(row[row != 0])) for row in self.alphas[1:]])
 
-    def place(self, alpha: Any, t: Any) -> tuple[Points, bool]:
+    def place(self, alpha: Data | None, t: Data | None) -> tuple[Points, bool]:
         """The points within the domain, exactly, and whether a single one was asked for.
 
         An alpha beside the domain keeps the weights that tell its coordinates best.
@@ -100,6 +102,15 @@ class Frame:
                 rows[item] = np.append(1, _clipped(t, self.lo, self.hi)) @ self.alphas[:, chosen]
         return Points(self._alpha_placement, rows), single
 
+    @contextmanager
+    def saying_alpha(self) -> Iterator[None]:
+        """Let the error for an infeasible point say its alpha. A geometry knows only the coordinates."""
+        try:
+            yield
+        except InfeasiblePointError as error:
+            alpha = floats(self.exact_alpha(np.array(error.t)))
+            raise InputError(f"the program is infeasible at alpha = {alpha}") from None
+
     @cached_property
     def _own_placement(self) -> Placement:
         return Placement(self.program)
@@ -108,28 +119,22 @@ class Frame:
     def _alpha_placement(self) -> Placement:
         return Placement(self.program, self.from_alpha()[1])
 
-    def from_alpha(self) -> tuple[list[int], Array]:
+    def from_alpha(self) -> tuple[list[int], RationalArray]:
         """The weights that tell the coordinates best, and the matrix with (1, t) = (1, those weights) @ matrix."""
         chosen, inverse = self._elimination
         matrix = fractions(np.eye(self.dimension + 1))
         matrix[0, 1:], matrix[1:, 1:] = -self.alphas[0, chosen] @ inverse, inverse
         return chosen, matrix
 
-    @cached_property
-    def to_cube(self) -> Array:
-        """(1, v) = to_cube @ (1, t), where v runs over the unit cube."""
-        matrix = np.diag(np.append(1, 1 / (self.hi - self.lo)))
-        matrix[1:, 0] = -self.lo / (self.hi - self.lo)
-        return matrix
-
-    def _given(self, alpha: Any, t: Any) -> tuple[Array, bool]:
+    def _given(self, alpha: Data | None, t: Data | None) -> tuple[ExactArray, bool]:
         if (alpha is None) == (t is None):
             raise InputError("give either alpha or t")
         if alpha is None:
+            assert t is not None
             return self._rows(exact_array(t, "t"), self.dimension, "t", scalars=self.dimension == 1)
         return self._alpha_rows(exact_array(alpha, "alpha"))
 
-    def _require_inside(self, rows: Array, name: str) -> None:
+    def _require_inside(self, rows: ExactArray, name: str) -> None:
         """Refuse a row of "t" or "alpha" that is not within rounding of the domain."""
         if name == "t" or self.is_box:
             rows = rows[(rows != _clipped(rows, self.lo, self.hi)).any(axis=1)]
@@ -147,15 +152,15 @@ class Frame:
                 hint = f". The null model holds there, as it does from alpha_max = {self.problem.alpha_max:.6g} up"
             raise InputError(f"{name} = {floats(row)} is outside the traced domain{hint}")
 
-    def _alpha_rows(self, alpha: Array) -> tuple[Array, bool]:
+    def _alpha_rows(self, alpha: ExactArray) -> tuple[ExactArray, bool]:
         common = self.alphas.shape[1] == 1
         if alpha.ndim == 0 or alpha.shape[1:] == (1,) or (common and alpha.ndim == 1 and len(alpha) != self.size):
             self.problem.require_common_weight()
-            return np.broadcast_to(alpha.reshape(-1, 1), (alpha.size, self.alphas.shape[1])), alpha.ndim == 0
+            return alpha.reshape(-1, 1).repeat(self.alphas.shape[1], axis=1), alpha.ndim == 0
         return self._rows(alpha, self.size, "alpha", scalars=False)
 
     @staticmethod
-    def _rows(values: Array, width: int, name: str, *, scalars: bool) -> tuple[Array, bool]:
+    def _rows(values: ExactArray, width: int, name: str, *, scalars: bool) -> tuple[ExactArray, bool]:
         if scalars and values.ndim < 2:
             return values.reshape(-1, 1), values.ndim == 0
         if values.ndim > 2 or values.shape[-1:] != (width,):
@@ -163,7 +168,7 @@ class Frame:
         return values.reshape(-1, width), values.ndim == 1
 
     @cached_property
-    def _elimination(self) -> tuple[list[int], Array]:
+    def _elimination(self) -> tuple[list[int], RationalArray]:
         """The weights that tell the coordinates best, and the matrix that takes their offsets from the origin to t."""
         reach = np.where(self._reach > 0, self._reach, 1)
         rows, inverse, chosen = self.alphas[1:].copy(), fractions(np.eye(self.dimension)), []
@@ -175,11 +180,11 @@ class Frame:
         return chosen, inverse
 
 
-def _clipped(points: Array, lo: Array, hi: Array) -> Array:
+def _clipped(points: ExactArray, lo: RationalArray, hi: RationalArray) -> ExactArray:
     """The nearest points within exact limits. Floats stay floats unless a limit is not one and is reached."""
     if points.dtype != object:
         rounded = floats(lo), floats(hi)
-        clipped = np.clip(points, *rounded)
+        clipped = floats(np.clip(points, *rounded))
         if not (((clipped == rounded[0]) & (rounded[0] != lo)) | ((clipped == rounded[1]) & (rounded[1] != hi))).any():
             return clipped
         points = fractions(points)

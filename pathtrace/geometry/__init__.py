@@ -1,1 +1,1 @@
-"""Locating a point and outlining a region, for pieces, polytopes and curved tiles."""
+"""How the regions of a record lie and meet, and what the solution is on each."""

@@ -1,176 +1,227 @@
-"""What a partition needs to know about its regions, whether they are intervals, polytopes or curved."""
+"""What a partition asks about its regions. This is all of `geometry/` that the layers above `methods.py` know.
+
+A *cell* is where one pattern is optimal, and a region is made of one cell or more. A geometry knows how its cells lie
+and meet. What the solution is on each, it asks of its `laws`.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq_poly
 
 from pathtrace.arithmetic.algebraic import Root
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BigIntArray, BoolArray, ExactArray, FloatArray, IntArray, RationalArray
+from pathtrace.arithmetic.numbers import Numbers
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import fraction
+from pathtrace.enumeration.records import Record
 from pathtrace.errors import InputError
-from pathtrace.frames.frame import Frame
-from pathtrace.geometry.formulas import Formula, Polynomial
+from pathtrace.geometry.answers import Equation, Facets, Interval, require_feasible
+from pathtrace.geometry.formulas import Formula
+from pathtrace.geometry.laws.base import RegionLaws
 from pathtrace.programs.points import Points
-from pathtrace.programs.solutions import Numbers, Reader, Solution
-
-Interval = tuple[Fraction, Fraction]
+from pathtrace.programs.solutions import Reader, Solution
 
 
 class AffineCell(NamedTuple):
-    """A convex part of a region, for v in the unit cube of the domain: where sides @ (1, v) ≥ 0, in integers.
-
-    θ is (1, v) @ theta there.
-    """
+    """A cell on which θ = (1, v) @ theta, for v in the unit cube of the domain. It is where sides @ (1, v) ≥ 0."""
 
     number: int
     region: int
-    sides: Array
+    sides: BigIntArray
     theta: Quotient
 
 
-class Geometry(ABC):
-    """The regions in an engine's `record`. Patterns are the program's."""
+class Pieces(ABC):
+    """The pieces of a domain that has one dimension. Piece i ends at knot i, which is boundary i."""
 
-    may_jump = False
-    """Whether θ can jump across a boundary."""
-    is_curved = False
-    """Whether θ is not affine on its regions."""
-    wall_count = 0
-    """The number of hyperplanes beyond which the program is infeasible."""
-    origin = Fraction(0)
-    region_count: int
     boundary_count: int
-
-    def __init__(self, frame: Frame, record: Any) -> None:
-        self.frame, self.program, self.record = frame, frame.program, record
-        self.problem: Any = frame.problem
-
-    @abstractmethod
-    def pattern(self, region: int) -> Array: ...
 
     @property
     @abstractmethod
-    def pairs(self) -> Array:
-        """The adjacent regions, each pair once."""
+    def piece_regions(self) -> IntArray:
+        """The region of each piece."""
+
+    @property
+    @abstractmethod
+    def extent(self) -> Interval:
+        """The ends of the part that is feasible."""
+
+    @property
+    @abstractmethod
+    def knots(self) -> FloatArray:
+        """The t at which each piece but the last ends."""
+
+    @property
+    @abstractmethod
+    def origin(self) -> Fraction:
+        """The t near which knots crowd."""
+
+    @property
+    @abstractmethod
+    def offsets(self) -> FloatArray:
+        """The knots less the origin, which keeps the digits of those that lie near it."""
+
+    @property
+    @abstractmethod
+    def jumps(self) -> list[Interval]:
+        """A t just before and a t just after each knot at which θ jumps."""
 
     @abstractmethod
-    def pairs_on(self, boundary: int) -> Array: ...
+    def exact_knot(self, index: int) -> Root:
+        """The t at which a piece ends. Piece −1 ends where the first starts."""
 
     @abstractmethod
-    def formula(self, region: int) -> Formula: ...
+    def bracket(self, index: int) -> Interval:
+        """Rationals around that t."""
 
     @abstractmethod
-    def equation(self, boundary: int) -> tuple[Polynomial, Root | None]:
-        """The boundary's polynomial, and the value of the last coordinate if the boundary just fixes that."""
+    def least_freedoms(self) -> FloatArray:
+        """For each piece, a lower bound on the degrees of freedom of a least-squares fit."""
 
-    def level(self, boundary: int) -> Interval | None:
-        """Where the record says that the last coordinate lies, on a boundary that just fixes it."""
-        return None
 
-    def leading(self, terms: Polynomial) -> tuple[int, ...]:
-        """The term of a boundary's polynomial that is shown with the coefficient 1."""
-        return max(terms, key=lambda powers: abs(terms[powers]))
+class Outlines(ABC):
+    """The pictures of a domain that has two dimensions, in its coordinates."""
+
+    @abstractmethod
+    def polygons(self, region: int) -> list[FloatArray]: ...
+
+    @abstractmethod
+    def polylines(self, boundary: int) -> list[FloatArray]: ...
+
+
+class Geometry(ABC):
+    """The regions in an engine's record."""
+
+    record: Record
+    region_count: int
+    boundary_count: int
+    wall_count = 0
+    """The number of hyperplanes beyond which the program is infeasible."""
+    walls: BigIntArray | None = None
+    """For each facet on such a hyperplane, multipliers that prove it."""
+
+    def __init__(self, laws: RegionLaws, cell_count: int, regions: IntArray | None, signs: IntArray | None) -> None:
+        """`regions` and `signs` are as the records have them."""
+        self.laws, self.program, self.may_jump = laws, laws.program, laws.may_jump
+        self.cell_count, self.cell_regions, self._signs = cell_count, regions, signs
+        self.region_count = cell_count if regions is None else int(regions.max()) + 1
+
+    @property
+    def path(self) -> Pieces:
+        if not isinstance(self, Pieces):
+            raise InputError(f"knots and pieces belong to one dimension, and this domain has {self.program.dimension}")
+        return self
+
+    def outlines(self, rule: str) -> Outlines:
+        """In any dimension but two, the error states the rule."""
+        if not isinstance(self, Outlines) or self.program.dimension != 2:
+            raise InputError(f"{rule}, and this domain has {self.program.dimension}")
+        return self
+
+    # Cells
+
+    @abstractmethod
+    def cell_pattern(self, cell: int) -> IntArray: ...
+
+    @abstractmethod
+    def cell_interior(self, cell: int) -> RationalArray:
+        """Coordinates strictly inside a cell."""
+
+    @abstractmethod
+    def facets(self, cell: int) -> Facets: ...
+
+    @abstractmethod
+    def cells_at(self, points: Points) -> IntArray:
+        """For each point, a cell whose closure holds it, or −1. Where θ may jump, it is in the first such region."""
+
+    def region_of(self, cell: int) -> int:
+        return cell if self.cell_regions is None else int(self.cell_regions[cell])
+
+    def affine_cells(self, chosen: Iterable[int] | None = None) -> Iterator[AffineCell]:
+        """All cells, or some of them. Refused unless θ is affine on each."""
+        for cell in range(self.cell_count) if chosen is None else chosen:
+            theta, sides = self.laws.affine_theta(self.cell_pattern(cell))
+            yield AffineCell(cell, self.region_of(cell), self.facets(cell).sides if sides is None else sides, theta)
+
+    def solution_on(self, cell: int, points: Numbers) -> Solution:
+        """A cell's solution at rows (1, v), which may lie outside it."""
+        return self.laws.solution(self.cell_pattern(cell), points)
+
+    # Regions
+
+    @cached_property
+    def _first_cells(self) -> Sequence[int]:
+        if self.cell_regions is None:
+            return range(self.cell_count)
+        return np.unique(self.cell_regions, return_index=True)[1].tolist()
+
+    def pattern(self, region: int) -> IntArray:
+        """That of a region's first cell."""
+        return self.cell_pattern(self._first_cells[region])
+
+    def signs(self, region: int) -> IntArray:
+        pattern = self.pattern(region)
+        stated = pattern if self._signs is None else self._signs[region]
+        return self.laws.signs(stated, pattern, lambda: self.interior(region))
+
+    def interior(self, region: int) -> RationalArray:
+        return self.cell_interior(self._first_cells[region])
+
+    def formula(self, region: int, names: Sequence[str]) -> Formula:
+        """θ on a region, in coordinates that have these names."""
+        return self.laws.formula(self.pattern(region), names)
 
     def degree(self) -> int:
         """Δ_path."""
-        return 1
+        return self.laws.degree(map(self.pattern, range(self.region_count)))
+
+    # Boundaries
+
+    @property
+    @abstractmethod
+    def pairs(self) -> IntArray:
+        """The adjacent regions, each pair once."""
 
     @abstractmethod
-    def interior(self, region: int) -> Array:
-        """Exact coordinates strictly inside a region."""
+    def pairs_on(self, boundary: int) -> IntArray: ...
+
+    def entry_on(self, boundary: int) -> int:
+        """The first entry in which the signs on the two sides of a boundary differ."""
+        first, second = map(self.signs, self.pairs_on(boundary)[0])
+        return int(np.argmax(first != second))
 
     @abstractmethod
-    def locate(self, points: Points) -> Array:
-        """The region that holds each point."""
+    def equation(self, boundary: int) -> Equation: ...
 
     @abstractmethod
-    def answer(self, points: Points, read: Reader, tolerance: float) -> Array:
-        """A row for each point, read from the solution there."""
-
-    @property
-    def path(self) -> "Geometry":
-        """The geometry of a domain that has one dimension."""
-        return self
-
-    def solution_on(self, cell: int, points: Numbers) -> Solution:
-        """The solution on one of the `affine_cells` at rows (1, v), which may lie outside it."""
-        raise NotImplementedError
-
-    def affine_cells(self, chosen: Iterable[int] | None = None) -> Iterator[AffineCell]:
-        """The cells that make up the regions, or some of them."""
-        raise InputError("this needs a θ that is affine on each region, as the elastic net's is only at a fixed alpha2")
-
-    def freedom(self, region: int, t: Array) -> float:
-        """The divergence of a least-squares fit in a region, at coordinates t, without any intercept's share."""
-        raise NotImplementedError
-
-    def freedom_along(self, region: int) -> tuple[fmpq_poly, fmpq_poly]:
-        """In one dimension, that as a quotient of polynomials in t."""
-        raise NotImplementedError
-
-    def least_freedoms(self) -> Array:
-        """In one dimension, a lower bound on it for each piece."""
-        return np.array([self.freedom(region, self.frame.lo) for region in self.piece_regions.tolist()])
-
-    def covers(self, points: Array) -> Array:
-        """Whether the program is feasible at each point."""
-        return np.ones(len(points), dtype=bool)
-
-    @property
-    def extent(self) -> Interval:
-        """In one dimension, the ends of the part that is feasible."""
-        return self.frame.lo[0], self.frame.hi[0]
-
-    @property
-    def jumps(self) -> list[Interval]:
-        """In one dimension, a t just before and a t just after each knot at which θ jumps."""
-        return []
-
-    @property
-    def knots(self) -> Array:
-        """In one dimension, the values of t at which the pattern changes."""
-        self.refuse_dimension("knots and pieces belong to one dimension")
-
-    def exact_knot(self, index: int) -> Root:
-        """In one dimension, the t at which a piece ends. Piece −1 ends where the first starts."""
-        self.refuse_dimension("knots and pieces belong to one dimension")
-
-    def bracket(self, index: int) -> Interval:
-        """Rationals around that t."""
-        knot = self.exact_knot(index)
-        return fraction(knot.lo), fraction(knot.hi)
-
-    @property
-    def offsets(self) -> Array:
-        """The knots less the origin, which keeps the digits of those that crowd near it."""
-        return self.knots
-
-    @property
-    def piece_regions(self) -> Array:
-        """In one dimension, the region of each piece."""
-        self.refuse_dimension("knots and pieces belong to one dimension")
-
-    def polygons(self, region: int) -> list[Array]:
-        self.refuse_dimension("regions have polygons in two dimensions")
-
-    def polylines(self, boundary: int) -> list[Array]:
-        self.refuse_dimension("boundaries have points in two dimensions")
-
-    def refuse_dimension(self, rule: str) -> NoReturn:
-        raise InputError(f"{rule}, and this domain has {self.frame.dimension}")
+    def level(self, boundary: int) -> Interval | None:
+        """Where the record says that the last coordinate lies, on a boundary that just fixes it."""
 
     @cached_property
-    def links(self) -> Array:
+    def links(self) -> IntArray:
         """Both directions of each pair, as sorted codes."""
-        codes = self.pairs.astype(np.int64)
-        return np.sort(np.concatenate([codes @ [self.region_count, 1], codes @ [1, self.region_count]]))
+        pairs = self.pairs.astype(np.int64)
+        return np.sort(np.concatenate([pairs @ [self.region_count, 1], pairs @ [1, self.region_count]]))
 
-    def neighbors(self, region: int) -> Array:
+    def neighbors(self, region: int) -> IntArray:
         start, stop = np.searchsorted(self.links, [region * self.region_count, (region + 1) * self.region_count])
         return self.links[start:stop] % self.region_count
+
+    # Points
+
+    def covers(self, t: ExactArray) -> BoolArray:
+        """Whether the program is feasible at each row of coordinates."""
+        return self.cells_at(Points.at(self.program, t)) >= 0 if self.wall_count else np.ones(len(t), dtype=bool)
+
+    def locate(self, points: Points) -> IntArray:
+        """The region that holds each point."""
+        cells = self.cells_at(points)
+        require_feasible(points, cells)
+        return cells if self.cell_regions is None else self.cell_regions[cells]
+
+    @abstractmethod
+    def answer(self, points: Points, read: Reader, tolerance: float) -> FloatArray:
+        """A row for each point, read from the solution there."""

@@ -12,14 +12,15 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal, TypeVar, overload
 
 import numpy as np
 from flint import fmpq, fmpz
 from numpy.lib import format as npy
+from numpy.typing import NDArray
 
 from pathtrace import limits
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import ExactArray, FloatArray, IntArray, RationalArray
 from pathtrace.arithmetic.rationals import fraction
 from pathtrace.errors import InputError
 from pathtrace.io.arrays import Damage, array_header
@@ -28,13 +29,19 @@ from pathtrace.io.paths import replacing
 FORMAT = "pathtrace partition"
 VERSION = 2
 
+Entries = dict[str, object]
+"""What a file holds, by name: arrays, and values that JSON can hold."""
+
+_Value = TypeVar("_Value")
+Shape = tuple[int | None, ...]
+
 _HEADER = "pathtrace.json"
 _MAX_HEADER_BYTES = 2**24
 _RATIONAL = re.compile(rb"(-?[0-9]+)(?:/(0*[1-9][0-9]*))?")
 _TYPES = {"numbers": ("<f8", "|S"), "floats": ("<f8",), "indices": ("<i4",), "signs": ("|i1",)}
 
 
-def write(path: str | os.PathLike[str], entries: Mapping[str, Any]) -> None:
+def write(path: str | os.PathLike[str], entries: Entries) -> None:
     """Write a file whole, or leave what was there before. Entries that are not arrays go into the header."""
     arrays = {name: value for name, value in entries.items() if isinstance(value, np.ndarray)}
     header = {name: value for name, value in entries.items() if name not in arrays}
@@ -52,7 +59,7 @@ def write(path: str | os.PathLike[str], entries: Mapping[str, Any]) -> None:
         _require_size(f"{path} would take", file.tell(), limits.MAX_FILE_BYTES)
 
 
-def _portable(array: Array) -> Array:
+def _portable(array: NDArray[np.generic]) -> NDArray[np.generic]:
     if array.dtype == object:
         # FLINT prints integers of any length, which Python refuses to do.
         texts = [str(fmpq(*fraction(entry).as_integer_ratio())) for entry in array.ravel()]
@@ -63,7 +70,7 @@ def _portable(array: Array) -> Array:
 class Archive:
     """An open file. An array is read only once its type and shape have been checked."""
 
-    def __init__(self, archive: zipfile.ZipFile, header: dict[str, Any]) -> None:
+    def __init__(self, archive: zipfile.ZipFile, header: Entries) -> None:
         self._archive, self._header = archive, header
         # The index of a ZIP file has no checksum, so without this an optional array could vanish unnoticed.
         for name in self.field("arrays", list):
@@ -73,13 +80,17 @@ class Archive:
     def __contains__(self, name: str) -> bool:
         return f"{name}.npy" in self._archive.namelist()
 
-    def field(self, name: str, kind: Any) -> Any:
+    def optional(self, name: str) -> object:
+        """An entry of the header, or None."""
+        return self._header.get(name)
+
+    def field(self, name: str, kind: type[_Value]) -> _Value:
         """An entry of the header, which must be an instance of `kind`."""
         if not isinstance(value := self._header.get(name), kind):
             raise Damage(f"the header's {name!r} is missing or of the wrong type")
         return value
 
-    def choice(self, name: str, choices: Mapping[str, Any]) -> Any:
+    def choice(self, name: str, choices: Mapping[str, _Value]) -> _Value:
         """What an entry of the header names among the choices."""
         if (chosen := self.field(name, str)) not in choices:
             raise Damage(f"its {name} is none of {', '.join(choices)}")
@@ -90,7 +101,13 @@ class Archive:
         with self._open(name) as (_, shape, _):
             return shape
 
-    def array(self, name: str, kind: str, shape: tuple[int | None, ...] | None = None) -> Array:
+    @overload
+    def array(self, name: str, kind: Literal["indices", "signs"], shape: Shape | None = None) -> IntArray: ...
+    @overload
+    def array(self, name: str, kind: Literal["floats"], shape: Shape | None = None) -> FloatArray: ...
+    @overload
+    def array(self, name: str, kind: Literal["numbers"], shape: Shape | None = None) -> ExactArray: ...
+    def array(self, name: str, kind: str, shape: Shape | None = None) -> IntArray | ExactArray:
         """An array of numbers, floats, indices or signs. In `shape`, None stands for any length."""
         with self._open(name) as (member, found, dtype):
             if not dtype.str.startswith(_TYPES[kind]):
@@ -114,11 +131,11 @@ class Archive:
             yield member, shape, dtype
 
 
-def _fits(found: tuple[int, ...], wanted: tuple[int | None, ...]) -> bool:
+def _fits(found: tuple[int, ...], wanted: Shape) -> bool:
     return len(found) == len(wanted) and all(length in (None, got) for got, length in zip(found, wanted, strict=True))
 
 
-def _rationals(texts: Array, name: str) -> Array:
+def _rationals(texts: NDArray[np.bytes_], name: str) -> RationalArray:
     values = np.empty(texts.shape, dtype=object)
     for place, text in np.ndenumerate(texts):
         if not (match := _RATIONAL.fullmatch(text)):
@@ -166,7 +183,7 @@ def _require_stored(entry: zipfile.ZipInfo) -> None:
         raise Damage(f"the index is wrong about {entry.filename!r}")
 
 
-def _header(archive: zipfile.ZipFile, path: object) -> dict[str, Any]:
+def _header(archive: zipfile.ZipFile, path: object) -> Entries:
     if _HEADER not in archive.namelist():
         raise _foreign(path)
     _require_size(f"the header of {path} takes", archive.getinfo(_HEADER).file_size, _MAX_HEADER_BYTES)

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,6 @@ import numpy as np
 from pathtrace.arithmetic.arrays import IntArray
 from pathtrace.enumeration.records import Counted
 from pathtrace.errors import InputError
-from pathtrace.frames.frame import Frame
-from pathtrace.io.digests import digest
 from pathtrace.io.paths import reading, replacing, require_replaceable
 
 _FORMAT, _VERSION = "pathtrace count", 1
@@ -22,14 +21,14 @@ _FORMAT, _VERSION = "pathtrace count", 1
 class Checkpoint:
     """What the file held: the `progress` of a search, or the `result` of a finished one. No path keeps nothing."""
 
-    def __init__(self, path: Path | None, frame: Frame) -> None:
+    def __init__(self, path: Path | None, digest: Callable[[], str]) -> None:
+        """`digest` gives a fingerprint of the problem and the domain."""
         self.progress: tuple[Counted, IntArray] | None = None
         self.result: list[int] | None = None
         self._path = path
         if path is not None:
             require_replaceable(path)
-            where = {"kind": frame.problem.kind, "alphas": frame.alphas, "lo": frame.lo, "hi": frame.hi}
-            self._head = {"format": _FORMAT, "version": _VERSION, "digest": digest(frame.problem.arguments, where)}
+            self._head = {"format": _FORMAT, "version": _VERSION, "digest": digest()}
         if path is not None and path.exists() and path.stat().st_size:
             with reading(path):
                 self._read(path.read_bytes())
@@ -42,7 +41,7 @@ class Checkpoint:
         if self._path is not None:
             self._write(self._path, {"result": list(map(int, result))})
 
-    def _write(self, path: Path, state: dict[str, Any]) -> None:
+    def _write(self, path: Path, state: dict[str, object]) -> None:
         with replacing(path) as file:
             file.write(json.dumps(self._head | {"state": state, "checksum": _checksum(state)}).encode())
 

@@ -5,8 +5,8 @@ import io
 from collections.abc import Sequence
 from pathlib import Path
 
+from pathtrace.io.names import distinct
 from pathtrace.io.paths import replacing
-from pathtrace.problems.labels import distinct
 
 # A spreadsheet takes a field that starts with one of these for a formula, even in quotes.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")

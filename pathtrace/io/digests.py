@@ -2,14 +2,13 @@
 
 import hashlib
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 _FIRST_ARGUMENTS = {"A", "A_val", "b_val", "intercept", "sample_weight", "standardize", "l1_weights", "D"}
 
 
-def digest(arguments: Mapping[str, Any], others: Mapping[str, Any]) -> str:
+def digest(arguments: Mapping[str, object], others: Mapping[str, object]) -> str:
     """That of a problem's arguments and some other values.
 
     An argument that is newer than the first format counts only where it is used, so that older files still resume.

@@ -10,8 +10,8 @@ import numpy as np
 from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.errors import EXCLUDE, InputError, listing
 from pathtrace.io.fields import Column
+from pathtrace.io.names import distinct
 from pathtrace.limits import MAX_COLUMNS
-from pathtrace.problems.labels import distinct
 
 _log = logging.getLogger(__name__)
 

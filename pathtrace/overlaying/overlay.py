@@ -12,7 +12,7 @@ from pathtrace.arithmetic.rationals import Data
 from pathtrace.enumeration.records import Run
 from pathtrace.errors import BudgetError, InputError
 from pathtrace.methods import overlay_planes
-from pathtrace.overlays.refinement import merge_knots
+from pathtrace.overlays.knots import merge_knots
 from pathtrace.problems.losses import LossName
 from pathtrace.results.partition import Partition
 from pathtrace.tuning.gathering import listed, require_alike, shared_domain

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.arithmetic.cubes import cube_walls, primitive
 from pathtrace.arithmetic.polygons import Line, clip, corners
 from pathtrace.enumeration.records import Run
@@ -17,7 +17,7 @@ class _Cell(NamedTuple):
     edges: list[Line]
 
 
-def clip_cells(planes: Sequence[Geometry], run: Run) -> Array:
+def clip_cells(planes: Sequence[Geometry], run: Run) -> IntArray:
     """The tuples of regions that have interior in common, in lexicographic order."""
     return np.unique(np.array([cell.regions for cell in _cells(planes, run)]).reshape(-1, len(planes)), axis=0)
 
@@ -42,7 +42,7 @@ def _cells(planes: Sequence[Geometry], run: Run) -> list[_Cell]:
     return cells
 
 
-def _extent(cell: _Cell) -> tuple[Array, Array]:
+def _extent(cell: _Cell) -> tuple[FloatArray, FloatArray]:
     points = np.array([(x / w, y / w) for w, x, y in corners(cell.edges)])
     return points.min(axis=0), points.max(axis=0)
 

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace import methods
+from pathtrace.arithmetic.arrays import ExactArray, FloatArray, RationalArray
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions
 from pathtrace.bounds.counts import KnownCeilings
@@ -20,6 +21,7 @@ from pathtrace.problems.basis import Basis
 from pathtrace.problems.losses import LossName, loss_named
 from pathtrace.problems.residuals import Residuals
 from pathtrace.problems.sample import Sample, Validation
+from pathtrace.programs.base import Program
 from pathtrace.programs.solutions import Numbers, Reader, Solution
 
 
@@ -53,9 +55,9 @@ class Problem(ABC):
 
     may_be_infeasible = False
     """Whether it has constraints that some α could make impossible."""
-    alpha_signs: Any = 1
+    alpha_signs: ExactArray | int = 1
     """1 where an entry of α cannot be negative, −1 where it cannot be positive, and otherwise 0."""
-    arguments: dict[str, Any]
+    arguments: dict[str, object]
     """What the constructor needs to make it again: exact arrays, None, and what JSON can hold."""
     alpha_size: int
     theta_size: int
@@ -78,14 +80,14 @@ class Problem(ABC):
         """Those of θ's entries, where the data came with any."""
         return None if self.sample is None else self.sample.names
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return partial(type(self), **self.arguments), (), {"names": self.names, "alpha_names": self.alpha_names}
 
     @abstractmethod
-    def program(self, alphas: Array, lo: Array, hi: Array) -> Any:
+    def program(self, alphas: RationalArray, lo: RationalArray, hi: RationalArray) -> Program:
         """What an engine takes, for α = (1, t) @ alphas and lo ≤ t ≤ hi. A single column is a common weight."""
 
-    def checked_alpha(self, alpha: Data) -> Array:
+    def checked_alpha(self, alpha: Data) -> ExactArray:
         """One alpha as an exact vector, with a single entry for a common weight."""
         values = exact_array(alpha, "alpha")
         if values.shape not in ((), (self.alpha_size,)):
@@ -93,11 +95,11 @@ class Problem(ABC):
         self.require_signs(values, values)
         return values.reshape(-1)
 
-    def program_at(self, alpha: Data) -> Any:
+    def program_at(self, alpha: Data) -> Program:
         """The program at one alpha, which has no coordinates."""
         return self.program(fractions(self.checked_alpha(alpha))[None], fractions([]), fractions([]))
 
-    def require_signs(self, least: Array, most: Array) -> None:
+    def require_signs(self, least: ExactArray, most: ExactArray) -> None:
         """Refuse an α whose entries range so far."""
         if np.any((self.alpha_signs > 0) & (least < 0)):
             raise InputError(f"weights cannot be negative, but alpha reaches {floats(least)}")
@@ -123,15 +125,15 @@ class Problem(ABC):
         """The least common weight that gives the null model."""
         raise InputError(f"a {type(self).__name__} has no null model")
 
-    def alpha_scales(self) -> Array | None:
+    def alpha_scales(self) -> RationalArray | None:
         """About how large each entry of α must be to change the solution, if the data say. One may stand for all."""
         return None
 
-    def ceilings(self, alphas: Array) -> KnownCeilings:
+    def ceilings(self, alphas: RationalArray) -> KnownCeilings:
         """What bounds the counts of every instance like this one, for α = (1, t) @ alphas. By default, nothing."""
         return KnownCeilings({}, {})
 
-    def is_null_at(self, alpha: Array) -> bool:
+    def is_null_at(self, alpha: ExactArray) -> bool:
         """Whether the null model is known to hold at an exact alpha."""
         return False
 
@@ -139,7 +141,7 @@ class Problem(ABC):
     def ray(self) -> Segment:
         """The usual path: one common weight, from above `alpha_max` down to 0."""
 
-    def solve(self, alpha: Data) -> Array:
+    def solve(self, alpha: Data) -> FloatArray:
         """θ* at one alpha, without tracing."""
         with naming(self.names):
             return self.answer(alpha, self.theta_of, OF_VECTOR)
@@ -150,9 +152,13 @@ class Problem(ABC):
         with naming(self.names):
             return float(chosen.clipped(self.answer(alpha, chosen.reader(self), OF_NUMBER))[0])
 
-    @abstractmethod
-    def answer(self, alpha: Data, read: Reader, tolerance: float) -> Array:
+    def answer(self, alpha: Data, read: Reader, tolerance: float) -> FloatArray:
         """What is read from the solution at one alpha."""
+        return methods.answer_alone(self.program_at(alpha), read, tolerance)
+
+    def exact_theta(self, alpha: Data) -> RationalArray:
+        """θ* at one alpha, as `Fraction`s."""
+        return methods.theta_alone(self.program_at(alpha))
 
     def loss_share(self, rows: Fraction) -> Fraction:
         """The validation loss over its sum of squares, for so many rows."""
@@ -203,23 +209,23 @@ class Problem(ABC):
     def objective_of(self, solution: Solution) -> Numbers:
         return self.residuals.training_squares(self.theta_of(solution)) * solution.of([0.5]) + solution.penalty
 
-    def intercept_at(self, theta: Array) -> float:
+    def intercept_at(self, theta: ExactArray) -> float:
         """The intercept that goes with one θ."""
         return float(self.residuals.intercept(Quotient.of(theta[None])).nearest()[0, 0])
 
-    def contrasts(self) -> Array:
+    def contrasts(self) -> FloatArray:
         """For a signal, combinations of its points that have the noise's variance, and little of the signal."""
         return np.zeros(0)
 
-    def statement(self) -> tuple[str, Mapping[str, Any]]:
+    def statement(self) -> tuple[str, Mapping[str, object]]:
         """The raw data from which the verifier starts, and the name of the way in which it is to read them."""
         return self.kind, self.arguments
 
-    def curves(self, theta: Array) -> Array:
+    def curves(self, theta: FloatArray) -> FloatArray:
         """What a path's plot draws, for each row of θ."""
         return theta
 
-    def tightness(self, dual: Array, alphas: Array) -> tuple[Array, Array]:
+    def tightness(self, dual: FloatArray, alphas: FloatArray) -> tuple[FloatArray, FloatArray]:
         """What the dual's plot draws, and the bounds that it is divided by."""
         return dual, alphas
 

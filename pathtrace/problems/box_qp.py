@@ -1,19 +1,24 @@
 """The box QP: minimise ½uᵀHu − z₀ᵀu over |uᵢ| ≤ αᵢ. It is the dual of the form with Q = H⁻¹ and c = H⁻¹z₀."""
 
+from fractions import Fraction
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from pathtrace.arithmetic import matrices
-from pathtrace.arithmetic.arrays import BigIntArray, ExactArray
+from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, RationalArray
 from pathtrace.arithmetic.numbers import Numbers
 from pathtrace.arithmetic.rationals import Data, exact_array, integers
+from pathtrace.bounds.counts import KnownCeilings, affine_ceilings
 from pathtrace.errors import InputError
 from pathtrace.problems import labels
 from pathtrace.problems.base import Notation
-from pathtrace.problems.forms import WeightedProblem
+from pathtrace.problems.null_models import BoxNullModel, NullModel, dual_reach
+from pathtrace.problems.penalised import WeightedProblem, without_repeats
 from pathtrace.problems.quadratic_terms import symmetrised
 from pathtrace.problems.sample import matrix
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.form import ExactForm, Form, dense_form
 from pathtrace.programs.solutions import Solution
 
@@ -52,6 +57,19 @@ class BoxQP(WeightedProblem, kind="box_qp"):
 
     def __repr__(self) -> str:
         return f"BoxQP(p={self.alpha_size})"
+
+    def program(self, alphas: RationalArray, lo: RationalArray, hi: RationalArray) -> BoxProgram:
+        return BoxProgram(self.form, without_repeats(alphas), alphas[:, 0] * 0, lo, hi)
+
+    @cached_property
+    def null_model(self) -> NullModel:
+        return BoxNullModel(self.form)
+
+    def dual_reach(self) -> Fraction:
+        return dual_reach(self.form)
+
+    def ceilings(self, alphas: RationalArray) -> KnownCeilings:
+        return KnownCeilings({}, affine_ceilings(self.alpha_size))
 
     def intercept_of(self, solution: Solution) -> Numbers:
         return solution.rho.arranged(np.zeros_like)

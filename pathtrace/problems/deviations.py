@@ -3,9 +3,9 @@
 Variances whose ratio is the square of a rational form a class. One square root is rounded for each class, and every
 deviation in it is an exact multiple of that root, so ties between its columns survive.
 
-The root must not depend on the units or the order of the columns. A column's *step* is the largest rational that
-divides all differences of its entries, and its variance in steps has no unit. The number whose root is rounded is the
-greatest common divisor of those variances over the class, or 1 for the class of squares, which are not rounded at all.
+The root must not depend on the units or the order of the columns. A column's *spacing* is the largest rational that
+divides all differences of its entries, and its variance in spacings has no unit. The number whose root is rounded is
+the greatest common divisor of those variances over the class, or 1 for the class of squares, which are not rounded.
 """
 
 import math
@@ -30,16 +30,20 @@ def deviations(sample: Sample, *, separately: bool = False) -> RationalArray:
     """σ for each column, as `Fraction`s. It is 0 for a constant column."""
     A, b, weight = sample.training
     counts, _ = integers(np.ones(len(b)) if weight is None else weight)
-    steps, variances = zip(*(_in_steps(column, counts) for column in A.T), strict=True)
+    spacings, variances = zip(*(_in_spacings(column, counts) for column in A.T), strict=True)
     if separately:
-        return np.array([rounded_root(v * step**2) for step, v in zip(steps, variances, strict=True)], dtype=object)
+        return np.array(
+            [rounded_root(v * spacing**2) for spacing, v in zip(spacings, variances, strict=True)], dtype=object
+        )
     roots = {Fraction(0): Fraction(0)}
     for members in _classes({Fraction(1), *variances} - {Fraction(0)}):
         divisor = Fraction(math.gcd(*(v.numerator for v in members)), math.lcm(*(v.denominator for v in members)))
         base = Fraction(1) if 1 in members else divisor
         root = rounded_root(base)
         roots |= {variance: root * _floor_root(variance / base) for variance in members}
-    return np.array([step * roots[variance] for step, variance in zip(steps, variances, strict=True)], dtype=object)
+    return np.array(
+        [spacing * roots[variance] for spacing, variance in zip(spacings, variances, strict=True)], dtype=object
+    )
 
 
 def rounded_root(value: Fraction) -> Fraction:
@@ -52,15 +56,15 @@ def rounded_root(value: Fraction) -> Fraction:
     return Fraction(float(2 * root + (root * root != scaled))) / Fraction(2) ** (shift + 1)
 
 
-def _in_steps(column: ExactArray, counts: BigIntArray) -> tuple[Fraction, Fraction]:
-    """A column's step, and its variance in units of that step."""
+def _in_spacings(column: ExactArray, counts: BigIntArray) -> tuple[Fraction, Fraction]:
+    """A column's spacing, and its variance in units of that spacing."""
     numerators, unit = integers(column)
     offsets = numerators - numerators[0]
-    step = math.gcd(*offsets) or 1
+    spacing = math.gcd(*offsets) or 1
     mass = counts.sum()
     weighted = counts * offsets
-    variance = Fraction(mass * (weighted @ offsets) - weighted.sum() ** 2, (mass * step) ** 2)
-    return Fraction(step, unit), variance
+    variance = Fraction(mass * (weighted @ offsets) - weighted.sum() ** 2, (mass * spacing) ** 2)
+    return Fraction(spacing, unit), variance
 
 
 def _classes(variances: set[Fraction]) -> list[list[Fraction]]:

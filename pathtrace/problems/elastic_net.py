@@ -4,27 +4,28 @@ from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace import methods
+from pathtrace.arithmetic.arrays import BoolArray, FloatArray, RationalArray
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions
 from pathtrace.bounds.counts import KnownCeilings, ceilings
 from pathtrace.certify.model import guarded
 from pathtrace.domains import Box, Segment
-from pathtrace.engines.general.tracer import solve_general
 from pathtrace.errors import MIN_NORM, InputError
 from pathtrace.problems import labels
 from pathtrace.problems.base import Notation
 from pathtrace.problems.deviations import SEPARATELY, deviations
 from pathtrace.problems.forms import FormProblem
 from pathtrace.problems.gram import ExactGram, rounded_form
-from pathtrace.problems.penalised import penalised_program
+from pathtrace.problems.null_models import BoxNullModel, NullModel, PositiveNullModel
 from pathtrace.problems.sample import Sample, weights
+from pathtrace.programs.base import Program
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.form import ExactForm, Form, RoundedForm
-from pathtrace.programs.general import GeneralProgram
+from pathtrace.programs.general import GeneralProgram, penalised_program
 from pathtrace.programs.solutions import Numbers, Solution
 
 
@@ -89,7 +90,7 @@ class ElasticNet(FormProblem, kind="elastic_net"):
         self.notation = Notation(curves=curves, tightness="correlation / its bound")
         self.factors, self.deviations = np.ones(size) if factors is None else factors, np.ones(size)
         # Standardising leaves a constant column with no penalty at all. A unit of curvature holds it at 0.
-        self.held: Array = np.zeros(size, dtype=bool)
+        self.held: BoolArray = np.zeros(size, dtype=bool)
         if standardize:
             sigma = deviations(self.sample, separately=separately)
             self.held = sigma == 0
@@ -107,7 +108,7 @@ class ElasticNet(FormProblem, kind="elastic_net"):
         ratio = fractions(exact_array(l1_ratio, "l1_ratio", ndim=0)).item()
         if not 0 < ratio <= 1:
             raise InputError(f"l1_ratio must be in (0, 1], not {float(ratio):g}. Ridge is Segment((0, a), (0, 0))")
-        top = self.above_alpha_max()
+        top = self.null_model.above_alpha_max()
         return Segment((top, top * (1 - ratio) / (2 * ratio)), (0, 0))
 
     @cached_property
@@ -115,7 +116,7 @@ class ElasticNet(FormProblem, kind="elastic_net"):
         return ExactGram(self.sample, self.basis)
 
     @cached_property
-    def _ridge_and_profile(self) -> Array:
+    def _ridge_and_profile(self) -> RationalArray:
         sigma = fractions(self.deviations)
         return np.array([2 * self.scale * sigma**2, self.scale * fractions(self.factors) * sigma])
 
@@ -134,7 +135,7 @@ class ElasticNet(FormProblem, kind="elastic_net"):
         profile = mass * guarded(self.factors) * sigma
         return rounded_form(self.sample, self.basis, guarded(2 * mass * sigma**2), guarded(profile))
 
-    def penalties(self, alphas: Array) -> tuple[Array, Array]:
+    def penalties(self, alphas: RationalArray) -> tuple[RationalArray, RationalArray]:
         if alphas.shape[1] != 2:
             self.require_common_weight()
         return alphas[:, :1], alphas[:, 1]
@@ -144,37 +145,36 @@ class ElasticNet(FormProblem, kind="elastic_net"):
         form = self.form
         return form.rank < form.size or (not form.is_clearly_definite() and bool(form.dependent(np.arange(form.size))))
 
-    def general_program(self, alphas: Array, lo: Array, hi: Array) -> GeneralProgram | None:
-        """The box form takes a singular G at α₂ = 0 only with one minimiser, and no bounded entry without weight."""
-        (weight, rho), form = self.penalties(alphas), self.form
-        has_bare_bound = form.positive and not form.penalised.all()
-        if any(rho) or len(lo) > 1 or not ((self.arguments["min_norm"] or has_bare_bound) and self._is_singular):
-            return None
-        if not has_bare_bound and self.has_one_minimiser(alphas, lo, hi):
-            return None
-        exact, unit = form.exact, Fraction(form.exact.unit)
-        Q, weights = exact.rows(np.arange(form.size)) / unit, weight * exact.profile / unit
-        program = penalised_program(Q, exact.c / unit, np.eye(len(Q)), weights, lo, hi, positive=form.positive)
+    def program(self, alphas: RationalArray, lo: RationalArray, hi: RationalArray) -> Program:
+        box = self.box_program(alphas, lo, hi)
+        return box if self._takes_box_form(box) else self._general_program(box)
+
+    def _takes_box_form(self, box: BoxProgram) -> bool:
+        """At α₂ = 0, a singular G may have many minimisers. The box form's engines then refuse.
+
+        That is the right answer, unless the least norm was asked for. And they may refuse wrongly if an entry is
+        bounded but has no weight.
+        """
+        has_bare_bound = self.form.positive and not self.form.penalised.all()
+        if any(box.rho) or box.dimension > 1 or not (self.arguments["min_norm"] or has_bare_bound):
+            return True
+        return not self._is_singular or (not has_bare_bound and methods.has_one_minimiser(box))
+
+    def _general_program(self, box: BoxProgram) -> GeneralProgram:
+        exact, unit = self.form.exact, Fraction(self.form.exact.unit)
+        Q = exact.rows(np.arange(self.form.size)) / unit
+        weights = box.weights * exact.profile / unit
+        program = penalised_program(
+            Q, exact.c / unit, np.eye(len(Q)), weights, box.lo, box.hi, positive=self.form.positive
+        )
         remedy = "drop a column, take alpha2 > 0, or ask for the minimiser of least norm with ", MIN_NORM
         return replace(program, norm=exact.ridge / unit if self.arguments["min_norm"] else None, remedy=remedy)
 
-    def estimate_alpha_max(self) -> Fraction | None:
-        return None if self.form.positive else super().estimate_alpha_max()
+    @cached_property
+    def null_model(self) -> NullModel:
+        return PositiveNullModel(self.form) if self.form.positive else BoxNullModel(self.form)
 
-    def find_alpha_max(self) -> Fraction:
-        if not self.form.positive:
-            return super().find_alpha_max()
-        exact, penalised = self.form.exact, self.form.penalised
-        u, bare, no_ends = exact.c, np.flatnonzero(~penalised), fractions([])
-        if len(bare):
-            rows, weights = exact.rows(bare), np.zeros((1, 1), dtype=object)
-            null = penalised_program(
-                rows[:, bare], u[bare], np.eye(len(bare)), weights, no_ends, no_ends, positive=True
-            )
-            u = u - solve_general(replace(null, shown=0))[0] @ rows
-        return Fraction(max([0, *(fractions(u[penalised]) / exact.profile[penalised])]))
-
-    def ceilings(self, alphas: Array) -> KnownCeilings:
+    def ceilings(self, alphas: RationalArray) -> KnownCeilings:
         """Along a segment on which α₂ varies, each boundary polynomial can give as many knots as its degree."""
         known, options = ceilings("elastic-net", self.theta_size), self.arguments
         paper, sharp = known.paper._asdict(), known.sharp._asdict()
@@ -184,24 +184,24 @@ class ElasticNet(FormProblem, kind="elastic_net"):
         is_papers = not (options["positive"] or options["min_norm"]) and options["l1_weights"] is None
         return KnownCeilings(paper if is_papers else {}, sharp)
 
-    def alpha_scales(self) -> Array:
+    def alpha_scales(self) -> RationalArray:
         """α₂ is measured against the diagonal of G in the units that are penalised."""
         variances = self._gram.diagonal / (self._gram.denominator * self.scale * fractions(self.deviations) ** 2)
-        return np.array([self.exact_alpha_max or Fraction(1), variances.mean() or Fraction(1)])
+        return np.array([self.null_model.alpha_max or Fraction(1), variances.mean() or Fraction(1)])
 
     def default_domain(self) -> Box:
         scales = self.alpha_scales()
         lo, hi = [scale / 10_000 for scale in scales], [2 * scales[0], 100 * scales[1]]
         return Box(*([_float_if_possible(value) for value in corner] for corner in (lo, hi)))
 
-    def statement(self) -> tuple[str, Mapping[str, Any]]:
+    def statement(self) -> tuple[str, Mapping[str, object]]:
         return self.kind, self.arguments
 
-    def curves(self, theta: Array) -> Array:
+    def curves(self, theta: FloatArray) -> FloatArray:
         """Standardised coefficients are drawn as they are penalised, since their own units cannot be compared."""
         return theta * floats(self.deviations)
 
-    def tightness(self, dual: Array, alphas: Array) -> tuple[Array, Array]:
+    def tightness(self, dual: FloatArray, alphas: FloatArray) -> tuple[FloatArray, FloatArray]:
         return dual, alphas[:, :1] * floats(self.factors) * floats(self.deviations)
 
     def loss_share(self, rows: Fraction) -> Fraction:

@@ -1,32 +1,32 @@
 """The weighted fused lasso: minimise ½‖b − Aθ‖² + Σ αᵢ |(Dθ)ᵢ|."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
-from pathtrace.arithmetic.matrices import dependent_columns
+from pathtrace.arithmetic.arrays import FloatArray, IntArray, RationalArray
+from pathtrace.arithmetic.numbers import Numbers
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions
+from pathtrace.arithmetic.rationals import Data, exact_array, floats
 from pathtrace.bounds.counts import KnownCeilings, affine_ceilings, ceilings
 from pathtrace.errors import InputError
 from pathtrace.problems.base import Notation
-from pathtrace.problems.basis import Banded, Basis, Differences, General
-from pathtrace.problems.forms import WeightedProblem
-from pathtrace.problems.gram import least_squares_form
+from pathtrace.problems.box_lasso import BoxLasso
+from pathtrace.problems.general_lasso import GeneralLasso
 from pathtrace.problems.labels import aligned, columns, numbered, rows
-from pathtrace.problems.penalised import GeneralLasso
+from pathtrace.problems.null_models import NullModel
+from pathtrace.problems.penalised import WeightedProblem
 from pathtrace.problems.sample import Sample, matrix, require_columns
-from pathtrace.problems.signal import SignalForm
-from pathtrace.programs.band import Band, BandForm
-from pathtrace.programs.form import Form
-from pathtrace.programs.general import GeneralProgram
-from pathtrace.programs.signals import Signal
-from pathtrace.programs.trends import Trend
+from pathtrace.programs.base import Program
+from pathtrace.programs.solutions import Solution
+
+if TYPE_CHECKING:
+    from scipy.sparse import coo_array
+
+_Weights = TypeVar("_Weights", RationalArray, FloatArray)
 
 # A sum that is below this share of the sizes of its terms has lost half of its digits.
 _CANCELLED = 2.0**-26
@@ -85,51 +85,31 @@ class FusedLasso(WeightedProblem, kind="fused_lasso"):
         if blocks is not None:
             labels, self._blocks = numbered(blocks, "blocks", self.pattern_size, "rows of D", rows(D, "D"))
             self.alpha_size, self.arguments["blocks"] = len(labels), labels[self._blocks].tolist()
-        self._general: GeneralLasso | None = None
-        self._band: Band | None = None
-        if not self._takes_box_form():
-            require_columns(size, "the identity A")
-            self.basis = Basis()
-            self._general = GeneralLasso(
-                sample, np.diff(np.eye(size), axis=0) if self.D is None else matrix(self.D, "D")
-            )
+        self._lasso = BoxLasso.of(sample, self.D) or self._general_lasso()
+        self.basis = self._lasso.basis
 
     def __repr__(self) -> str:
         return f"FusedLasso(m={len(self.sample.b)}, d={self.sample.size}, p={self.alpha_size})"
 
-    def _takes_box_form(self) -> bool:
-        """Set up the box form, and say whether it holds: that needs independent rows in D and columns in A."""
-        sample, everything = self.sample, np.arange(self.theta_size)
-        is_plain = sample.A is None and sample.sample_weight is None and not sample.intercept
-        if self.D is None:
-            self.basis = Differences()
-        elif band := Band.of(sample.b if sample.A is None else np.zeros(sample.size), self.D):
-            self.basis, self._band = Banded(self.D, band), band if is_plain else None
-        elif self.pattern_size > self.theta_size or dependent_columns(matrix(self.D, "D").T):
-            return False
-        else:
-            self.basis = General(self.D)
-        self.form = form = least_squares_form(sample, self.basis, everything < self.pattern_size)
-        if is_plain and self.D is None:
-            self.form = replace(form, build_exact=lambda: SignalForm(sample.b), structure=Signal(sample.b))
-        self.form.definite = is_plain or (
-            form.rank == self.theta_size and (form.is_clearly_definite() or not form.dependent(everything))
-        )
-        return self.form.definite
+    def _general_lasso(self) -> GeneralLasso:
+        require_columns(self.theta_size, "the identity A")
+        D = np.diff(np.eye(self.theta_size), axis=0) if self.D is None else matrix(self.D, "D")
+        return GeneralLasso(self.sample, D)
 
-    @cached_property
-    def line_form(self) -> Form:
-        if (band := self._band) is None:
-            return self.form
-        dense, structure = self.form, Trend(band)
-        return replace(
-            dense, build_exact=lambda: BandForm(band), build_rounded=lambda: dense.rounded, structure=structure
-        )
+    def program(self, alphas: RationalArray, lo: RationalArray, hi: RationalArray) -> Program:
+        return self._lasso.program(self._by_row(alphas), lo, hi)
 
-    def statement(self) -> tuple[str, Mapping[str, Any]]:
+    def _by_row(self, alphas: _Weights) -> _Weights:
+        """The weight of each row of D. A single column stays one."""
+        return alphas if self._blocks is None or alphas.shape[-1] == 1 else alphas[..., self._blocks]
+
+    def dual_of(self, solution: Solution) -> Numbers:
+        return solution.u[:, : self.pattern_size]
+
+    def statement(self) -> tuple[str, Mapping[str, object]]:
         return self.kind, self.arguments | {"D": None if self.D is None else matrix(self.D, "D")}
 
-    def contrasts(self) -> Array:
+    def contrasts(self) -> FloatArray:
         """The entries of Db over their standard deviations. Those that touch a missing point are left out."""
         from scipy.sparse import csr_array
 
@@ -147,51 +127,33 @@ class FusedLasso(WeightedProblem, kind="fused_lasso"):
             values[redone] = self._exact_differences(D[redone].tocoo(), redone)
             return (values / deviations)[is_usable]
 
-    def _exact_differences(self, pattern: Any, rows: Array) -> Array:
-        """Some entries of Db, rounded once. `pattern` is those rows of D in floats, which may have rounded them."""
-        entries = self.D[rows[pattern.row], pattern.col] if isinstance(self.D, np.ndarray) else pattern.data
-        terms, totals = Quotient.of(entries) * Quotient.of(self.sample.b[pattern.col]), np.zeros(len(rows), object)
-        np.add.at(totals, pattern.row, terms.numerators)
+    def _exact_differences(self, places: "coo_array", rows: IntArray) -> FloatArray:
+        """Some entries of Db, rounded once. `places` is those rows of D in floats, which may have rounded them."""
+        entries = self.D[rows[places.row], places.col] if isinstance(self.D, np.ndarray) else places.data
+        terms, totals = Quotient.of(entries) * Quotient.of(self.sample.b[places.col]), np.zeros(len(rows), object)
+        np.add.at(totals, places.row, terms.numerators)
         return Quotient(totals, terms.denominator).nearest()
 
-    def _by_row(self, alphas: Array) -> Array:
-        """The weight of each row of D. A single column stays one."""
-        return alphas if self._blocks is None or alphas.shape[-1] == 1 else alphas[..., self._blocks]
-
-    def general_program(self, alphas: Array, lo: Array, hi: Array) -> GeneralProgram | None:
-        return self._general.program(self._by_row(alphas), lo, hi) if self._general else None
-
-    def penalties(self, alphas: Array) -> tuple[Array, Array]:
-        weights, rho = super().penalties(self._by_row(alphas))
-        if weights.shape[1] > 1:
-            require_columns(self.form.size, "the identity A")
-        return weights, rho
-
-    def ceilings(self, alphas: Array) -> KnownCeilings:
+    def ceilings(self, alphas: RationalArray) -> KnownCeilings:
         """The paper's problem has first differences and independent columns. Without those columns θ* can jump."""
-        sharp, is_definite = affine_ceilings(self.pattern_size), self._general is None or self._general.is_definite()
+        sharp, is_definite = affine_ceilings(self.pattern_size), self._lasso.is_definite
         if not is_definite and len(alphas) > 2:
             del sharp["M_path"]
         is_papers = self.D is None and is_definite
         return KnownCeilings(ceilings("fused-lasso", self.theta_size).paper._asdict() if is_papers else {}, sharp)
 
-    def is_null_at(self, alpha: Array) -> bool:
-        return bool(fractions(alpha).min() >= self.exact_alpha_max)
+    @cached_property
+    def null_model(self) -> NullModel:
+        return self._lasso.null_model
 
     def dual_reach(self) -> Fraction:
-        return self._general.dual_reach() if self._general else super().dual_reach()
-
-    def find_alpha_max(self) -> Fraction:
-        return self._general.alpha_max() if self._general else super().find_alpha_max()
-
-    def estimate_alpha_max(self) -> Fraction | None:
-        return self._general.above_alpha_max() if self._general else super().estimate_alpha_max()
+        return self._lasso.dual_reach()
 
     @property
     def query_cost(self) -> int:
-        return 64 * self.theta_size if self._general or self.line_form.structure else super().query_cost
+        return 64 * self.theta_size if self._lasso.has_quick_queries else super().query_cost
 
-    def tightness(self, dual: Array, alphas: Array) -> tuple[Array, Array]:
+    def tightness(self, dual: FloatArray, alphas: FloatArray) -> tuple[FloatArray, FloatArray]:
         return dual, self._by_row(alphas)
 
 

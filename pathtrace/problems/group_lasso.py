@@ -3,18 +3,15 @@
 from collections.abc import Hashable, Iterable
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import NoReturn
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BoolArray, FloatArray, RationalArray
 from pathtrace.arithmetic.matrices import dependent_columns
 from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions
 from pathtrace.certify.balls import Ball
 from pathtrace.domains import Segment, broadcast
-from pathtrace.engines.continuation.path import rim
-from pathtrace.engines.continuation.solver import GroupForm, Iterate, duality_gap, interchangeable, minimise
-from pathtrace.engines.continuation.tracer import GroupProgram
 from pathtrace.errors import Columns, InputError, Option, PathtraceError
 from pathtrace.problems.base import Notation, Problem
 from pathtrace.problems.basis import Basis
@@ -22,7 +19,9 @@ from pathtrace.problems.deviations import deviations
 from pathtrace.problems.gram import ExactGram
 from pathtrace.problems.labels import Labels, aligned, numbered, rows
 from pathtrace.problems.sample import Sample
-from pathtrace.programs.solutions import Given, Numbers, Reader, Solution, enclosed
+from pathtrace.programs.group_solver import GroupForm, Iterate, duality_gap, interchangeable, minimise
+from pathtrace.programs.groups import GroupProgram, read_out, refuse, rim
+from pathtrace.programs.solutions import Numbers, Reader, Solution
 
 # The solver squares the entries of Q and c, which must stay within the range of floats.
 _LARGEST = 2.0**450
@@ -91,7 +90,7 @@ class GroupLasso(Problem, kind="group_lasso"):
         return f"GroupLasso(m={len(self.sample.b)}, d={self.sample.size}, p={self.alpha_size})"
 
     @property
-    def group_labels(self) -> tuple[Any, ...]:
+    def group_labels(self) -> tuple[Hashable, ...]:
         """The label of the group that each weight belongs to."""
         return tuple(self._labels.tolist())
 
@@ -100,13 +99,13 @@ class GroupLasso(Problem, kind="group_lasso"):
         """The least common weight that gives the null model."""
         return float(self.form.norms(self.form.c).max())
 
-    def alpha_scales(self) -> Array:
+    def alpha_scales(self) -> RationalArray:
         return fractions([self.alpha_max or 1])
 
     def ray(self) -> Segment:
         return Segment(1.05 * self.alpha_max or 1.0, 0)
 
-    def solve(self, alpha: Data, *, gap: float = 1e-10) -> Array:
+    def solve(self, alpha: Data, *, gap: float = 1e-10) -> FloatArray:
         """θ* at one alpha. It is an error if the duality gap exceeds `gap` times the objective at θ = 0."""
         if not (allowed := float(exact_array(gap, "gap", ndim=0))) > 0:
             raise InputError(f"gap must be positive, not {gap}")
@@ -128,7 +127,7 @@ class GroupLasso(Problem, kind="group_lasso"):
             self.form, weights, values * self.deviations, self._squares(values), full_rank=self._full_rank
         )
 
-    def _squares(self, theta: Array) -> float:
+    def _squares(self, theta: FloatArray) -> float:
         with np.errstate(all="ignore"):
             return float(self.residuals.training_squares(Ball.of(theta[None])).centre[0, 0])
 
@@ -137,28 +136,25 @@ class GroupLasso(Problem, kind="group_lasso"):
             ways = Option("a Segment or a 2-D Slice", "a path with --uniform, or a plane with --slice")
             raise InputError(f"a box of {self.alpha_size} weights cannot be mapped: trace ", ways)
 
-    def program(self, alphas: Array, lo: Array, hi: Array) -> GroupProgram:
+    def program(self, alphas: RationalArray, lo: RationalArray, hi: RationalArray) -> GroupProgram:
         if len(lo) > 2:
             raise InputError(f"active groups are mapped in one or two dimensions, and this slice has {len(lo)}")
         weights = np.broadcast_to(floats(alphas), (len(alphas), self.alpha_size))
         self._require_determined(np.count_nonzero(weights, axis=0) == 0)
-        return GroupProgram(self.form, weights, floats(lo), floats(hi), rim(self._full_rank), self._unique_minimiser)
+        return GroupProgram(self.form, weights, lo, hi, self.deviations, rim(self._full_rank), self._unique_minimiser)
 
-    def curves(self, theta: Array) -> Array:
+    def curves(self, theta: FloatArray) -> FloatArray:
         return self.form.norms(theta * self.deviations)
 
-    def tightness(self, dual: Array, alphas: Array) -> tuple[Array, Array]:
+    def tightness(self, dual: FloatArray, alphas: FloatArray) -> tuple[FloatArray, FloatArray]:
         return self.form.norms(dual), alphas
 
-    def answer(self, alpha: Data, read: Reader, tolerance: float) -> Array:
+    def answer(self, alpha: Data, read: Reader, tolerance: float) -> FloatArray:
         theta = self.solve(alpha)[None]
-        return self.read_out(read, self._checked_alpha(alpha), theta, np.nan * theta)[0]
+        return read_out(read, self._checked_alpha(alpha) * self.curves(theta), theta, np.nan * theta)[0]
 
-    def read_out(self, read: Reader, alphas: Array, theta: Array, dual: Array) -> Array:
-        """What is read from rows of floats, with no claim of accuracy."""
-        penalty = (alphas * self.curves(theta)).sum(axis=-1, keepdims=True)
-        with np.errstate(all="ignore"):
-            return enclosed(read, Given(Ball.of(theta), Ball.of(dual), Ball.of(penalty))).centre + 0.0
+    def exact_theta(self, alpha: Data) -> NoReturn:
+        refuse("exact solution")
 
     def loss_share(self, rows: Fraction) -> Fraction:
         return Fraction(1)
@@ -166,7 +162,7 @@ class GroupLasso(Problem, kind="group_lasso"):
     def objective_of(self, solution: Solution) -> Numbers:
         return self.residuals.training_squares(solution.z) + solution.penalty
 
-    def _checked_alpha(self, alpha: Data) -> Array:
+    def _checked_alpha(self, alpha: Data) -> FloatArray:
         weights = floats(broadcast(exact_array(alpha, "alpha"), self.alpha_size, "alpha"))
         if (given := rows(alpha, "alpha")).names is not None:
             weights = aligned(weights, given, Labels.of(self._labels, "the sorted groups"))
@@ -174,7 +170,7 @@ class GroupLasso(Problem, kind="group_lasso"):
             raise InputError(f"weights cannot be negative, but alpha is {weights}")
         return weights
 
-    def _unique_minimiser(self, alpha: Array) -> Iterate:
+    def _unique_minimiser(self, alpha: FloatArray) -> Iterate:
         self._require_determined(alpha == 0)
         point = minimise(self.form, alpha)
         if groups := interchangeable(point):
@@ -184,7 +180,7 @@ class GroupLasso(Problem, kind="group_lasso"):
             )
         return point
 
-    def _require_determined(self, free: Array) -> None:
+    def _require_determined(self, free: BoolArray) -> None:
         """Nothing but the data decides the groups without a penalty."""
         columns = np.flatnonzero(free[self.form.group])
         if len(columns) and not self._full_rank and (found := dependent_columns(self._gram[np.ix_(columns, columns)])):
@@ -200,7 +196,7 @@ class GroupLasso(Problem, kind="group_lasso"):
         return self.sample.size <= len(self.sample.b) and not dependent_columns(self._gram)
 
 
-def _rounded(exact: Array) -> Array:
+def _rounded(exact: RationalArray) -> FloatArray:
     values = floats(exact)
     sizes = np.abs(values[exact != 0])
     if np.any(sizes > _LARGEST) or np.any(sizes < 1 / _LARGEST):

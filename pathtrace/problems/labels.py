@@ -4,9 +4,8 @@ An array has no labels, and the default labels 0, 1, 2, ... name nothing, so bot
 exception is 0, 1, 2, ... against the same numbers in another order, where either reading could be meant.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import count
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeGuard, TypeVar
 
 import numpy as np
@@ -123,19 +122,6 @@ def numbered(given: Iterable[object], name: str, count: int, noun: str, order: L
     if any(label is None or label != label for label in labels):
         raise InputError(f"a label in {name} is missing")
     return Numbering(np.array(labels.tolist()), aligned(places, index, order))
-
-
-def distinct(names: Sequence[str]) -> list[str]:
-    """The names, with a number after each that an earlier one has taken: "a", "a (2)"."""
-    taken = set(names)
-    found: dict[str, None] = {}  # a set that keeps its order
-    for name in names:
-        if name in found:
-            candidates = (f"{name} ({number})" for number in count(2))
-            name = next(other for other in candidates if other not in taken)
-            taken.add(name)
-        found[name] = None
-    return list(found)
 
 
 def _listed(names: list[object], first: int) -> str:

@@ -1,24 +1,23 @@
 """Problems that are stated as general programs, with data affine in an α of any sign."""
 
 from collections.abc import Iterable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import ExactArray, RationalArray
 from pathtrace.arithmetic.rationals import Data, fractions
-from pathtrace.engines.general.answers import AffineSolution, answer_alone
-from pathtrace.engines.general.tracer import solve_general
 from pathtrace.errors import InputError, Option
 from pathtrace.limits import MAX_BOX_WEIGHTS
 from pathtrace.problems.base import Problem
 from pathtrace.problems.labels import Labels
 from pathtrace.problems.sample import Validation, matrix, validation_of
-from pathtrace.programs.solutions import Numbers, Reader, Solution
+from pathtrace.programs.general_solutions import AffineSolution
+from pathtrace.programs.solutions import Numbers, Solution
 
 
 class ParametricProblem(Problem):
-    alpha_signs: Any = 0
+    alpha_signs: ExactArray | int = 0
     is_penalised = False
     takes_validation = True
 
@@ -31,7 +30,7 @@ class ParametricProblem(Problem):
     def find_validation(self) -> Validation | None:
         return self._validation
 
-    def over(self, alphas: Array, table: Array) -> Array:
+    def over(self, alphas: RationalArray, table: ExactArray) -> RationalArray:
         """A table with columns for (1, α), as one with columns for (1, t)."""
         slopes = np.broadcast_to(alphas, (len(alphas), self.alpha_size)).T
         return fractions(table) @ np.vstack([np.eye(1, len(alphas), dtype=object), slopes])
@@ -45,19 +44,12 @@ class ParametricProblem(Problem):
             "this problem has no ray and no default domain: give ", Option("a Box, a Segment or a Slice", "--alpha")
         )
 
-    def exact_theta(self, alpha: Data) -> Array:
-        """θ* at one alpha, as `Fraction`s."""
-        return solve_general(self.program_at(alpha))[0][: self.theta_size]
-
-    def answer(self, alpha: Data, read: Reader, tolerance: float) -> Array:
-        return answer_alone(self.program_at(alpha), read)
-
     def objective_of(self, solution: Solution) -> Numbers:
         assert isinstance(solution, AffineSolution)
         return solution.value
 
 
-def balancing_scale(tables: Iterable[Array]) -> Array | None:
+def balancing_scale(tables: Iterable[ExactArray]) -> RationalArray | None:
     """For tables with columns for (1, α): the least size of α at which its terms in one of them match the constants."""
     sizes = [abs(fractions(table)) for table in tables]
     ratios = [size[:, 0].max() / size[:, 1:].max() for size in sizes if size[:, 0].any() and size[:, 1:].any()]

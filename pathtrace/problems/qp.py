@@ -13,13 +13,15 @@ from pathtrace.problems.sample import matrix
 from pathtrace.programs.general import GeneralProgram
 from pathtrace.programs.solutions import Solution
 
+# A checkpoint's fingerprint depends on this order.
+_ARRAYS = ("P", "q", "h", "f", "G", "E", "q_alpha", "h_alpha", "f_alpha")
 _EXACT_PRODUCT = (
     "Form the product exactly, with F = numpy.vectorize(fractions.Fraction)(X), and pass F.T @ F to pathtrace.QP"
 )
 
 
-def _optional_arrays(ndim: int, **given: Data | None) -> dict[str, ExactArray | None]:
-    return {name: None if values is None else exact_array(values, name, ndim) for name, values in given.items()}
+def _given_arrays(ndim: int, **arguments: Data | None) -> dict[str, ExactArray]:
+    return {name: exact_array(values, name, ndim) for name, values in arguments.items() if values is not None}
 
 
 class QP(ParametricProblem, kind="qp"):
@@ -68,18 +70,19 @@ class QP(ParametricProblem, kind="qp"):
         is_void = None if h is None else is_infinite(h, "h")
         if is_void is not None and is_void.any():
             h = np.where(is_void, 1, np.array(h, dtype=object))
-        self.arguments = {"P": matrix(P, "P"), "q": exact_array(q, "q", ndim=1)}
-        self.arguments |= _optional_arrays(1, h=h, f=f)
-        self.arguments |= _optional_arrays(2, G=G, E=E, q_alpha=q_alpha, h_alpha=h_alpha, f_alpha=f_alpha)
-        self.theta_size = len(self.arguments["q"])
+        self._given = {"P": matrix(P, "P"), "q": exact_array(q, "q", ndim=1)}
+        self._given |= _given_arrays(1, h=h, f=f)
+        self._given |= _given_arrays(2, G=G, E=E, q_alpha=q_alpha, h_alpha=h_alpha, f_alpha=f_alpha)
+        self.theta_size = len(self._given["q"])
         self.alpha_size = self._count_parameters()
         self._require_shapes()
-        self.arguments["P"] = symmetrised(self.arguments["P"], "P")
-        require_semidefinite(self.arguments["P"], _EXACT_PRODUCT)
+        self._given["P"] = symmetrised(self._given["P"], "P")
+        require_semidefinite(self._given["P"], _EXACT_PRODUCT)
         if is_void is not None and is_void.any():
             self._empty_rows(is_void)
         self.pattern_size = len(self._rows("G"))
         self.may_be_infeasible = bool(self._affine("h")[:, 1:].any() or self._affine("f")[:, 1:].any())
+        self.arguments = {name: self._given.get(name) for name in _ARRAYS}
         self.set_validation(A_val, b_val)
 
     def __repr__(self) -> str:
@@ -89,45 +92,44 @@ class QP(ParametricProblem, kind="qp"):
     def _empty_rows(self, rows: BoolArray) -> None:
         """Such an inequality becomes 0 ≤ 1, and so keeps its place among the signs and the multipliers."""
         for name in ("G", "h_alpha"):
-            if self.arguments[name] is not None:
-                self.arguments[name] = exact_array(np.where(rows[:, None], 0, self.arguments[name]), name)
+            if name in self._given:
+                self._given[name] = exact_array(np.where(rows[:, None], 0, self._given[name]), name)
 
     def _count_parameters(self) -> int:
         for name in ("q_alpha", "h_alpha", "f_alpha"):
-            if self.arguments[name] is not None and self.arguments[name].shape[1]:
-                return int(self.arguments[name].shape[1])
+            if name in self._given and self._given[name].shape[1]:
+                return int(self._given[name].shape[1])
         raise InputError("alpha enters nowhere: give q_alpha, h_alpha or f_alpha, with a column for each parameter")
 
     def _require_shapes(self) -> None:
-        given = self.arguments
+        given = self._given
         size, count = self.theta_size, self.alpha_size
         # For each argument: its shape, and what decides that.
         wanted: dict[str, tuple[tuple[int, ...], str]] = {"P": ((size, size), "q"), "q_alpha": ((size, count), "q")}
         for left, right in (("G", "h"), ("E", "f")):
-            if (given[left] is None) != (given[right] is None):
+            if (left in given) != (right in given):
                 raise InputError(f"{left} and {right} go together, but only one of them was given")
-            if given[left] is None and given[f"{right}_alpha"] is not None:
+            if left not in given and f"{right}_alpha" in given:
                 raise InputError(f"{right}_alpha was given without {left} and {right}")
             height = len(self._rows(left))
             wanted |= {left: ((height, size), "q"), right: ((height,), left)}
             wanted[f"{right}_alpha"] = (height, count), f"{left} and the {count} entries of alpha"
         for name, (shape, reason) in wanted.items():
-            if given[name] is not None and given[name].shape != shape:
+            if name in given and given[name].shape != shape:
                 raise InputError(f"{name} must have shape {shape} to match {reason}, but has {given[name].shape}")
 
     def _rows(self, name: str) -> ExactArray:
         """G or E, which has no rows if it was not given."""
-        return self.arguments["P"][:0] if self.arguments[name] is None else self.arguments[name]
+        return self._given.get(name, self._given["P"][:0])
 
     def _affine(self, name: str) -> RationalArray:
         """q, h or f, with its slopes in α."""
-        constant = np.zeros(0) if self.arguments[name] is None else self.arguments[name]
-        slopes = self.arguments[f"{name}_alpha"]
-        slopes = np.zeros((len(constant), self.alpha_size)) if slopes is None else slopes
+        constant = self._given.get(name, np.zeros(0))
+        slopes = self._given.get(f"{name}_alpha", np.zeros((len(constant), self.alpha_size)))
         return np.column_stack([fractions(constant), fractions(slopes)])
 
     def program(self, alphas: RationalArray, lo: RationalArray, hi: RationalArray) -> GeneralProgram:
-        P = self.arguments["P"]
+        P = self._given["P"]
         c = self.over(alphas, self._affine("q"))
         D = np.negative(np.vstack([self._rows("G"), self._rows("E")]))
         e = -self.over(alphas, np.vstack([self._affine("h"), self._affine("f")]))

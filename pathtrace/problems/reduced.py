@@ -81,7 +81,7 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
         c, e, upper = (self._tables[name] for name in ("c", "e", "upper"))
         pull = np.zeros((1, c.shape[1]), dtype=object)
         pull[0, 0] = abs(fractions(self._tables["Q"])).max() * abs(fractions(e[:, 0])).max(initial=0)
-        return balancing_scale([np.vstack([c, upper, pull]), e])
+        return balancing_scale([fractions(np.vstack([c, upper, pull])), e])
 
     def dual_of(self, solution: Solution) -> NoReturn:
         raise InputError("a CVXPY problem's dual depends on how it is rewritten: state it as a QP to get multipliers")

@@ -13,7 +13,7 @@ from pathtrace.programs.form import ExactForm, Response
 class SignalForm(ExactForm):
     """Entry j < n − 1 is the step after point j, and the last is θ₁. So (Qz)ⱼ sums θ from the entry's start onward.
 
-    An entry's *start* is the first point that it moves: j + 1 for a step, and 0 for θ₁.
+    An entry's start is the first point that it moves: j + 1 for a step, and 0 for θ₁.
     """
 
     def __init__(self, b: ExactArray) -> None:

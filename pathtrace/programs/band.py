@@ -1,8 +1,8 @@
 """The fused lasso with A = I and a banded D, whose dual needs only the band of H = DDᵀ.
 
-D is *banded* here if each row starts in a later column than the last, and is short. Such rows are independent. Row i
+D is banded here if each row starts in a later column than the last, and is short. Such rows are independent. Row i
 is kept at the *place* where it starts, so that D, Dᵀ and H are all bands of n × n matrices, with zero rows elsewhere.
-Under a pattern and one weight λ, u = ±λ on the pattern's support, the other rows are *idle* and solve Hu = Db, and
+Under a pattern and one weight λ, u = ±λ on the pattern's support, the other rows are inactive and solve Hu = Db, and
 θ = b − Dᵀu. All of these are affine in λ, and are held as two columns: the constant and the slope.
 """
 
@@ -113,23 +113,23 @@ def _signs(states: IntArray) -> BigIntArray:
 
 
 class BandLaws:
-    """Exact duals and slacks. Idle rows fall into *blocks* that do not overlap, each solved only if needed."""
+    """Exact duals and slacks. Inactive rows fall into blocks that do not overlap, each solved only if needed."""
 
     def __init__(self, band: Band) -> None:
         self.band = band
         self._block = lru_cache(maxsize=len(band.b))(self._solve_block)
 
     def duals(self, states: IntArray, wanted: BoolArray | None = None) -> FmpqArray:
-        """The two columns of u at each place. Idle places are left at 0, unless their block has one that is wanted."""
+        """The two columns of u at each place. Inactive places stay 0, unless their block has one that is wanted."""
         reach = self.band.reach
         u = np.zeros((2, len(states)), dtype=object)
         u[1] = _signs(states)
-        idle = np.flatnonzero(states == 0)
-        opens_block = np.diff(idle, prepend=-reach - 1) > reach
-        firsts, lasts = idle[opens_block], idle[np.roll(opens_block, -1)]
+        inactive = np.flatnonzero(states == 0)
+        opens_block = np.diff(inactive, prepend=-reach - 1) > reach
+        firsts, lasts = inactive[opens_block], inactive[np.roll(opens_block, -1)]
         if wanted is not None:
-            block_of_idle = np.cumsum(opens_block) - 1
-            chosen = np.unique(block_of_idle[wanted[idle]])
+            block_of_inactive = np.cumsum(opens_block) - 1
+            chosen = np.unique(block_of_inactive[wanted[inactive]])
             firsts, lasts = firsts[chosen], lasts[chosen]
         for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True):
             # A block's duals depend on no state that is out of its reach.
@@ -144,13 +144,13 @@ class BandLaws:
         stretch = slice(start, start + len(states))
         H = self.band.H[:, stretch]
         right = np.array([self.band.load[stretch], -times(H, _signs(states))])
-        idle = np.flatnonzero(states == 0)
-        return start + idle, eliminate(H, idle, right[:, idle])
+        inactive = np.flatnonzero(states == 0)
+        return start + inactive, eliminate(H, inactive, right[:, inactive])
 
     def slacks(self, states: IntArray, places: IntArray) -> FmpqArray:
         """For each of these places, its two slacks as (constant, slope). They are numbered as a pattern's are.
 
-        An idle row has λ − u and λ + u. A row of the support has its sign times Dθ = Db − Hu, which needs the duals
+        An inactive row has λ − u and λ + u. A row of the support has its sign times Dθ = Db − Hu, which needs the duals
         within its reach, and the unused constant 1.
         """
         reach = self.band.reach
@@ -193,15 +193,15 @@ class BandForm(ExactForm):
     def respond(self, support: IntArray, right: BigIntArray, rho: Fraction) -> Response:
         """Find r = Qz first, from which θ = Mᵀr and z = Mθ.
 
-        On the support r is given. At the idle rows it must make Dθ vanish there, which is a system in their block of H.
+        On the support r is given. At the inactive rows it must make Dθ vanish, which is a system in their block of H.
         """
         band = self._band
         places = band.places[support]
-        idle = np.setdiff1d(band.starts, places)
+        inactive = np.setdiff1d(band.starts, places)
         r = np.zeros((right.shape[1], len(self.c)), dtype=object)
         r[:, places] = right.T
         steps = times(band.D, times(self._lower, r))
-        r[:, idle] = -eliminate(band.H, idle, steps[:, idle])
+        r[:, inactive] = -eliminate(band.H, inactive, steps[:, inactive])
         theta = times(self._lower, r)
         z = times(band.M, theta)[:, places] / self.unit
         both, denominator = whole(np.hstack([z, r[:, band.places]]).T)

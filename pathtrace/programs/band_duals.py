@@ -22,12 +22,12 @@ from pathtrace.programs.band import ABSENT, Band
 from pathtrace.programs.band_kernels import HIGH, LOW, SIZE
 from pathtrace.programs.diagonals import FmpqArray, transposed
 
-# Pairs of floats cannot prove a μ below 2 to the minus this.
+# Double-doubles cannot prove a μ below 2 to the minus this.
 _MOST_BITS = 96
 
 
 class BandFloats:
-    """A band in pairs of floats, scaled by powers of two: weights and duals are in `unit`, and θ is in `level`."""
+    """A band in double-doubles, scaled by powers of two: weights and duals are in `unit`, and θ is in `level`."""
 
     def __init__(self, band: Band) -> None:
         self.band = band
@@ -37,8 +37,8 @@ class BandFloats:
         self.level = _power_near(band.b)
         self.unit = self.level / stretch
         self._exact_H = band.H / self._stretch**2
-        self.H = _pairs(self._exact_H)
-        self.load = _pairs(band.load / rational(self.level * stretch))
+        self.H = _double_doubles(self._exact_H)
+        self.load = _double_doubles(band.load / rational(self.level * stretch))
         self.norms = np.sqrt(self.H[HIGH, self.reach])
         self.least = self._least_eigenvalue()
 
@@ -55,11 +55,13 @@ class BandFloats:
 
     @cached_property
     def _fit_data(self) -> tuple[FloatArray, FloatArray]:
-        return _pairs(transposed(self.band.D) / self._stretch), _pairs(self.band.signal / rational(self.level))
+        return _double_doubles(transposed(self.band.D) / self._stretch), _double_doubles(
+            self.band.signal / rational(self.level)
+        )
 
     def _least_eigenvalue(self) -> float:
         """A proven μ, or NaN. Bisection finds the greatest power of two that floats can take off the diagonal."""
-        all_idle = self.band.states(np.zeros(self.size, dtype=np.int8))
+        all_inactive = self.band.states(np.zeros(self.size, dtype=np.int8))
         diagonal = self.H[HIGH, self.reach]
         lower, work = self.room()
 
@@ -69,7 +71,7 @@ class BandFloats:
             part = diagonal * 2.0**-bits
             shifted[HIGH, self.reach] -= part
             shifted[LOW, self.reach] += (diagonal - shifted[HIGH, self.reach]) - part  # what that subtraction lost
-            kernels.factorise(shifted, all_idle, 0, lower, work)
+            kernels.factorise(shifted, all_inactive, 0, lower, work)
             pivots = lower[self.reach + self.band.starts, HIGH, -1]
             return bool(np.isfinite(lower).all() and (pivots > 0).all())
 
@@ -121,25 +123,25 @@ class BandDuals:
         first_change = int(np.argmax(states != self._states))
         kernels.factorise(data.H, states, first_change, self._lower, self._work)
         self._states = states.copy()
-        # With u = ±λ on the support and 0 elsewhere, Db − Hu is the right side for the idle places.
+        # With u = ±λ on the support and 0 elsewhere, Db − Hu is the right side for the inactive places.
         self._u[:] = 0
         self._u[1, HIGH] = states * (states != ABSENT)
         kernels.subtract(data.H, data.load, self._padded, rest)
         kernels.solve(self._lower, states, rest, self._padded)
-        # What is left of Db − Hu is the residual at an idle place, and Dθ at the others.
+        # What is left of Db − Hu is the residual at an inactive place, and Dθ at the others.
         kernels.subtract(data.H, data.load, self._padded, rest)
         self._own = pair_error(rest[:, HIGH], rest[:, SIZE], 2 * data.reach + 1)
-        idle = states == 0
-        residuals = (np.abs(rest[:, HIGH]) + self._own) * (idle / self._norms)
+        inactive = states == 0
+        residuals = (np.abs(rest[:, HIGH]) + self._own) * (inactive / self._norms)
         largest = residuals.max(axis=1, keepdims=True)
-        self._energy = band_energy(largest, int(idle.sum()), data.least)
+        self._energy = band_energy(largest, int(inactive.sum()), data.least)
 
     def slacks(self) -> tuple[FloatArray, FloatArray]:
         """The slacks as [column, side, place], and their errors. The unused ones are 1."""
         states = self._states
         high, low = self._u[:, HIGH], self._u[:, LOW]
         weight = np.array([[0.0], [1.0]])
-        # An idle place has λ − u and λ + u.
+        # An inactive place has λ − u and λ + u.
         values = np.empty((2, 2, len(states)))
         values[:, 0] = (weight - high) - low
         values[:, 1] = (weight + high) + low
@@ -179,7 +181,7 @@ def _exactly(values: FloatArray) -> FmpqArray:
     return np.array([fmpq(*value.as_integer_ratio()) for value in values.ravel().tolist()]).reshape(values.shape)
 
 
-def _pairs(values: FmpqArray) -> FloatArray:
+def _double_doubles(values: FmpqArray) -> FloatArray:
     """The nearest float to each rational, which is NaN unless moderate, and the nearest to what that leaves."""
     high = guarded(values)
     return np.array([high, floats(values - _exactly(np.nan_to_num(high)))])

@@ -1,4 +1,4 @@
-"""Banded systems in *pairs* of floats, high + low, which carry about 32 digits.
+"""Banded systems in *double-double* numbers: sums of two floats, high + low, which carry about 32 digits.
 
 The matrix of a trend filter has a condition near n^(2·order), which leaves no digit of a single float. The factor
 and the solution here are only suggestions. What is proved rests on `subtract` alone (Lemma 11.2).
@@ -7,12 +7,12 @@ and the solution here are only suggestions. What is proved rests on `subtract` a
 from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.arithmetic.compiling import fused_multiply_add, kernel, step
 
-Pair = tuple[float, float]
+DoubleDouble = tuple[float, float]
 HIGH, LOW, SIZE = range(3)
 
 
 @step
-def _two_sum(a: float, b: float) -> Pair:
+def _two_sum(a: float, b: float) -> DoubleDouble:
     """The rounded sum, and exactly what it lost (Knuth)."""
     total = a + b
     added = total - a
@@ -20,7 +20,7 @@ def _two_sum(a: float, b: float) -> Pair:
 
 
 @step
-def _less_product(x: Pair, a: Pair, b: Pair) -> Pair:
+def _less_product(x: DoubleDouble, a: DoubleDouble, b: DoubleDouble) -> DoubleDouble:
     """x − ab. The low part gathers what the high part lost, and may grow beyond its last digit."""
     product, product_low = _product(a, b)
     high, lost = _two_sum(x[0], -product)
@@ -28,7 +28,7 @@ def _less_product(x: Pair, a: Pair, b: Pair) -> Pair:
 
 
 @step
-def _product(a: Pair, b: Pair) -> Pair:
+def _product(a: DoubleDouble, b: DoubleDouble) -> DoubleDouble:
     """ab, but for the product of the low parts."""
     high = a[0] * b[0]
     lost = fused_multiply_add(a[0], b[0], -high)
@@ -37,14 +37,14 @@ def _product(a: Pair, b: Pair) -> Pair:
 
 
 @step
-def _reciprocal(a: Pair) -> Pair:
+def _reciprocal(a: DoubleDouble) -> DoubleDouble:
     """The low part is one step of Newton's method."""
     high = 1.0 / a[0]
     return high, (fused_multiply_add(-high, a[0], 1.0) - high * a[1]) * high
 
 
 @step
-def _pair(values: FloatArray, index: int) -> Pair:
+def _entry(values: FloatArray, index: int) -> DoubleDouble:
     return values[HIGH, index], values[LOW, index]
 
 
@@ -68,7 +68,7 @@ def subtract(band: FloatArray, load: FloatArray, x: FloatArray, out: FloatArray)
 
 @kernel(work=lambda band, *_: 20 * band.size)
 def factorise(band: FloatArray, states: IntArray, first: int, lower: FloatArray, work: FloatArray) -> None:
-    """L diag(d) Lᵀ of the idle places, from the first on. Other places get zeros, which takes them out.
+    """L diag(d) Lᵀ of the inactive places, from the first on. Other places get zeros, which takes them out.
 
     lower[reach + i] holds 1/dᵢ, then L's entries (i, i − 1), (i, i − 2), …, and last dᵢ. While row i is made, work[k]
     holds its entry (i, i − k) of L diag(d).
@@ -85,9 +85,9 @@ def factorise(band: FloatArray, states: IntArray, first: int, lower: FloatArray,
             entry = band[HIGH, reach - k, i], band[LOW, reach - k, i]
             other = lower[reach + i - k]
             for further in range(reach, k, -1):
-                entry = _less_product(entry, _pair(work, further), _pair(other, further - k))
+                entry = _less_product(entry, _entry(work, further), _entry(other, further - k))
             entry = _two_sum(entry[0], entry[1])
-            factor = _product(entry, _pair(other, 0))
+            factor = _product(entry, _entry(other, 0))
             work[HIGH, k], work[LOW, k] = entry
             row[HIGH, k], row[LOW, k] = factor
             pivot = _less_product(pivot, entry, factor)
@@ -98,21 +98,21 @@ def factorise(band: FloatArray, states: IntArray, first: int, lower: FloatArray,
 
 @kernel(work=lambda lower, *_: 40 * lower.size)
 def solve(lower: FloatArray, states: IntArray, right: FloatArray, x: FloatArray) -> None:
-    """Put the solution for both columns into the idle places of x. The other places stay as they are."""
+    """Put the solution for both columns into the inactive places of x. The other places stay as they are."""
     reach = lower.shape[2] - 2
     for i in range(len(states)):  # forward, through L
         if states[i] != 0:
             continue
         for column in range(2):
-            value = _pair(right[column], i)
+            value = _entry(right[column], i)
             for k in range(reach, 0, -1):
-                value = _less_product(value, _pair(lower[reach + i], k), _pair(x[column], reach + i - k))
+                value = _less_product(value, _entry(lower[reach + i], k), _entry(x[column], reach + i - k))
             x[column, HIGH, reach + i], x[column, LOW, reach + i] = _two_sum(value[0], value[1])
     for i in range(len(states) - 1, -1, -1):  # backward, through diag(d) Lᵀ
         if states[i] != 0:
             continue
         for column in range(2):
-            value = _product(_pair(x[column], reach + i), _pair(lower[reach + i], 0))
+            value = _product(_entry(x[column], reach + i), _entry(lower[reach + i], 0))
             for k in range(reach, 0, -1):
-                value = _less_product(value, _pair(lower[reach + i + k], k), _pair(x[column], reach + i + k))
+                value = _less_product(value, _entry(lower[reach + i + k], k), _entry(x[column], reach + i + k))
             x[column, HIGH, reach + i], x[column, LOW, reach + i] = _two_sum(value[0], value[1])

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import RationalArray
+from pathtrace.arithmetic.arrays import BigIntArray, RationalArray
+from pathtrace.arithmetic.rationals import integers
 
 
 class Program(ABC):
@@ -42,3 +43,23 @@ class Program(ABC):
         matrix = np.diag(np.append(1, 1 / (self.hi - self.lo)))
         matrix[1:, 0] = -self.lo / (self.hi - self.lo)
         return matrix
+
+    def in_cube(self, t: RationalArray) -> BigIntArray:
+        """A positive multiple of one point's (1, v)."""
+        return self._whole_to_cube @ integers(np.append(1, t))[0]
+
+    @cached_property
+    def _whole_to_cube(self) -> BigIntArray:
+        return integers(self.to_cube)[0]
+
+    def from_cube(self, v: RationalArray) -> RationalArray:
+        """The t of each row of v."""
+        return self.lo + v * (self.hi - self.lo)
+
+    def sides_between(self, start: Fraction, stop: Fraction) -> BigIntArray:
+        """Along a line, rows on (1, v) for t ≥ start and for t ≤ stop. An end of the domain gets no row."""
+        lo, hi = self.ends
+        first, last = Fraction(start - lo, hi - lo), Fraction(stop - lo, hi - lo)
+        rows = [(-first.numerator, first.denominator)] if start > lo else []
+        rows += [(last.numerator, -last.denominator)] if stop < hi else []
+        return np.array(rows, dtype=object).reshape(-1, 2)

@@ -5,7 +5,7 @@ Each kind of law is a subclass of `ExactLaws`, and `laws_of` chooses between the
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from fractions import Fraction
 from functools import cached_property, cmp_to_key, lru_cache
 from itertools import pairwise
@@ -26,7 +26,7 @@ from pathtrace.programs.slacks import slacks_of
 Pair = tuple[fmpz_poly, fmpz_poly]
 """(P, R), which stands for P(ρ) + w R(ρ)."""
 
-Equation = tuple[Hashable, ...]
+Coefficients = tuple[Hashable, ...]
 """A surface's coefficients, in a form that is the same for equal surfaces."""
 
 
@@ -41,7 +41,7 @@ class ExactLaws(ABC):
     """The laws of one program's patterns. These are the steps that need not know the kind of law."""
 
     @abstractmethod
-    def boundary(self, pattern: IntArray, slack: int) -> Equation:
+    def boundary(self, pattern: IntArray, slack: int) -> Coefficients:
         """The surface on which a slack vanishes."""
 
     @abstractmethod
@@ -145,10 +145,10 @@ def _slacks(pattern: IntArray, program: BoxProgram, z: BigIntArray, u: BigIntArr
     slacks = np.zeros((2 * len(z), *z.shape[1:]), dtype=object)
     slacks.reshape(len(slacks), -1)[:, 0] = 1  # which the unused ones keep
     plus, minus = slacks_of(np.arange(len(z)))
-    idle = (pattern == 0) & ~program.free
-    slacks[plus[idle]] = w[idle] - u[idle]
+    inactive = (pattern == 0) & ~program.free
+    slacks[plus[inactive]] = w[inactive] - u[inactive]
     if not program.form.positive:
-        slacks[minus[idle]] = w[idle] + u[idle]
+        slacks[minus[inactive]] = w[inactive] + u[inactive]
     slacks[plus[pattern > 0]] = z[pattern > 0]
     slacks[plus[pattern < 0]] = -z[pattern < 0]
     return slacks
@@ -261,7 +261,9 @@ def laws_of(program: BoxProgram) -> ExactLaws:
     return CurvedLaws(program) if any(program.rho[1:]) else AffineLaws(program)
 
 
-def plane_signs(laws: CurvedLaws, weight: Fraction, across: int, rho: Root, side: int) -> SlackSigns:
+def plane_signs(
+    laws: Callable[[IntArray], CurvedLaw], weight: Fraction, across: int, rho: Root, side: int
+) -> SlackSigns:
     """The signs of a pattern's slacks at (weight + ε · across, ρ + ε² · side)."""
     exact = rational(weight)
     position = fmpz_poly([exact.p]), fmpz_poly([exact.q])

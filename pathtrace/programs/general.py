@@ -12,7 +12,9 @@ the constraint rᵢ ≥ 0 has (−∞, 0), and an equality (−∞, ∞). x is o
 from dataclasses import dataclass
 from fractions import Fraction
 
-from pathtrace.arithmetic.arrays import Array
+import numpy as np
+
+from pathtrace.arithmetic.arrays import BoolArray, ExactArray, RationalArray
 from pathtrace.errors import Option
 from pathtrace.programs.base import Program
 
@@ -21,23 +23,23 @@ from pathtrace.programs.base import Program
 class GeneralProgram(Program):
     """The program in exact numbers. c, e, upper and lower have a column for each of 1, t₁, t₂, …"""
 
-    Q: Array
-    c: Array
-    D: Array
-    e: Array
-    upper: Array
-    lower: Array
-    infinite: Array
+    Q: ExactArray
+    c: ExactArray
+    D: ExactArray
+    e: ExactArray
+    upper: ExactArray
+    lower: ExactArray
+    infinite: BoolArray
     """For each row, whether its upper and whether its lower slope is infinite. Such a slope is stored as 0."""
-    lo: Array
-    hi: Array
+    lo: RationalArray
+    hi: RationalArray
     shown: int
     """θ is the first so many entries of x. The others need not be unique."""
     signed: int | None = None
     """A region is a pattern of signs in the first so many entries of r or, with None, a formula for θ."""
-    norm: Array | None = None
+    norm: ExactArray | None = None
     """If given, θ is the minimiser with the least Σ normⱼxⱼ². Such a program has at most one dimension."""
-    offset: Array | None = None
+    offset: ExactArray | None = None
     """If given, the objective also has the term ½(1, t)ᵀ offset (1, t)."""
     remedy: tuple[str | Option, ...] = ("add a term or a constraint that tells them apart",)
     """What to do about a minimiser that is not unique."""
@@ -46,3 +48,21 @@ class GeneralProgram(Program):
     def lighter_end(self) -> Fraction:
         """Along a line, the t at which the slopes lie closest together, which is where knots crowd."""
         return (self.hi if (self.upper - self.lower)[:, 1].sum() < 0 else self.lo)[0]
+
+
+def penalised_program(
+    Q: ExactArray,
+    moments: ExactArray,
+    D: ExactArray,
+    weights: RationalArray,
+    lo: RationalArray,
+    hi: RationalArray,
+    *,
+    positive: bool = False,
+) -> GeneralProgram:
+    """Minimise ½θᵀQθ − momentsᵀθ + Σ wᵢ|(Dθ)ᵢ|, for w = (1, t) @ weights, and if `positive` over Dθ ≥ 0."""
+    upper = np.broadcast_to(weights.T, (len(D), len(weights)))
+    zeros = 0 * upper
+    c = np.outer(-moments, np.eye(1, len(weights), dtype=object))
+    infinite = np.tile([False, positive], (len(D), 1))
+    return GeneralProgram(Q, c, D, zeros, upper, zeros if positive else -upper, infinite, lo, hi, len(Q), len(D))

@@ -3,36 +3,42 @@
 Formulas, polynomials and knots are asked of the partition in the way that a user asks for them.
 """
 
-from pathtrace.geometry.mosaic import Mosaic
+import numpy as np
+
+from pathtrace.geometry.base import Geometry
 from pathtrace.results.regions import Lazy
 from pathtrace.results.solution import SolutionMap
-from pathtrace.verification import Affine, Border, Certificate, Claim, Witness
+from pathtrace.verification import Affine, Certificate, CertifiedCell, Claim, ClaimedBoundary
 
 
 def claim_of(part: SolutionMap) -> Claim:
     """The claim, whose patterns, formulas and boundaries are made only when they are asked for."""
-    geometry, regions, boundaries, is_path = part.geometry, part.regions, part.boundaries, part.dimension == 1
+    geometry, regions, boundaries = part.geometry, part.regions, part.boundaries
+    is_path = part.dimension == 1
 
-    def border(index: int) -> Border:
-        return Border(geometry.pairs_on(index), geometry.level(index), lambda: boundaries[index].polynomial)
+    def boundary(index: int) -> ClaimedBoundary:
+        return ClaimedBoundary(geometry.pairs_on(index), geometry.level(index), lambda: boundaries[index].polynomial)
 
     return Claim(
         *part.problem.statement(),
         part.domain,
-        Lazy(len(part), lambda region: geometry.pattern(region)[: part.problem.pattern_size], "patterns"),
+        Lazy(len(part), lambda region: geometry.signs(region)[: part.problem.pattern_size], "patterns"),
         geometry.pairs,
-        geometry.piece_regions if is_path else None,
+        geometry.path.piece_regions if is_path else None,
         **vars(part.complexity()),
-        borders=Lazy(len(boundaries), border, "borders"),
+        boundaries=Lazy(len(boundaries), boundary, "boundaries"),
         formulas=Lazy(len(regions), lambda index: regions[index].formula(), "formulas"),
         knots=(lambda: part.knots) if is_path else None,
-        certificate=_certificate(geometry) if isinstance(geometry, Mosaic) else None,
+        certificate=_certificate(geometry) if geometry.laws.needs_certificate else None,
     )
 
 
-def _certificate(mosaic: Mosaic) -> Certificate:
-    def witness(cell: int) -> Witness:
-        x, u, v = (Affine(*function) for function in mosaic.law(cell))
-        return Witness(int(mosaic.record.regions[cell]), *mosaic.facets(cell), x, u, v)
+def _certificate(geometry: Geometry) -> Certificate:
+    def certified(cell: int) -> CertifiedCell:
+        x, u, v = (
+            Affine(law.numerators, law.denominator) for law in geometry.laws.optimum(geometry.cell_pattern(cell))
+        )
+        return CertifiedCell(geometry.region_of(cell), *geometry.facets(cell), x, u, v)
 
-    return Certificate(Lazy(mosaic.cell_count, witness, "cells"), mosaic.record.walls, mosaic.wall_count)
+    walls = np.zeros((0, 0), dtype=object) if geometry.walls is None else geometry.walls
+    return Certificate(Lazy(geometry.cell_count, certified, "cells"), walls, geometry.wall_count)

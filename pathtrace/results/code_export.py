@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import BigIntArray, FloatArray
 from pathtrace.arithmetic.rationals import integers, ratios
 from pathtrace.errors import InputError
 from pathtrace.geometry.search_tree import Fork, search_tree
@@ -20,7 +20,7 @@ def export_code(part: SolutionMap, path: Path) -> None:
     if (numbers := len(part) * size * (frame.dimension + 1)) > MAX_EXPORTED_NUMBERS:
         raise InputError(f"the code would hold {numbers:,} numbers, past the limit of {MAX_EXPORTED_NUMBERS:,}")
     cells, (chosen, to_t) = list(part.geometry.affine_cells()), frame.from_alpha()
-    to_cube, unit = integers(to_t @ frame.to_cube.T)
+    to_cube, unit = integers(to_t @ frame.program.to_cube.T)
     laws = np.array([ratios(to_cube @ cell.theta.numerators, unit * cell.theta.denominator).T for cell in cells])
     sides = [_scaled(cell.sides @ to_cube.T) for cell in cells]
     if not np.isfinite(laws).all():
@@ -32,7 +32,7 @@ def export_code(part: SolutionMap, path: Path) -> None:
     write_program(path, Explicit(chosen, walls, sides, laws, regions, root, forks, leaves))
 
 
-def _scaled(rows: Array) -> Array:
+def _scaled(rows: BigIntArray) -> FloatArray:
     return ratios(rows, 1, -np.array([max(map(abs, row)).bit_length() for row in rows], dtype=int)[:, None])
 
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.axes import Axes
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import ExactArray, FloatArray, IntArray, RationalArray
 from pathtrace.arithmetic.rationals import floats, fractions, nearest_float
 from pathtrace.errors import InputError
 from pathtrace.frames.frame import Frame
@@ -21,6 +21,9 @@ from pathtrace.plotting.style import INK, plain, styled
 from pathtrace.problems.losses import SQUARED, Loss
 from pathtrace.results.regions import Boundary, Region
 from pathtrace.results.solution import SolutionMap
+
+# A function of rows of t.
+_Query = Callable[[RationalArray], FloatArray]
 
 _COLORS = ("pattern", "support", "loss", None)
 _LONGEST_PATTERN = 12
@@ -60,7 +63,7 @@ def draw(
     return drawn
 
 
-def mark_alpha(part: SolutionMap, ax: Axes, alpha: Array) -> None:
+def mark_alpha(part: SolutionMap, ax: Axes, alpha: ExactArray) -> None:
     """Rule a line across a path's plot, where it passes an alpha."""
     abscissa, (t,) = _abscissa(part), part.frame.place(alpha, None)[0].exact(0)
     ax.axvline(nearest_float(abscissa.base + abscissa.slope * t), color=INK, linewidth=0.9, linestyle="--")
@@ -169,7 +172,7 @@ class _Abscissa:
     base: Fraction
     slope: Fraction
 
-    def t(self, x: Array) -> Array:
+    def t(self, x: FloatArray) -> RationalArray:
         return (fractions(x)[:, None] - self.base) / self.slope
 
 
@@ -189,7 +192,7 @@ def _abscissa(part: SolutionMap) -> _Abscissa:
     return _Abscissa("$t$", Fraction(0), Fraction(1))
 
 
-def _other_weight(ends: Array, k: int) -> str:
+def _other_weight(ends: FloatArray, k: int) -> str:
     """How the elastic net's other weight goes along with weight `k`."""
     name, (first, last) = rf"$\alpha_{2 - k}$", ends[:, 1 - k]
     if first == last:
@@ -208,7 +211,7 @@ class SampledPath:
 
     def __init__(self, part: SolutionMap, kind: Kind) -> None:
         self.part, self.abscissa = part, _abscissa(part)
-        base, slope, pieces = self.abscissa.base, self.abscissa.slope, part.geometry
+        base, slope, pieces = self.abscissa.base, self.abscissa.slope, part.geometry.path
         self.knots = nearest_float(base + slope * pieces.origin) + nearest_float(slope) * pieces.offsets
         self.start, self.end = (nearest_float(base + slope * t) for t in pieces.extent)
         self.scale = Scale.fitting(min(self.start, self.end), max(self.start, self.end), self.knots, kind)
@@ -216,18 +219,18 @@ class SampledPath:
         x = stops(self.scale, self.knots, int(np.clip(_WORK // max(part.problem.query_cost, 1), 64, 300)))
         self.x = x if self.start < self.end else x[::-1]
 
-    def sample(self, function: Callable[[Array], Array], x: Array) -> Array:
+    def sample(self, function: _Query, x: FloatArray) -> FloatArray:
         """A function of rows of t at these x, a few at a time, since each needs a whole θ."""
-        return self.at(function, np.clip(self.abscissa.t(x), *np.array(self.part.geometry.extent)))
+        return self.at(function, np.clip(self.abscissa.t(x), *np.array(self.part.geometry.path.extent)))
 
-    def at(self, function: Callable[[Array], Array], t: Array) -> Array:
+    def at(self, function: _Query, t: RationalArray) -> FloatArray:
         batches = np.array_split(t, min(len(t), 1 + len(t) * self.size // _ENTRIES_AT_ONCE))
         return np.concatenate([function(batch) for batch in batches])
 
-    def broken(self, function: Callable[[Array], Array], name: str) -> Curves:
+    def broken(self, function: _Query, name: str) -> Curves:
         """A function of θ along the path. Where θ jumps, the curves stop and start again."""
         x, values = self.x, self.sample(function, self.x).reshape(len(self.x), -1)
-        if jumps := self.part.geometry.jumps:
+        if jumps := self.part.geometry.path.jumps:
             sides = np.array(jumps)
             apart = np.searchsorted(sides.ravel(), t := self.abscissa.t(x)[:, 0]) % 2 == 0
             x, values = x[apart], values[apart]
@@ -237,7 +240,7 @@ class SampledPath:
             values = np.insert(values, places, np.insert(limits, 1, np.nan, axis=1).reshape(len(places), -1), axis=0)
         return self.curves(x, values, name)
 
-    def curves(self, x: Array, values: Array, name: str) -> Curves:
+    def curves(self, x: FloatArray, values: FloatArray, name: str) -> Curves:
         return Curves(x, values.reshape(len(x), -1), self.knots, self.scale, (self.abscissa.name, name))
 
     def loss(self, loss: Loss) -> Curves:
@@ -247,20 +250,20 @@ class SampledPath:
         regions = self.sample(lambda t: np.asarray(self.part.locate(t=t)), (self.x[:-1] + self.x[1:]) / 2).tolist()
         sizes = {index: np.count_nonzero(self.part.regions[index].signs) for index in set(regions)}
         steps = np.repeat([sizes[index] for index in regions], 2)
-        return self.curves(np.repeat(self.x, 2)[1:-1], steps, self.part.problem.notation.support)
+        return self.curves(np.repeat(self.x, 2)[1:-1], steps.astype(float), self.part.problem.notation.support)
 
-    def coefficients(self, columns: Array) -> Curves:
+    def coefficients(self, columns: IntArray) -> Curves:
         problem = self.part.problem
         return self.broken(lambda t: problem.curves(self.part.theta(t=t))[:, columns], problem.notation.curves)
 
-    def dual(self, columns: Array) -> Curves:
+    def dual(self, columns: IntArray) -> Curves:
         """Each entry over its bound. Where an end of the path has a bound of 0, its value is taken just inside."""
         x = np.concatenate([[self.x[:2].mean()], self.x[1:-1], [self.x[-2:].mean()]])
         values = self.sample(lambda t: self._tightness(t)[:, columns], x)
         return self.curves(self.x, values, self.part.problem.notation.tightness)
 
-    def _tightness(self, t: Array) -> Array:
-        origin = self.part.geometry.origin
+    def _tightness(self, t: RationalArray) -> FloatArray:
+        origin = self.part.geometry.path.origin
         dual, bounds = self.part.problem.tightness(self.part.dual(t=t), self.part.frame.alpha_at(t - origin, origin))
         return dual / np.where(bounds > 0, bounds, np.inf)
 

@@ -5,19 +5,20 @@ from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from pathtrace import bounds
 from pathtrace.domains import Domain
+from pathtrace.enumeration.records import Record
 from pathtrace.errors import InputError
 from pathtrace.frames.frame import Frame
-from pathtrace.geometry.groups import refuse
+from pathtrace.frames.storage import pack_frame, unpack_frame
 from pathtrace.io import archive
-from pathtrace.io.frames import pack_frame, unpack_frame
 from pathtrace.methods import method_for
 from pathtrace.notebooks import Tabulated, TextTable
 from pathtrace.problems.base import Problem
 from pathtrace.problems.losses import LossName, loss_named
+from pathtrace.programs.groups import refuse
 from pathtrace.results.overview import overview
 from pathtrace.results.regions import GroupBoundary, GroupRegion
 from pathtrace.results.selection import Criterion, Selection, select
@@ -60,7 +61,7 @@ class Partition(SolutionMap, Tabulated):
         """What a notebook shows: the counts, and the first regions."""
         return overview(self)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         state = {"steps": self.steps, "fallbacks": self.fallbacks, "names": self.names}
         return _rebuilt, (self.problem, self.domain, self.geometry.record), state
 
@@ -73,15 +74,14 @@ class Partition(SolutionMap, Tabulated):
         """Theorem 7.2 on these counts, for a loss of complexity (M_k, T_k, Delta_k), or for a named loss.
 
         It covers the instances whose counts over this domain are at most these, and says nothing of others. The
-        hyperplanes that border an infeasible part are added to M_path.
+        walls of the feasible part are added to M_path.
         """
         counts, structure = self.complexity(), (M_k, T_k, Delta_k)
         if loss is not None or clip is not None:
             if structure != (0, 1, 2):
                 raise InputError("give either a loss or (M_k, T_k, Delta_k), not both")
             structure = loss_named(loss or "squared", clip).structure(self.problem)
-        # The objective has α in it too, which adds to its degree unless θ is affine.
-        degree = counts.Delta_path + (loss == "objective" and self.geometry.is_curved)
+        degree = self.geometry.laws.objective_degree(counts.Delta_path) if loss == "objective" else counts.Delta_path
         M_path = counts.M_path + self.geometry.wall_count
         found = bounds.solution_path(self.dimension, M_path, counts.T_path, degree, *structure)
         return replace(found, pdim_two_stage=None) if self.geometry.may_jump else found
@@ -133,7 +133,12 @@ class Partition(SolutionMap, Tabulated):
     def save(self, path: str | PathLike[str], names: Sequence[str] | None = None) -> None:
         """Write the data, the domain and the partition to one file, for `pathtrace.load`."""
         checked = _checked_names(self.names if names is None else names, self.problem.theta_size)
-        about = {"names": checked, **self._counts(), "steps": int(self.steps), "fallbacks": int(self.fallbacks)}
+        about: archive.Entries = {
+            "names": checked,
+            **self._counts(),
+            "steps": int(self.steps),
+            "fallbacks": int(self.fallbacks),
+        }
         if any(self.problem.alpha_names or ()):
             about["alpha_names"] = self.problem.alpha_names
         archive.write(path, pack_frame(self.frame) | about | method_for(self.frame.program).codec.pack(self.geometry))
@@ -144,11 +149,11 @@ class NumericalPartition(Partition):
 
     @cached_property
     def regions(self) -> tuple[GroupRegion, ...]:
-        return tuple(GroupRegion(index, self.geometry, self) for index in range(len(self)))
+        return tuple(GroupRegion(index, self) for index in range(len(self)))
 
     @cached_property
     def boundaries(self) -> tuple[GroupBoundary, ...]:
-        return tuple(GroupBoundary(index, self.geometry, self) for index in range(self.geometry.boundary_count))
+        return tuple(GroupBoundary(index, self) for index in range(self.geometry.boundary_count))
 
     def __repr__(self) -> str:
         return f"<Numerical map of {self.problem!r} over {self.domain!r}: {len(self)} sets of active groups found>"
@@ -169,13 +174,13 @@ class NumericalPartition(Partition):
         refuse("exact partition to verify: see problem.duality_gap")
 
 
-def partition_of(frame: Frame, record: object) -> Partition:
+def partition_of(frame: Frame, record: Record) -> Partition:
     """The result that holds an engine's record."""
-    geometry = method_for(frame.program).geometry(frame, record)
-    return NumericalPartition(geometry) if frame.problem.numerical else Partition(geometry)
+    geometry = method_for(frame.program).geometry(record)
+    return NumericalPartition(frame, geometry) if frame.problem.numerical else Partition(frame, geometry)
 
 
-def _rebuilt(problem: Problem, domain: Domain, record: object) -> Partition:
+def _rebuilt(problem: Problem, domain: Domain, record: Record) -> Partition:
     return partition_of(Frame(problem, domain), record)
 
 
@@ -194,10 +199,10 @@ def load(path: str | PathLike[str]) -> Partition:
 
 def _read(file: archive.Archive) -> Partition:
     frame = unpack_frame(file)
-    part = partition_of(frame, method_for(frame.program).codec.unpack(file, frame))
+    part = partition_of(frame, method_for(frame.program).codec.unpack(file))
     part.steps, part.fallbacks = file.field("steps", int), file.field("fallbacks", int)
-    part.names = frame.problem.names = _checked_names(file.field("names", list | None), frame.problem.theta_size)
-    frame.problem.alpha_names = _checked_names(file.field("alpha_names", list | None), frame.size, "hyperparameter")
+    part.names = frame.problem.names = _checked_names(file.optional("names"), frame.problem.theta_size)
+    frame.problem.alpha_names = _checked_names(file.optional("alpha_names"), frame.size, "hyperparameter")
     for name, count in part._counts().items():
         if (stated := file.field(name, int)) != count:
             raise archive.Damage(f"it states {name} = {stated:,}, but its regions give {count:,}")

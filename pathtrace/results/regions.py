@@ -1,20 +1,21 @@
 """Regions and boundaries as objects. They are views, made when they are asked for."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import compress
-from typing import Any, TypeVar, cast
+from typing import Protocol, TypeVar, overload
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.arithmetic.rationals import floats, fraction
+from pathtrace.frames.frame import Frame
 from pathtrace.geometry.base import Geometry
 from pathtrace.geometry.formulas import Formula, Polynomial, latex, number
-from pathtrace.geometry.groups import ActiveGroups
+from pathtrace.problems.group_lasso import GroupLasso
 
 Item = TypeVar("Item")
 
@@ -28,38 +29,64 @@ class Lazy(Sequence[Item]):
     def __len__(self) -> int:
         return self._count
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: int) -> Item: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Item]: ...
+    def __getitem__(self, index: int | slice) -> Item | list[Item]:
         if isinstance(index, slice):
             return [self._make(i) for i in range(self._count)[index]]
         return self._make(range(self._count)[operator.index(index)])
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return list, (self[:],)
 
     def __repr__(self) -> str:
         return f"<{self._count:,} {self._noun}>"
 
 
-def _element(partition: object, kind: str, index: int) -> Any:
+def _element(partition: object, kind: str, index: int) -> object:
     """A view is pickled as its place in its partition, and so leaves behind all that queries have cached."""
     return getattr(partition, kind)[index]
 
 
+class _Owner(Protocol):
+    """The partition that a view looks into."""
+
+    frame: Frame
+    geometry: Geometry
+    numerical: bool
+
+
 @dataclass(frozen=True)
-class Region:
+class _View:
+    index: int
+    _partition: _Owner = field(repr=False)
+
+    @property
+    def _geometry(self) -> Geometry:
+        return self._partition.geometry
+
+    @property
+    def _frame(self) -> Frame:
+        return self._partition.frame
+
+    @property
+    def _group_labels(self) -> tuple[Hashable, ...]:
+        assert isinstance(self._frame.problem, GroupLasso)
+        return self._frame.problem.group_labels
+
+
+class Region(_View):
     """The set on which one pattern of signs holds."""
 
-    index: int
-    _geometry: Geometry = field(repr=False)
-    _partition: object = field(repr=False)
-
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _element, (self._partition, "regions", self.index)
 
     @property
     def signs(self) -> tuple[int, ...]:
         """The signs of θ for the elastic net, and of Dθ for the fused lasso. An unpenalised entry is 0."""
-        return tuple(self._geometry.pattern(self.index)[: self._geometry.problem.pattern_size].tolist())
+        return tuple(self._geometry.signs(self.index)[: self._frame.problem.pattern_size].tolist())
 
     @property
     def neighbors(self) -> tuple[int, ...]:
@@ -69,35 +96,30 @@ class Region:
     @cached_property
     def exact_point(self) -> tuple[Fraction, ...]:
         """An alpha strictly inside."""
-        return tuple(self._geometry.frame.exact_alpha(self._geometry.interior(self.index)))
+        return tuple(self._frame.exact_alpha(self._geometry.interior(self.index)))
 
     @property
-    def point(self) -> Array:
+    def point(self) -> FloatArray:
         """The floats nearest to `exact_point`. A region thinner than their spacing may not hold them."""
         return floats(np.array(self.exact_point))
 
     def formula(self) -> Formula:
         """θ* on this region, exactly, in the domain's coordinates: α itself for a box, and otherwise t."""
-        return replace(self._geometry.formula(self.index), entry_names=self._geometry.problem.names)
+        return replace(self._geometry.formula(self.index, self._frame.names), entry_names=self._frame.problem.names)
 
-    def polygons(self) -> list[Array]:
+    def polygons(self) -> list[FloatArray]:
         """In two dimensions, an anticlockwise (n, 2) outline of each part, in the domain's coordinates."""
-        return self._geometry.polygons(self.index)
+        return self._geometry.outlines("regions have polygons in two dimensions").polygons(self.index)
 
     def __repr__(self) -> str:
         signs = self.signs
         return f"Region({self.index}, {''.join('0+-'[sign] for sign in signs[:60])}{'…' * (len(signs) > 60)})"
 
 
-@dataclass(frozen=True)
-class Boundary:
+class Boundary(_View):
     """One hyperplane or irreducible curve that separates regions. On a segment, a knot."""
 
-    index: int
-    _geometry: Geometry = field(repr=False)
-    _partition: object = field(repr=False)
-
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _element, (self._partition, "boundaries", self.index)
 
     @property
@@ -112,22 +134,22 @@ class Boundary:
 
     def latex(self, digits: int = 3) -> str:
         """Its equation, with coefficients rounded to so many significant digits."""
-        (terms, level), names = self._geometry.equation(self.index), self._geometry.frame.names
+        (terms, level), names = self._geometry.equation(self.index), self._frame.names
         if level is not None:
             while level.hi - level.lo > abs(level.lo) / 10 ** (digits + 3):
                 level.refine()
             return f"{names[-1]} = {number(fraction(level.lo), digits)}"
         constant = terms.pop((0,) * len(names), 0)
-        scale = terms[self._geometry.leading(terms)]
+        scale = terms[self._geometry.laws.leading(terms)]
         scale = abs(scale) if terms[max(terms)] > 0 else -abs(scale)
         return f"{latex(terms, names, digits, scale)} = {number(Fraction(-constant, scale), digits)}"
 
     def _repr_latex_(self) -> str | None:
-        return None if self._geometry.problem.numerical else f"${self.latex()}$"
+        return None if self._partition.numerical else f"${self.latex()}$"
 
-    def points(self) -> list[Array]:
+    def points(self) -> list[FloatArray]:
         """In two dimensions, an (n, 2) polyline for each of its pieces, in the domain's coordinates."""
-        return self._geometry.polylines(self.index)
+        return self._geometry.outlines("boundaries have points in two dimensions").polylines(self.index)
 
     def __repr__(self) -> str:
         return f"Boundary({self.index}, pairs={self.pairs})"
@@ -139,7 +161,7 @@ class GroupRegion(Region):
     @property
     def active(self) -> tuple[object, ...]:
         """The labels of the active groups."""
-        return tuple(compress(self._geometry.problem.group_labels, self.signs))
+        return tuple(compress(self._group_labels, self.signs))
 
     @property
     def point(self) -> tuple[float, ...]:  # type: ignore[override]
@@ -158,7 +180,7 @@ class GroupBoundary(Boundary):
 
     @property
     def group(self) -> object:
-        return self._geometry.problem.group_labels[cast(ActiveGroups, self._geometry).groups[self.index]]
+        return self._group_labels[self._geometry.entry_on(self.index)]
 
     @property
     def pairs(self) -> tuple[tuple[int, int], ...]:  # type: ignore[override]

@@ -16,13 +16,13 @@ import numpy as np
 from flint import fmpq_poly
 
 from pathtrace.arithmetic.algebraic import Root, between, rational, roots_inside
-from pathtrace.arithmetic.arrays import Array, FloatArray
+from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, FloatArray
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import exact_array, floats, fraction, fractions, nearest_float
 from pathtrace.certify.balls import OF_ENTRY, OF_NUMBER
 from pathtrace.errors import InputError
+from pathtrace.io.names import distinct
 from pathtrace.notebooks import Tabulated
-from pathtrace.problems.labels import distinct
 from pathtrace.programs.points import Points
 from pathtrace.programs.solutions import Numbers, Solution
 from pathtrace.results.noise import estimate_noise
@@ -52,7 +52,7 @@ class Selection(Tabulated):
     intercept: float
     theta: FloatArray = field(repr=False)
     names: tuple[str, ...] | None = field(repr=False)
-    inner_alpha: Array = field(repr=False)
+    inner_alpha: ExactArray = field(repr=False)
 
     meanings: ClassVar = {"value": "of the criterion", "df": "degrees of freedom", "sigma": "the noise"}
 
@@ -81,7 +81,7 @@ def select(part: SolutionMap, criterion: str, sigma: float | None) -> Selection:
     best = _Path(part, Fraction(level) ** -2, price).least()
     value = best.value + price * sample.intercept - (sample.mass if criterion == "cp" else 0)
     exact, df = alpha_within(part, best.piece, best.t), float(best.df + sample.intercept)
-    region, fit = int(part.geometry.piece_regions[best.piece]), (float(part.intercept(exact)), part.theta(exact))
+    region, fit = int(part.geometry.path.piece_regions[best.piece]), (float(part.intercept(exact)), part.theta(exact))
     alpha = np.array(np.broadcast_to(floats(exact), part.frame.size))
     return Selection(criterion, alpha, nearest_float(value), df, level, source, region, *fit, part.names, exact)
 
@@ -99,12 +99,12 @@ def checked_sigma(sigma: float) -> float:
     return level
 
 
-def alpha_within(part: SolutionMap, piece: int, t: Fraction) -> Array:
+def alpha_within(part: SolutionMap, piece: int, t: Fraction) -> ExactArray:
     """An alpha inside a piece: the floats nearest to that at t, or `Fraction`s if no floats near it are inside.
 
     A common weight is a scalar.
     """
-    geometry, frame = part.geometry, part.frame
+    geometry, frame = part.geometry.path, part.frame
     below, above = geometry.exact_knot(piece - 1), geometry.exact_knot(piece)
     alpha, inner = ((frame.alphas[0] + point * frame.alphas[1]).squeeze() for point in (t, between(below, above)))
     alpha, is_inner_knot = floats(alpha), (piece > 0, piece < geometry.boundary_count)
@@ -120,10 +120,11 @@ def alpha_within(part: SolutionMap, piece: int, t: Fraction) -> Array:
 class _Path:
     def __init__(self, part: SolutionMap, precision: Fraction, price: Fraction) -> None:
         self.geometry, self.problem, self.precision, self.price = part.geometry, part.problem, precision, price
+        self.path, self.names = part.geometry.path, part.frame.names
         start, slope = part.frame.alphas
         lead = int(np.flatnonzero(slope)[0])
         self.is_ray, self.falls = bool((start * slope[lead] == slope * start[lead]).all()), slope[lead] < 0
-        self.freedoms = self.geometry.least_freedoms()
+        self.freedoms = self.path.least_freedoms()
 
     def least(self) -> _Least:
         """Runs of pieces are halved, the most promising first."""
@@ -147,10 +148,9 @@ class _Path:
         floor = self.price * Fraction(float(self.freedoms[first:stop].min()))
         if not self.is_ray:
             return floor
-        end = self.geometry.bracket(stop - 1)[1] if self.falls else self.geometry.bracket(first - 1)[0]
-        misfit = self.geometry.answer(Points.at(self.geometry.program, np.array([[end]])), self._misfit, OF_NUMBER)[
-            0, 0
-        ]
+        end = self.path.bracket(stop - 1)[1] if self.falls else self.path.bracket(first - 1)[0]
+        point = Points.at(self.geometry.program, np.array([[end]]))
+        misfit = self.geometry.answer(point, self._misfit, OF_NUMBER).item()
         # Outside the normal range of floats, a query has no relative accuracy.
         squares = min(misfit, sys.float_info.max) if misfit >= sys.float_info.min else 0
         return floor + self.precision * Fraction(squares)
@@ -160,12 +160,13 @@ class _Path:
 
     def _candidates(self, piece: int) -> Iterator[_Least]:
         """The ends of a piece, and each point between them at which the criterion is level."""
-        geometry, region = self.geometry, int(self.geometry.piece_regions[piece])
-        (squares, square), (freedom, below) = self._squares(region), _reduced(*geometry.freedom_along(region))
+        region = int(self.path.piece_regions[piece])
+        squares, square = self._squares(region)
+        freedom, below = _reduced(*self.geometry.laws.freedom_along(self.geometry.signs(region)))
         top, bottom = _reduced(
             squares * below * rational(self.precision) + freedom * square * rational(self.price), square * below
         )
-        ends = geometry.exact_knot(piece - 1), geometry.exact_knot(piece)
+        ends = self.path.exact_knot(piece - 1), self.path.exact_knot(piece)
         turns = roots_inside((top.derivative() * bottom - top * bottom.derivative()).numer(), *ends)
         width = rational(_NEAR) * (rational(between(*ends)) - ends[0].hi)
         for point in (*ends, *turns):
@@ -177,10 +178,12 @@ class _Path:
     def _squares(self, region: int) -> tuple[fmpq_poly, fmpq_poly]:
         """RSS, as a quotient of polynomials in t."""
         assert self.problem.sample is not None
-        formula, weights = self.geometry.formula(region), self.problem.sample.sample_weight
+        formula, weights = self.geometry.formula(region, self.names), self.problem.sample.sample_weight
         polynomials = [*formula.numerators, formula.denominator]
         count = 1 + max(power for terms in polynomials for (power,) in terms)
-        table: Array = np.array([[terms.get((n,), 0) for terms in polynomials] for n in range(count)], dtype=object)
+        table: BigIntArray = np.array(
+            [[terms.get((n,), 0) for terms in polynomials] for n in range(count)], dtype=object
+        )
         residuals = self.problem.residuals.training_residuals(Quotient(table[:, :-1], 1), Quotient(table[:, -1:], 1))
         weighted = residuals if weights is None else residuals * Quotient.of(fractions(weights))
         form = weighted @ residuals.arranged(np.transpose)

@@ -7,14 +7,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array, FloatArray, IntArray
+from pathtrace.arithmetic.arrays import ExactArray, FloatArray, IntArray
 from pathtrace.arithmetic.rationals import Data, exact_array, floats
 from pathtrace.certify.balls import OF_NUMBER, OF_VECTOR
 from pathtrace.errors import InputError
+from pathtrace.frames.frame import Frame
 from pathtrace.geometry.base import Geometry
 from pathtrace.notebooks import Tabulated
 from pathtrace.problems.labels import Labels, aligned, columns
 from pathtrace.problems.losses import Loss, LossName, loss_named
+from pathtrace.programs.points import Points
 from pathtrace.programs.solutions import Reader
 from pathtrace.results.regions import Boundary, Lazy, Region
 
@@ -42,9 +44,10 @@ class SolutionMap:
     Queries take one alpha or an (n, p) array of them, or the domain's coordinates as `t=`.
     """
 
-    def __init__(self, geometry: Geometry) -> None:
-        self.geometry, self.frame, self.numerical = geometry, geometry.frame, geometry.problem.numerical
-        self.problem, self.domain = self.frame.problem, self.frame.domain
+    def __init__(self, frame: Frame, geometry: Geometry) -> None:
+        self.frame, self.geometry = frame, geometry
+        self.problem, self.domain = frame.problem, frame.domain
+        self.numerical = self.problem.numerical
         self.names = self.problem.names
 
     def __len__(self) -> int:
@@ -61,36 +64,36 @@ class SolutionMap:
     @property
     def regions(self) -> Sequence[Region]:
         """The T_path regions: along a segment by first appearance, and otherwise in order of their signs."""
-        return Lazy(len(self), lambda index: Region(index, self.geometry, self), "regions")
+        return Lazy(len(self), lambda index: Region(index, self), "regions")
 
     @property
     def boundaries(self) -> Sequence[Boundary]:
         """The M_path boundaries."""
-        return Lazy(self.geometry.boundary_count, lambda index: Boundary(index, self.geometry, self), "boundaries")
+        return Lazy(self.geometry.boundary_count, lambda index: Boundary(index, self), "boundaries")
 
     @property
-    def knots(self) -> Array:
+    def knots(self) -> FloatArray:
         """Along a segment, the values of t at which the pattern changes, as floats. `boundaries` has them exactly."""
-        return self.geometry.knots
+        return self.geometry.path.knots
 
     @property
     def pieces(self) -> Sequence[tuple[tuple[float, float], Region]]:
         """Along a segment, each interval of t with its region, in order."""
-        ends = np.insert(floats(np.array(self.geometry.extent)), 1, self.knots)
-        regions, indices = self.regions, self.geometry.piece_regions
+        ends = np.insert(floats(np.array(self.geometry.path.extent)), 1, self.knots)
+        regions, indices = self.regions, self.geometry.path.piece_regions
         return Lazy(len(indices), lambda i: ((float(ends[i]), float(ends[i + 1])), regions[indices[i]]), "pieces")
 
     def locate(self, alpha: Data | None = None, *, t: Data | None = None) -> int | IntArray:
         """The index of the region that holds each alpha. On a boundary, either side."""
         points, single = self.frame.place(alpha, t)
-        indices = self.geometry.locate(points)
+        indices = self._locate(points)
         return int(indices[0]) if single else indices
 
-    def theta(self, alpha: Data | None = None, *, t: Data | None = None) -> Array:
+    def theta(self, alpha: Data | None = None, *, t: Data | None = None) -> FloatArray:
         """The minimiser θ*."""
         return self._answer(alpha, t, self.problem.theta_of, OF_VECTOR)
 
-    def dual(self, alpha: Data | None = None, *, t: Data | None = None) -> Array:
+    def dual(self, alpha: Data | None = None, *, t: Data | None = None) -> FloatArray:
         """u for the fused lasso and the box QP. For the elastic net, the correlations c − (G + 2α₂I)θ."""
         return self._answer(alpha, t, self.problem.dual_of, OF_VECTOR)
 
@@ -110,11 +113,11 @@ class SolutionMap:
         return self.value_of(loss_named(loss, clip), alpha, t=t)
 
     def value_of(
-        self, loss: Loss, alpha: Data | None = None, *, t: Data | None = None, counts: Array | None = None
+        self, loss: Loss, alpha: Data | None = None, *, t: Data | None = None, counts: ExactArray | None = None
     ) -> FloatArray:
         return loss.clipped(self._answer(alpha, t, loss.reader(self.problem, counts), OF_NUMBER).T[0])
 
-    def where_feasible(self, query: Callable[..., Array], t: Array) -> Array:
+    def where_feasible(self, query: Callable[..., FloatArray], t: FloatArray) -> FloatArray:
         """A query at each row of t, with NaN where the program is infeasible."""
         covered, values = self.geometry.covers(t), np.full(len(t), np.nan)
         values[covered] = query(t=t[covered])
@@ -138,8 +141,8 @@ class SolutionMap:
         """The unbiased estimate of the fit's degrees of freedom, which is its divergence. An intercept counts."""
         self.require_least_squares("degrees of freedom")
         points, single = self.frame.place(alpha, t)
-        regions = self.geometry.locate(points).tolist()
-        values = np.array([self.geometry.freedom(region, points.exact(k)) for k, region in enumerate(regions)])
+        signs = map(self.geometry.signs, self._locate(points).tolist())
+        values = np.array([self.geometry.laws.freedom(row, points.exact(item)) for item, row in enumerate(signs)])
         return (values[0] if single else values) + float(self.problem.has_intercept)
 
     def require_least_squares(self, what: str) -> None:
@@ -150,9 +153,14 @@ class SolutionMap:
         """The least value of the training objective."""
         return self._answer(alpha, t, self.problem.objective_of, OF_NUMBER).T[0]
 
-    def _answer(self, alpha: Data | None, t: Data | None, read: Reader, tolerance: float) -> Array:
+    def _locate(self, points: Points) -> IntArray:
+        with self.frame.saying_alpha():
+            return self.geometry.locate(points)
+
+    def _answer(self, alpha: Data | None, t: Data | None, read: Reader, tolerance: float) -> FloatArray:
         points, single = self.frame.place(alpha, t)
-        values = self.geometry.answer(points, read, tolerance)
+        with self.frame.saying_alpha():
+            values = self.geometry.answer(points, read, tolerance)
         return values[0] if single else values
 
     @property

@@ -47,7 +47,7 @@ def by_count(values: ExactArray, count: int) -> FusedFit:
     """At the least weight that gives so many changes."""
     problem = FusedLasso(None, values)
     path = trace(problem, problem.ray())
-    counts = path.geometry.path.least_freedoms() - 1
+    counts = path.geometry.path.least_freedoms().astype(int) - 1
     piece = int(np.searchsorted(counts, count))
     if piece == len(counts):
         raise InputError(f"this signal has at most {counts[-1]:,} change points")

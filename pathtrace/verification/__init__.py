@@ -11,6 +11,6 @@ For a general program, `general` takes the place of the first three steps.
 """
 
 from pathtrace.verification.checking import check
-from pathtrace.verification.claim import Affine, Border, Certificate, Claim, Witness
+from pathtrace.verification.claim import Affine, Certificate, CertifiedCell, Claim, ClaimedBoundary
 
-__all__ = ["Affine", "Border", "Certificate", "Claim", "Witness", "check"]
+__all__ = ["Affine", "Certificate", "CertifiedCell", "Claim", "ClaimedBoundary", "check"]

@@ -11,7 +11,7 @@ from flint import fmpq_poly
 from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.errors import VerificationError
 from pathtrace.verification.adjacency import Pair, TrueAdjacency, TrueBoundary, pair
-from pathtrace.verification.claim import Border, Polynomial
+from pathtrace.verification.claim import ClaimedBoundary, Polynomial
 from pathtrace.verification.coordinates import Coordinates, DegreeTooHigh
 from pathtrace.verification.roots import UnitRoot
 
@@ -19,7 +19,7 @@ from pathtrace.verification.roots import UnitRoot
 _KNOT_ERROR = Fraction(1, 2**20)
 
 
-def compare_boundaries(claimed: Sequence[Border], true: TrueAdjacency, coordinates: Coordinates) -> None:
+def compare_boundaries(claimed: Sequence[ClaimedBoundary], true: TrueAdjacency, coordinates: Coordinates) -> None:
     """Each true boundary must be claimed once, and knots must come in the order in which the path meets them.
 
     There are as many of one as of the other, so it is enough that each claimed boundary uses up a true one.
@@ -44,7 +44,9 @@ def _in_order(pairs: Iterable[Pair]) -> tuple[Pair, ...]:
     return tuple(sorted(pairs))
 
 
-def _match(claimed: Border, index: int, candidates: list[int], true: TrueAdjacency, coordinates: Coordinates) -> int:
+def _match(
+    claimed: ClaimedBoundary, index: int, candidates: list[int], true: TrueAdjacency, coordinates: Coordinates
+) -> int:
     """Of the true boundaries with the same pairs as claimed boundary `index`, one with its level and its equation."""
     if not candidates:
         raise VerificationError(f"boundary {index} does not carry the pairs of regions that are listed for it")

@@ -41,8 +41,8 @@ def check(claim: Claim) -> None:
     _compare_count("M_path", claim.M_path, len(true.boundaries))
     _compare_count("Delta_path", claim.Delta_path, degree)
     _compare_count("adjacent_pairs", claim.adjacent_pairs, len(true.pairs))
-    if claim.borders is not None:
-        compare_boundaries(claim.borders, true, coordinates)
+    if claim.boundaries is not None:
+        compare_boundaries(claim.boundaries, true, coordinates)
     if claim.knots is not None:
         compare_knots(claim.knots(), true, coordinates)
 

@@ -24,7 +24,7 @@ class Quotients(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Border:
+class ClaimedBoundary:
     """One boundary. If it is a knot, or a line α₂ = const, `level` encloses the last coordinate of t on it."""
 
     pairs: IntArray
@@ -40,7 +40,7 @@ class Affine(NamedTuple):
     denominator: int
 
 
-class Witness(NamedTuple):
+class CertifiedCell(NamedTuple):
     """A convex cell of one region of a general program, with a minimiser and its dual."""
 
     region: int
@@ -57,7 +57,7 @@ class Witness(NamedTuple):
 class Certificate(NamedTuple):
     """What the proof for a general program checks, in place of solving it."""
 
-    cells: Sequence[Witness]
+    cells: Sequence[CertifiedCell]
     walls: BigIntArray
     """For each wall, multipliers of the constraints that show its far side infeasible."""
     wall_count: int
@@ -82,7 +82,7 @@ class Claim:
     M_path: int
     Delta_path: int
     adjacent_pairs: int
-    borders: Sequence[Border] | None = None
+    boundaries: Sequence[ClaimedBoundary] | None = None
     """The boundaries, if the claim extends to them. Knots are in order of t, and others in any order."""
     formulas: Sequence[Quotients] | None = None
     """θ* on each region, if the claim extends to that."""

@@ -21,19 +21,19 @@ def deviations_of(arguments: Arguments, variances: list[Fraction]) -> RationalAr
     """
     if arguments["standardize"] == "rounded separately":
         return np.array([_rounded_root(variance) for variance in variances], dtype=object)
-    steps = _steps(arguments, len(variances))
+    spacings = _spacings(arguments, len(variances))
     sigma = np.empty(len(variances), dtype=object)
     for members in _classes(variances):
         if _whole(variances[members[0]]).is_square():
             base = Fraction(1)
         else:
-            base = reduce(_gcd, (variances[j] / steps[j] ** 2 for j in members))
+            base = reduce(_gcd, (variances[j] / spacings[j] ** 2 for j in members))
         for j in members:
             sigma[j] = _rounded_root(base) * _exact_root(variances[j] / base)
     return sigma
 
 
-def _steps(arguments: Arguments, size: int) -> list[Fraction]:
+def _spacings(arguments: Arguments, size: int) -> list[Fraction]:
     """For each column, the greatest common divisor of the differences between its entries in rows with a weight."""
     A = optional(arguments, "A")
     if A is None:

@@ -72,7 +72,7 @@ def awkward(seed):
 
 @pytest.mark.parametrize("seed", range(24))
 def test_the_rounded_form(seed):
-    form = awkward(seed).form
+    form = awkward(seed).program_at([1, 1] if seed % 2 == 0 else 1).form
     for rounded in form.rounded, rounded_from(form.exact):
         scales, norms = fractions(2.0**-rounded.exponents), np.sqrt(rounded.diagonal)
         exact, level = form.exact, Fraction(2) ** rounded.level

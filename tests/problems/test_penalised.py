@@ -41,7 +41,7 @@ def test_blocks_are_a_slice_of_the_box_form(A):
 @pytest.mark.parametrize("D", [TRIANGLE, [[1, -1, 0], [0, 0.001, -0.001], [1, 0, -1.001], [1, 1, 1]]])
 def test_the_ray_and_the_default_domain_reach_every_region(D):
     problem = pt.FusedLasso([[1, 2, 0], [0, 1, 1], [3, 0, 1], [1, 1, 2]], [7, 3, 0, 1], D=D, intercept=True)
-    path, top = pt.trace(problem, problem.ray()), problem.exact_alpha_max
+    path, top = pt.trace(problem, problem.ray()), problem.null_model.alpha_max
     assert not any(path.regions[0].signs) and top < Fraction(float(path.domain.start)) < 1.1 * top
     assert path.locate(top * (1 + Fraction(1, 10**30))) == 0 != path.locate(top * (1 - Fraction(1, 10**30)))
     assert len(pt.trace(problem)) == len(pt.trace(problem, pt.Box(0, 10**12)))

@@ -101,13 +101,13 @@ def test_a_wrong_formula(name, monkeypatch):
 @pytest.mark.parametrize("name", CASES)
 def test_a_wrong_polynomial(name):
     claim = claim_of(traced(name))
-    borders = list(claim.borders)
-    kinds = {border.level is None: index for index, border in enumerate(borders)}
+    boundaries = list(claim.boundaries)
+    kinds = {boundary.level is None: index for index, boundary in enumerate(boundaries)}
     for index in kinds.values():
         for change in WRONG_POLYNOMIALS:
-            wrong = replace(borders[index], polynomial=change(borders[index].polynomial()).copy)
+            wrong = replace(boundaries[index], polynomial=change(boundaries[index].polynomial()).copy)
             with pytest.raises(pt.VerificationError, match=f"polynomial of boundary {index} "):
-                check(replace(claim, formulas=None, borders=[*borders[:index], wrong, *borders[index + 1 :]]))
+                check(replace(claim, formulas=None, boundaries=[*boundaries[:index], wrong, *boundaries[index + 1 :]]))
 
 
 @pytest.mark.parametrize("name", ["lasso", "fused box"])

@@ -1,5 +1,7 @@
 """The proof for general programs must refuse each kind of false claim."""
 
+import io
+import zipfile
 from dataclasses import replace
 
 import numpy as np
@@ -95,16 +97,45 @@ def test_a_minimiser_that_is_not_unique_or_not_least():
     refused(with_cells(claim, lopsided), "least norm")
 
 
-def test_a_damaged_file(tmp_path, monkeypatch):
-    part = pt.trace(LINEAR, pt.Box(-2, 2))
-    record = part.geometry.record
-    for name, cause in [
-        ("states", "state"),
-        ("contacts", "contact|cell"),
-        ("patterns", "signs"),
-        ("regions", "regions"),
-    ]:
-        monkeypatch.setattr(part.geometry, "record", replace(record, **{name: getattr(record, name) + 5}))
-        part.save(tmp_path / "map")
-        with pytest.raises(pt.InputError, match=cause):
-            pt.load(tmp_path / "map")
+def rewritten(part, path, **changes):
+    """Save a partition, and change some of the file's arrays."""
+    part.save(path)
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    for name, change in changes.items():
+        np.save(buffer := io.BytesIO(), change(np.load(io.BytesIO(members[f"{name}.npy"]))))
+        members[f"{name}.npy"] = buffer.getvalue()
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return path
+
+
+def with_first_sign_turned(contacts):
+    contacts[np.flatnonzero(contacts[:, 3] >= 0)[0], 2] *= -1
+    return contacts
+
+
+def without_one_copy(contacts):
+    """It is dropped from a cell that has others, so that every cell still touches something."""
+    is_spare = (np.bincount(contacts[:, 0])[contacts[:, 0]] > 1) & (contacts[:, 3] >= 0)
+    return np.delete(contacts, np.flatnonzero(is_spare)[0], axis=0)
+
+
+@pytest.mark.parametrize("domain", [pt.Box(-2, 2), pt.Segment((-2, -1.5), (2, 1.75))])
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("states", lambda states: states + 5, "state"),
+        ("contacts", lambda contacts: contacts + 5, "contact|cell"),
+        ("contacts", with_first_sign_turned, "contact"),
+        ("contacts", without_one_copy, "disagree"),
+        ("patterns", lambda patterns: patterns + 5, "signs"),
+        ("regions", lambda regions: regions + 5, "regions"),
+    ],
+)
+def test_a_damaged_file(domain, name, change, cause, tmp_path):
+    part = pt.trace(LINEAR, domain)
+    assert pt.load(rewritten(part, tmp_path / "map", **{name: np.copy})).verify()
+    with pytest.raises(pt.InputError, match=cause):
+        pt.load(rewritten(part, tmp_path / "map", **{name: change}))

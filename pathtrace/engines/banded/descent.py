@@ -1,6 +1,6 @@
 """The path of a banded problem, as its one weight λ falls from infinity. A step takes O(n) operations.
 
-Floats find a *level* just below the next knot, and prove nearly every slack positive there. Those were not negative
+Floats find a weight just below the next knot, and prove nearly every slack positive there. Those were not negative
 at the last knot, so they play no part. If one slack is left, it names the knot. Otherwise the few that are left are
 solved exactly, each from its own block, and pivoting among them finds the next pattern.
 """
@@ -116,7 +116,7 @@ class _BandDescent:
     def _float_step(self, floats: BandDuals, floor: Fraction, through: bool) -> _Knot | None:
         """As `step`. Each slack is a + λb, and is not negative at the last knot.
 
-        So one that is proved positive at a lower level is positive all the way down to it. The level is the lower end
+        So one that is proved positive at a lower weight is positive all the way down to it. We take the lower end
         of the interval around the greatest root, or the floor if that root is not proved to lie above it. Only the
         slacks that are left `unclear` can give the next knot.
         """
@@ -129,8 +129,8 @@ class _BandDescent:
         radius = root_error(root, b[side, place], a_error[side, place], b_error[side, place])
         bottom = float(guarded(floor / unit))
         is_above = root > 0 and root - radius > bottom + rounding_error(bottom, 2)
-        level = root - radius if is_above else bottom
-        unclear = ~(a + level * b > affine_error(a, b, a_error, b_error, level))
+        below = root - radius if is_above else bottom
+        unclear = ~(a + below * b > affine_error(a, b, a_error, b_error, below))
         unclear[side, place] |= is_above
         count = np.count_nonzero(unclear)
         if count == 0:

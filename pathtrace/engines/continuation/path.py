@@ -13,15 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace.arithmetic.arrays import FloatArray
-from pathtrace.engines.continuation.solver import GroupForm, Iterate, minimise
 from pathtrace.errors import PathtraceError
+from pathtrace.programs.group_solver import GroupForm, Iterate, minimise
 
 Pattern = tuple[int, ...]
 
 # Changes between which no weight moves by this share of itself are one knot.
 RESOLUTION = 2.0**-30
-# Where a weight reaches zero, θ is a limit from inside. It is taken at this share of the segment from the end.
-_RIM, _SINGULAR_RIM = 2.0**-40, 2.0**-24
 _MOST_ERROR = 2.0**-16
 _LARGEST_RATIO = 3.0
 _NEWTON_TRIES = 6
@@ -54,11 +52,6 @@ class _Change(NamedTuple):
     t: float
     pattern: Pattern
     error: float
-
-
-def rim(full_rank: bool) -> float:
-    """How near to a zero weight one may go. With dependent columns, the ridge system is singular there."""
-    return _RIM if full_rank else _SINGULAR_RIM
 
 
 def follow(form: GroupForm, start: FloatArray, end: FloatArray, rim: float) -> GroupPath:

@@ -47,14 +47,14 @@ class MappedRegion:
 
 
 @dataclass(frozen=True)
-class GroupMap:
+class SquareMap:
     """The regions, in the order of their patterns, and for each group the polylines along which it turns on."""
 
-    patches: tuple[MappedRegion, ...]
-    frontiers: tuple[tuple[FloatArray, ...], ...]
+    regions: tuple[MappedRegion, ...]
+    boundaries: tuple[tuple[FloatArray, ...], ...]
 
 
-def chart(row_at: Callable[[float], GroupPath], column_at: Callable[[float], GroupPath]) -> GroupMap:
+def map_square(row_at: Callable[[float], GroupPath], column_at: Callable[[float], GroupPath]) -> SquareMap:
     """The map, given the path along any row and any column."""
     levels = np.linspace(_FIRST, _LAST, _LINES).tolist()
     rows = {y: row_at(y) for y in levels}
@@ -72,7 +72,7 @@ def chart(row_at: Callable[[float], GroupPath], column_at: Callable[[float], Gro
         neighbors = frozenset(other for one, other in pairs if one == pattern)
         regions.append(MappedRegion(pattern, point, neighbors, _outlines(edges, pattern)))
     groups = range(len(regions[0].pattern))
-    return GroupMap(tuple(regions), tuple(_group_boundary(edges, group) for group in groups))
+    return SquareMap(tuple(regions), tuple(_group_boundary(edges, group) for group in groups))
 
 
 def _refine(rows: dict[float, GroupPath], low: float, high: float, row_at: Callable[[float], GroupPath]) -> None:

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import Array
+from pathtrace.arithmetic.arrays import RationalArray
 from pathtrace.arithmetic.rationals import fractions, shortened
 from pathtrace.errors import InputError, NowhereFeasibleError
 from pathtrace.programs.general import GeneralProgram
@@ -15,12 +15,15 @@ _BY_ROUNDING = Fraction(1, 10**6)
 
 
 def explained(
-    error: NowhereFeasibleError, program: GeneralProgram, solve: Callable[[GeneralProgram], tuple[Array, Array]]
+    error: NowhereFeasibleError,
+    program: GeneralProgram,
+    solve: Callable[[GeneralProgram], tuple[RationalArray, RationalArray]],
 ) -> InputError:
     """The same error, with the least sum of the constraints' violations anywhere in the domain."""
     relaxed = _relaxed(program)
-    excess = fractions(relaxed.D) @ solve(relaxed)[0] - relaxed.e[:, 0]
-    miss = np.maximum(excess * relaxed.upper[:, 0], excess * relaxed.lower[:, 0]).sum()
+    x, _ = solve(relaxed)
+    r = fractions(relaxed.D) @ x - relaxed.e[:, 0]
+    miss = np.maximum(r * relaxed.upper[:, 0], r * relaxed.lower[:, 0]).sum()
     if miss == 0:
         return error
     size = abs(fractions(program.e)).max()
@@ -31,13 +34,17 @@ def explained(
 
 def _relaxed(program: GeneralProgram) -> GeneralProgram:
     """The linear program in (x, t) in which a constraint's violation costs 1, and t stays within its limits."""
-    hard, count = program.infinite.any(axis=1), program.dimension
-    e = fractions(program.e[hard])
-    walls = np.hstack([np.zeros((count, len(program.Q)), dtype=int), np.eye(count, dtype=int)])
-    D = np.vstack([np.hstack([fractions(program.D[hard]), -e[:, 1:]]), walls, -walls])
-    constants = np.concatenate([e[:, 0], program.lo, -program.hi])[:, None]
-    costs = np.vstack([program.infinite[hard], np.zeros((2 * count, 2), dtype=bool)]).astype(int).astype(object)
-    infinite = np.vstack([np.zeros((len(e), 2), dtype=bool), np.tile([False, True], (2 * count, 1))])
+    is_constraint, dimension = program.infinite.any(axis=1), program.dimension
+    e = fractions(program.e[is_constraint])
+    constraints = np.hstack([fractions(program.D[is_constraint]), -e[:, 1:]])
+    coordinates = np.hstack([np.zeros((dimension, len(program.Q)), dtype=int), np.eye(dimension, dtype=int)])
+    # The rows are the constraints, then t − lo ≥ 0, and then hi − t ≥ 0.
+    D = np.vstack([constraints, coordinates, -coordinates])
+    offsets = np.concatenate([e[:, 0], program.lo, -program.hi])[:, None]
+    costs = np.zeros((len(D), 2), dtype=object)
+    costs[: len(e)] = program.infinite[is_constraint].astype(int).astype(object)
+    infinite = np.zeros((len(D), 2), dtype=bool)
+    infinite[len(e) :, 1] = True
     size, no_ends = D.shape[1], fractions([])
     Q, c = np.zeros((size, size)), np.zeros((size, 1), dtype=object)
-    return GeneralProgram(Q, c, D, constants, costs[:, :1], -costs[:, 1:], infinite, no_ends, no_ends, shown=0)
+    return GeneralProgram(Q, c, D, offsets, costs[:, :1], -costs[:, 1:], infinite, no_ends, no_ends, shown=0)

@@ -1,7 +1,7 @@
 """The order in which the groups of a signal merge, in floats or in integers.
 
 Cut i lies before group i. The group between cuts l and r has the value (sum − λ (sign[l] − sign[r])) / size.
-A sum or a time is a row of *digits*, the most significant first: one float, or any number of integers in base 2³².
+A sum or a time is a row of digits, the most significant first: one float, or any number of integers in base 2³².
 Every integer digit but the first lies in [0, 2³²), so rows compare as words do.
 """
 

@@ -3,7 +3,7 @@
 A slack P(ρ) + wR(ρ) vanishes on the graph w = −P/R, and on a level line at each common root of P and R.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial
 
@@ -16,7 +16,7 @@ from pathtrace.arithmetic.rationals import fraction
 from pathtrace.engines.pointwise.solutions import leading_form, plane_signs, sign_near
 from pathtrace.enumeration.explorer import Crossing
 from pathtrace.programs.box import BoxProgram
-from pathtrace.programs.exact_laws import CurvedLaws, Pair, graph_of
+from pathtrace.programs.exact_laws import CurvedLaw, CurvedLaws, Pair, graph_of
 from pathtrace.programs.pivoting import optimal_pattern
 from pathtrace.programs.slacks import flipped
 
@@ -27,8 +27,9 @@ Slab = tuple[Fraction, Fraction]
 class Arcs:
     """The exact step of the sweep, for a program with coordinates (w, ρ)."""
 
-    def __init__(self, program: BoxProgram) -> None:
-        self.program, self.laws = program, CurvedLaws(program)
+    def __init__(self, program: BoxProgram, laws: Callable[[IntArray], CurvedLaw] | None = None) -> None:
+        """`laws` gives the slacks of a pattern, if they are not the program's own."""
+        self.program, self.laws = program, laws or CurvedLaws(program)
         lo, hi = rational(program.lo[0]), rational(program.hi[0])
         self.walls = [(fmpz_poly([-lo.p]), fmpz_poly([lo.q])), (fmpz_poly([hi.p]), fmpz_poly([-hi.q]))]
 

@@ -117,7 +117,7 @@ def _hull(slacks: FloatArray, errors: FloatArray, lo: float, hi: float) -> tuple
 
 
 @step
-def _is_witness(
+def _is_boundary_point(
     slacks: FloatArray, errors: FloatArray, j: int, x: float, lo: float, hi: float, work: FloatArray
 ) -> bool:
     """Whether slack j changes sign between two weights inside the box, at both of which all others are positive."""
@@ -222,7 +222,7 @@ def _bisect(
         k = _strongest_objector(slacks, errors, room.rivals[:rivals], j, x, half)
         if k >= 0 and _is_excluded(slacks, room, j, k, x, half):
             continue
-        if k < 0 and _is_witness(slacks, errors, j, x, walls[0], walls[1], room.short):
+        if k < 0 and _is_boundary_point(slacks, errors, j, x, walls[0], walls[1], room.short):
             return YES if _has_no_level_line(slacks[j], errors[j], stack) else DOUBT, x
         if half < _FINEST:
             verdict = DOUBT
@@ -231,7 +231,7 @@ def _bisect(
     return DOUBT, 0.0
 
 
-@kernel(work=lambda room, series, *_: 10 * series.size, batch=("series", "bounds", "verdicts", "witnesses"))
+@kernel(work=lambda room, series, *_: 10 * series.size, batch=("series", "bounds", "verdicts", "boundary_points"))
 def judge(
     room: SlabRoom,
     series: FloatArray,
@@ -239,7 +239,7 @@ def judge(
     lo: float,
     hi: float,
     verdicts: IntArray,
-    witnesses: FloatArray,
+    boundary_points: FloatArray,
 ) -> None:
     """A verdict on each slack of each pattern, for lo ≤ w ≤ hi, and for each YES an x on that boundary."""
     for item in range(len(series)):
@@ -254,4 +254,4 @@ def judge(
                 room.rivals[rivals], rivals = s, rivals + 1
         for place in range(rivals):
             j = room.rivals[place]
-            verdicts[item, j], witnesses[item, j] = _bisect(slacks, room, rivals, j, hull, (lo, hi))
+            verdicts[item, j], boundary_points[item, j] = _bisect(slacks, room, rivals, j, hull, (lo, hi))

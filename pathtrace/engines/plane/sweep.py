@@ -97,11 +97,11 @@ class Sweep(SlabExplorer):
     def examine(self, series: SlackSeries) -> tuple[IntArray, FloatArray]:
         """The verdict on each slack, and for each YES an x on that boundary."""
         verdicts = np.empty(series.errors.shape[:2], dtype=np.int8)
-        witnesses = np.zeros(verdicts.shape)
+        boundary_points = np.zeros(verdicts.shape)
         room = sweep_kernels.room_for(2 * self.size, series.slacks.shape[-1])
         lo, hi = self._walls
-        sweep_kernels.judge(room, series.slacks, series.errors, lo, hi, verdicts, witnesses)
-        return verdicts, witnesses
+        sweep_kernels.judge(room, series.slacks, series.errors, lo, hi, verdicts, boundary_points)
+        return verdicts, boundary_points
 
     def verdicts(self, patterns: IntArray, slabs: IntArray) -> IntArray:
         """From the quickest series, and for what is left in doubt from each more careful one in turn."""

@@ -18,12 +18,12 @@ from pathtrace.certify.forms import penalty_error
 from pathtrace.certify.queries import weight_radius
 from pathtrace.engines.pointwise.refining import enclose, refinements
 from pathtrace.engines.pointwise.solutions import exact_solution
-from pathtrace.programs.points import Points
+from pathtrace.programs.points import Batch, Points
 from pathtrace.programs.solutions import Given, Numbers, Reader, Solution, enclosed, exactly, nearest
 from pathtrace.programs.structures import Structure, StructuredSolution
 
 
-def answers(points: Points, batches: Iterable[tuple[IntArray, IntArray]], read: Reader, tolerance: float) -> FloatArray:
+def answers(points: Points, batches: Iterable[Batch], read: Reader, tolerance: float) -> FloatArray:
     """A row for each point. Points share a pattern in a batch only where ρ is fixed."""
     result = None
     with np.errstate(all="ignore"):

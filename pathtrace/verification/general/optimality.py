@@ -12,7 +12,7 @@ from flint import fmpq_mat
 from pathtrace.arithmetic.arrays import BigIntArray, BoolArray
 from pathtrace.arithmetic.matrices import from_flint, null_space, product, to_flint
 from pathtrace.errors import VerificationError
-from pathtrace.verification.claim import Affine, Witness
+from pathtrace.verification.claim import Affine, CertifiedCell
 from pathtrace.verification.feasibility import has_solution
 from pathtrace.verification.general.polytopes import OpenPolytope
 from pathtrace.verification.general.programs import StatedProgram
@@ -35,7 +35,7 @@ class Optimality:
         self._null = null_space(_whole(program.Q)).T
         self._rates = product(_whole(program.D), self._null)
 
-    def prove(self, cell: Witness, polytope: OpenPolytope) -> BigIntArray:
+    def prove(self, cell: CertifiedCell, polytope: OpenPolytope) -> BigIntArray:
         """Prove that the cell's θ is the solution on its polytope. Returns a positive multiple of r.
 
         An affine u that is at a slope on an open set is at it everywhere. So each row has u identically at its upper
@@ -86,7 +86,7 @@ class Optimality:
             theta, cone = product(theta, span), product(cone, span)
         return False
 
-    def _prove_least(self, cell: Witness, polytope: OpenPolytope, leeway: _Leeway) -> None:
+    def _prove_least(self, cell: CertifiedCell, polytope: OpenPolytope, leeway: _Leeway) -> None:
         """Prove that x has the least norm ½ xᵀNx of all the minimisers. That is strictly convex, so no other has.
 
         Let Nx + Dᵀv be orthogonal to each direction d towards another minimiser, with v ≤ 0 in the rows that may rise

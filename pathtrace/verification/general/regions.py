@@ -4,7 +4,7 @@ import numpy as np
 
 from pathtrace.arithmetic.arrays import BigIntArray, IntArray
 from pathtrace.errors import VerificationError
-from pathtrace.verification.claim import Claim, Quotients, Witness
+from pathtrace.verification.claim import CertifiedCell, Claim, Quotients
 from pathtrace.verification.coordinates import Coordinates, DegreeTooHigh
 from pathtrace.verification.general.polytopes import OpenPolytope, primitive
 from pathtrace.verification.general.programs import StatedProgram
@@ -19,7 +19,7 @@ class RegionCheck:
         self._coordinates = coordinates
         self._regions: dict[tuple[int, ...], int] = {}
 
-    def compare(self, cell: Witness, polytope: OpenPolytope, r: BigIntArray) -> None:
+    def compare(self, cell: CertifiedCell, polytope: OpenPolytope, r: BigIntArray) -> None:
         """Compare a cell with what is claimed of its region. Its x is a proved minimiser, and r is Dx − e."""
         region, signed = cell.region, self._program.signed
         theta = cell.x.numerators[: self._program.shown]

@@ -3,8 +3,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from pathtrace.engines.continuation.path import follow, rim
-from pathtrace.engines.continuation.solver import GroupForm
+from pathtrace.engines.continuation.path import follow
+from pathtrace.programs.group_solver import GroupForm
+from pathtrace.programs.groups import rim
 
 
 def is_optimal_pattern(form, alpha, pattern):

@@ -2,26 +2,30 @@
 
 import inspect
 from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pathtrace.domains import Box, Segment, Slice
 from pathtrace.frames.frame import Frame
-from pathtrace.io.archive import Archive
+from pathtrace.io.archive import Archive, Entries
 from pathtrace.io.arrays import Damage, check_shape
+from pathtrace.io.digests import digest
 from pathtrace.limits import MAX_SIGNAL_POINTS
 from pathtrace.problems.base import Problem
 from pathtrace.problems.deviations import SEPARATELY
 from pathtrace.problems.registry import problem_class
 
+if TYPE_CHECKING:
+    from scipy.sparse import coo_array, csr_array
+
 _DOMAINS = {"box": Box, "segment": Segment, "slice": Slice}
 
 
-def pack_frame(frame: Frame) -> dict[str, Any]:
+def pack_frame(frame: Frame) -> Entries:
     """Arguments have a prefix, so that no name of theirs can be one of the format's."""
     problem, domain = frame.problem, frame.domain
-    entries: dict[str, Any] = {"problem": problem.kind, "domain": type(domain).__name__.lower()}
+    entries: Entries = {"problem": problem.kind, "domain": type(domain).__name__.lower()}
     for name, value in problem.arguments.items():
         if hasattr(value, "tocoo"):
             entries |= _pack_sparse(f"problem.{name}", value.tocoo())
@@ -30,12 +34,12 @@ def pack_frame(frame: Frame) -> dict[str, Any]:
     return entries | {field.name: getattr(domain, field.name) for field in fields(domain)}
 
 
-def _pack_sparse(key: str, matrix: Any) -> dict[str, Any]:
+def _pack_sparse(key: str, matrix: "coo_array") -> Entries:
     places = np.column_stack([matrix.row, matrix.col]).astype(np.int32)
     return {f"{key}.shape": list(map(int, matrix.shape)), f"{key}.places": places, f"{key}.values": matrix.data}
 
 
-def _sparse(archive: Archive, key: str) -> Any:
+def _sparse(archive: Archive, key: str) -> "csr_array":
     from scipy.sparse import csr_array
 
     values, shape = archive.array(f"{key}.values", "floats", (None,)), archive.field(f"{key}.shape", list)
@@ -45,6 +49,12 @@ def _sparse(archive: Archive, key: str) -> Any:
     if ((places < 0) | (places >= shape)).any():
         raise Damage(f"{key} has an entry outside its shape")
     return csr_array((values, tuple(places.T)), shape=tuple(shape))
+
+
+def digest_of(frame: Frame) -> str:
+    """A fingerprint of the problem and the domain."""
+    where = {"kind": frame.problem.kind, "alphas": frame.alphas, "lo": frame.lo, "hi": frame.hi}
+    return digest(frame.problem.arguments, where)
 
 
 def unpack_frame(archive: Archive) -> Frame:
@@ -62,7 +72,7 @@ def _problem(archive: Archive) -> Problem:
             arguments[name] = archive.array(key, "numbers")
         elif f"{key}.values" in archive:
             arguments[name] = _sparse(archive, key)
-        elif (value := archive.field(key, object)) is not None:
+        elif (value := archive.optional(key)) is not None:
             is_switch = isinstance(parameter.default, bool) and value != SEPARATELY
             arguments[name] = archive.field(key, bool) if is_switch else value
         elif name == "A":  # which is then the identity

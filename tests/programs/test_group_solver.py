@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pathtrace.engines.continuation.solver import GroupForm, interchangeable, minimise
+from pathtrace.programs.group_solver import GroupForm, interchangeable, minimise
 
 
 def form_of(A, b, group):

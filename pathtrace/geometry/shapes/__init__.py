@@ -1,0 +1,1 @@
+"""Where the cells of a domain in two or more dimensions lie. There is one module for each kind of shape."""
