@@ -26,4 +26,3 @@ TextArray = NDArray[np.str_]
 
 Floats = TypeVar("Floats", float, FloatArray)
 """One float or an array of them, for a formula that serves both."""
-

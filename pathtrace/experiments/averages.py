@@ -15,7 +15,7 @@ from pathtrace.certify.model import upward
 from pathtrace.tuning.branching.boxes import Boxes, Members
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.patches.estimates import Tilt
-from pathtrace.tuning.routes.envelopes.model import Enclosure, EnvelopeModel
+from pathtrace.tuning.routes.envelopes.model import Enveloped, EnvelopeModel
 
 # These only steer: the terms kept of a series, the members bounded at once and for each instance in all, and the
 # excess that is tolerated in a signed sum over √N, and in the spread over N.
@@ -81,12 +81,12 @@ def _assess(model: EnvelopeModel, boxes: Boxes, signs: FloatArray) -> _Assessed:
     shape = len(boxes.zones), model.count
     level = model.loss.clip or 1.0
     members = Members.of(model, boxes)
-    enclosure = model.enclose(members.patches, boxes.lows[members.boxes], boxes.highs[members.boxes])
-    slopes = _mean_slopes(boxes, members, enclosure, shape, level)
+    enveloped = model.enclose(members.patches, boxes.lows[members.boxes], boxes.highs[members.boxes])
+    slopes = _mean_slopes(boxes, members, enveloped, shape, level)
 
     tilt = Tilt(slopes.reshape(-1, slopes.shape[-1])[members.groups], boxes.centres[members.boxes])
-    least = model.least(enclosure, tilt)
-    least_negated = model.least(-enclosure, -tilt)
+    least = model.least(enveloped, tilt)
+    least_negated = model.least(-enveloped, -tilt)
     meets = (least < np.inf) & (least_negated < np.inf)
     members = members.subset(meets)
     lows = members.least(least[meets], shape)
@@ -99,20 +99,20 @@ def _assess(model: EnvelopeModel, boxes: Boxes, signs: FloatArray) -> _Assessed:
     slopes[is_vague] = 0
     uppers, reached = _bounds(_in_units(lows, highs, slopes, boxes.halves, level), signs)
 
-    thickness = (enclosure.envelope.below + enclosure.envelope.above)[meets]
+    thickness = (enveloped.envelope.below + enveloped.envelope.above)[meets]
     axes = _axes(model, boxes, members, thickness)
     return _Assessed(boxes.with_members(members)._replace(axes=axes), uppers, reached)
 
 
 def _mean_slopes(
-    boxes: Boxes, members: Members, enclosure: Enclosure, shape: tuple[int, int], level: float
+    boxes: Boxes, members: Members, enveloped: Enveloped, shape: tuple[int, int], level: float
 ) -> FloatArray:
     """For each box and instance, the mean of its members' gradients, weighted by the volume that each may fill."""
     halves = boxes.halves
     groups = shape[0] * shape[1]
-    volumes = np.prod(enclosure.halves + (halves[members.boxes] == 0), axis=1)  # an axis of no width counts as 1
+    volumes = np.prod(enveloped.halves + (halves[members.boxes] == 0), axis=1)  # an axis of no width counts as 1
     totals = np.zeros((groups, halves.shape[1]))
-    np.add.at(totals, members.groups, enclosure.envelope.gradients * volumes[:, None])
+    np.add.at(totals, members.groups, enveloped.envelope.gradients * volumes[:, None])
     slopes = np.nan_to_num(totals / np.bincount(members.groups, volumes, groups)[:, None]).reshape(*shape, -1)
     slopes[~(np.abs(slopes) / level * halves[:, None] > _FLAT)] = 0
     return slopes

@@ -81,7 +81,7 @@ class Job:
     """If its partition is wanted, the domain to trace, which has the same counts."""
 
     def digest(self) -> str:
-        """A fingerprint of the exact data, the domain and the budget, by which a resumed survey knows its rows."""
+        """A digest of the exact data, the domain and the budget, by which a resumed survey knows its rows."""
         domain = {} if self.domain is None else vars(self.domain)
         arguments = self.problem.arguments | ({"A_val": None, "b_val": None} if self.is_validated_aside else {})
         return digest(arguments, {type(self.domain).__name__: self.max_regions, **domain})

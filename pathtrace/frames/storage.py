@@ -52,7 +52,7 @@ def _sparse(archive: Archive, key: str) -> "csr_array":
 
 
 def digest_of(frame: Frame) -> str:
-    """A fingerprint of the problem and the domain."""
+    """A digest of the problem and the domain."""
     where = {"kind": frame.problem.kind, "alphas": frame.alphas, "lo": frame.lo, "hi": frame.hi}
     return digest(frame.problem.arguments, where)
 

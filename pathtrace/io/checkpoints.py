@@ -22,7 +22,7 @@ class Checkpoint:
     """What the file held: the `progress` of a search, or the `result` of a finished one. No path keeps nothing."""
 
     def __init__(self, path: Path | None, digest: Callable[[], str]) -> None:
-        """`digest` gives a fingerprint of the problem and the domain."""
+        """`digest` tells the problem and the domain from all others."""
         self.progress: tuple[Counted, IntArray] | None = None
         self.result: list[int] | None = None
         self._path = path

@@ -1,4 +1,4 @@
-"""Fingerprints of exact data, by which a resumed run knows its own files."""
+"""Digests of exact data, by which a resumed run knows its own files."""
 
 import hashlib
 from collections.abc import Mapping

@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from pathtrace.arithmetic.arrays import ExactArray, FloatArray, IntArray
+from pathtrace.arithmetic.arrays import ExactArray, FloatArray
 from pathtrace.errors import InputError
 from pathtrace.plotting.maps import Field, MapDisplay, draw_map
 from pathtrace.plotting.paths import Curves, PathDisplay, draw_path
 from pathtrace.plotting.scales import Kind
 from pathtrace.plotting.style import LINES
-from pathtrace.results.display import SampledPath
 from pathtrace.results.partition import Partition
 from pathtrace.tuning.display import SharedAxis, plane_of
 
@@ -44,13 +43,7 @@ def draw_overlay(
 def _supports(axis: SharedAxis) -> Curves:
     """A staircase for each partition, with a step between each two samples."""
     middles = (axis.x[:-1] + axis.x[1:]) / 2
-    sizes = np.column_stack([_support_sizes(path, middles) for path in axis.paths])
+    sizes = np.column_stack([path.support_sizes(middles) for path in axis.paths])
     return axis.curves(
         np.repeat(axis.x, 2)[1:-1], np.repeat(sizes, 2, axis=0), axis.first.part.problem.notation.support
     )
-
-
-def _support_sizes(path: SampledPath, x: FloatArray) -> IntArray:
-    regions = path.sample(lambda t: np.asarray(path.part.locate(t=t)), x).tolist()
-    sizes = {index: np.count_nonzero(path.part.regions[index].signs) for index in set(regions)}
-    return np.array([sizes[index] for index in regions])

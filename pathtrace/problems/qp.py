@@ -13,7 +13,7 @@ from pathtrace.problems.sample import matrix
 from pathtrace.programs.general import GeneralProgram
 from pathtrace.programs.solutions import Solution
 
-# A checkpoint's fingerprint depends on this order.
+# A checkpoint's digest depends on this order.
 _ARRAYS = ("P", "q", "h", "f", "G", "E", "q_alpha", "h_alpha", "f_alpha")
 _EXACT_PRODUCT = (
     "Form the product exactly, with F = numpy.vectorize(fractions.Fraction)(X), and pass F.T @ F to pathtrace.QP"

@@ -247,10 +247,13 @@ class SampledPath:
         return self.broken(lambda t: self.part.value_of(loss, t=t), loss.label)
 
     def support(self) -> Curves:
-        regions = self.sample(lambda t: np.asarray(self.part.locate(t=t)), (self.x[:-1] + self.x[1:]) / 2).tolist()
+        steps = np.repeat(self.support_sizes((self.x[:-1] + self.x[1:]) / 2), 2)
+        return self.curves(np.repeat(self.x, 2)[1:-1], steps, self.part.problem.notation.support)
+
+    def support_sizes(self, x: FloatArray) -> FloatArray:
+        regions = self.sample(lambda t: np.asarray(self.part.locate(t=t)), x).tolist()
         sizes = {index: np.count_nonzero(self.part.regions[index].signs) for index in set(regions)}
-        steps = np.repeat([sizes[index] for index in regions], 2)
-        return self.curves(np.repeat(self.x, 2)[1:-1], steps.astype(float), self.part.problem.notation.support)
+        return np.array([sizes[index] for index in regions], dtype=float)
 
     def coefficients(self, columns: IntArray) -> Curves:
         problem = self.part.problem

@@ -1,6 +1,4 @@
-"""A partition at a glance: its counts, and the first of its regions."""
-
-from dataclasses import replace
+"""A partition at a glance: the first of its regions."""
 
 from pathtrace.notebooks import TextTable
 from pathtrace.results.regions import Region
@@ -11,17 +9,12 @@ _SHOWN = 12
 _LONGEST_PATTERN = 40
 
 
-def overview(part: SolutionMap) -> list[TextTable]:
-    """Along a segment the regions are listed piece by piece. A numerical map has no counts."""
-    subject = f"{part.problem!r} over {part.domain!r}"
+def listing_of(part: SolutionMap) -> TextTable:
+    """Along a segment the regions are listed piece by piece."""
     if part.dimension == 1:
         rows = [(*_about(region), *span) for span, region in part.pieces[:_SHOWN]]
-        listing = TextTable(_share("pieces", len(part.pieces)), (*_HEADER, "from t", "to t"), rows)
-    else:
-        listing = TextTable(_share("regions", len(part)), _HEADER, list(map(_about, part.regions[:_SHOWN])))
-    if part.numerical:
-        return [replace(listing, title=f"Numerical map of {subject}. {listing.title}")]
-    return [replace(part.complexity().tables()[0], title=f"Partition of {subject}"), listing]
+        return TextTable(_share("pieces", len(part.pieces)), (*_HEADER, "from t", "to t"), rows)
+    return TextTable(_share("regions", len(part)), _HEADER, list(map(_about, part.regions[:_SHOWN])))
 
 
 def _about(region: Region) -> tuple[int, str, int]:

@@ -19,7 +19,7 @@ from pathtrace.notebooks import Tabulated, TextTable
 from pathtrace.problems.base import Problem
 from pathtrace.problems.losses import LossName, loss_named
 from pathtrace.programs.groups import refuse
-from pathtrace.results.overview import overview
+from pathtrace.results.overview import listing_of
 from pathtrace.results.regions import GroupBoundary, GroupRegion
 from pathtrace.results.selection import Criterion, Selection, select
 from pathtrace.results.solution import SolutionMap
@@ -59,7 +59,8 @@ class Partition(SolutionMap, Tabulated):
 
     def tables(self) -> list[TextTable]:
         """What a notebook shows: the counts, and the first regions."""
-        return overview(self)
+        (counts,) = self.complexity().tables()
+        return [replace(counts, title=f"Partition of {self.problem!r} over {self.domain!r}"), listing_of(self)]
 
     def __reduce__(self) -> tuple[object, ...]:
         state = {"steps": self.steps, "fallbacks": self.fallbacks, "names": self.names}
@@ -157,6 +158,11 @@ class NumericalPartition(Partition):
 
     def __repr__(self) -> str:
         return f"<Numerical map of {self.problem!r} over {self.domain!r}: {len(self)} sets of active groups found>"
+
+    def tables(self) -> list[TextTable]:
+        """What a notebook shows: the first regions."""
+        listing = listing_of(self)
+        return [replace(listing, title=f"Numerical map of {self.problem!r} over {self.domain!r}. {listing.title}")]
 
     def _counts(self) -> dict[str, int]:
         return {}

@@ -55,7 +55,6 @@ class _Owner(Protocol):
 
     frame: Frame
     geometry: Geometry
-    numerical: bool
 
 
 @dataclass(frozen=True)
@@ -145,7 +144,7 @@ class Boundary(_View):
         return f"{latex(terms, names, digits, scale)} = {number(Fraction(-constant, scale), digits)}"
 
     def _repr_latex_(self) -> str | None:
-        return None if self._partition.numerical else f"${self.latex()}$"
+        return f"${self.latex()}$"
 
     def points(self) -> list[FloatArray]:
         """In two dimensions, an (n, 2) polyline for each of its pieces, in the domain's coordinates."""
@@ -185,6 +184,9 @@ class GroupBoundary(Boundary):
     @property
     def pairs(self) -> tuple[tuple[int, int], ...]:  # type: ignore[override]
         return tuple(super().pairs)
+
+    def _repr_latex_(self) -> None:
+        """It has no equation, so a notebook shows its plain text."""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, GroupBoundary) and (self.group, self.pairs) == (other.group, other.pairs)

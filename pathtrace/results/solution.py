@@ -117,7 +117,7 @@ class SolutionMap:
     ) -> FloatArray:
         return loss.clipped(self._answer(alpha, t, loss.reader(self.problem, counts), OF_NUMBER).T[0])
 
-    def where_feasible(self, query: Callable[..., FloatArray], t: FloatArray) -> FloatArray:
+    def where_feasible(self, query: Callable[..., FloatArray], t: ExactArray) -> FloatArray:
         """A query at each row of t, with NaN where the program is infeasible."""
         covered, values = self.geometry.covers(t), np.full(len(t), np.nan)
         values[covered] = query(t=t[covered])

@@ -41,14 +41,15 @@ def labelled_splits(labels: Sequence[object]) -> list[Split]:
 
 def folds_of(problem: Problem, splits: Iterable[Split]) -> list[Fold]:
     """The problem on each split of its rows. Centring and scaling see only the fold's training rows."""
-    A, b, weights = (problem.arguments[name] for name in ("A", "b", "sample_weight"))
+    assert problem.sample is not None and problem.sample.A is not None
+    A, b, weights = problem.sample.A, problem.sample.b, problem.sample.sample_weight
     folds: list[Fold] = []
     for train, test in splits:
         shares = np.ones(len(b)) if weights is None else weights
         for rows, use in ((train, "train"), (test, "validate")):
             if not shares[rows].any():
                 raise InputError(f"fold {len(folds) + 1} has no row of positive weight to {use} on: use fewer folds")
-        data = {"A": A[train], "b": b[train], "A_val": A[test], "b_val": b[test]}
+        data: dict[str, object] = {"A": A[train], "b": b[train], "A_val": A[test], "b_val": b[test]}
         data["sample_weight"] = None if weights is None else weights[train]
         try:
             folds.append(Fold(type(problem)(**problem.arguments | data), None if weights is None else weights[test]))

@@ -19,7 +19,6 @@ from pathtrace.errors import InputError, NotUniqueError, NowhereFeasibleError
 from pathtrace.frames.frame import Frame
 from pathtrace.methods import exact_solution_at, solutions_at
 from pathtrace.problems.base import Problem
-from pathtrace.problems.forms import FormProblem
 from pathtrace.problems.losses import SQUARED, Loss, Objective
 from pathtrace.programs.base import Program
 from pathtrace.programs.box import BoxProgram
@@ -190,7 +189,6 @@ class Instance:
             return self.loss_at(alpha)
         if not self.is_least_squares or self.box_program.structure:
             return self._loss_from_partition(alpha)
-        assert isinstance(self.problem, FormProblem)
         try:
             theta = self.problem.exact_theta(alpha)
         except InputError:

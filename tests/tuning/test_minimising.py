@@ -13,7 +13,7 @@ from pathtrace.certify.shadow import shadowed
 from pathtrace.programs.series import FloatSeries
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.routes.convex.exact_minimum import exact_minimum
-from pathtrace.tuning.routes.squares import ceiling
+from pathtrace.tuning.routes.squares import cutoff
 from tests.tuning.losses import Brute, axis, grid_and_polish
 
 PROSTATE = Path(__file__).parents[3] / "shared" / "data" / "prostate.csv"
@@ -205,13 +205,13 @@ def test_exact_laws_give_the_same_minimum(domain, monkeypatch):
     assert max(usual.lower_bound, redone.lower_bound) <= min(usual.loss, redone.loss)
 
 
-def test_the_ceiling_is_a_valid_bound_and_cuts():
+def test_the_cutoff_is_a_valid_bound_and_cuts():
     problem, box = net(3, 5), pt.Box(0, 100)
     instance, brute = Instance(problem, box), Brute([problem])
     for rho in (0.01, 0.3, 3, 30):
         above = np.stack(np.meshgrid(axis(0, 100, 60), axis(rho, 100, 60)), axis=-1).reshape(-1, 2)
-        assert ceiling.floor(instance, rho) <= brute(above).min()
-    [kept], _ = ceiling.below_ceiling([instance])
+        assert cutoff.floor(instance, rho) <= brute(above).min()
+    [kept], _ = cutoff.below_cutoff([instance])
     assert pt.tune(pt.trace(problem, box)).alpha[1] < kept.frame.hi[1] < 10
 
 

@@ -26,26 +26,26 @@ from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.patches.table import Patches
 
 
-class Places(NamedTuple):
+class Pairings(NamedTuple):
     """Pairs of a source and a zone. Each gives a patch, unless the two prove not to meet."""
 
     sources: IntArray
     zones: IntArray
 
     @classmethod
-    def joined(cls, groups: Sequence["Places"]) -> "Places":
+    def joined(cls, groups: Sequence["Pairings"]) -> "Pairings":
         return cls._make(map(np.concatenate, zip(*groups, strict=True)))
 
-    def subset(self, kept: IntArray | BoolArray | slice) -> "Places":
-        return Places(self.sources[kept], self.zones[kept])
+    def subset(self, kept: IntArray | BoolArray | slice) -> "Pairings":
+        return Pairings(self.sources[kept], self.zones[kept])
 
 
 class FloatBatch(NamedTuple):
-    """Patches with the solution on each, and the places that were left out because floats failed there."""
+    """Patches with the solution on each, and the pairings that were left out because floats failed there."""
 
     patches: Patches
     z: Polynomials
-    failures: Places
+    failures: Pairings
 
 
 class SquaresBatch(NamedTuple):
@@ -68,22 +68,22 @@ class PatchBuilder:
         """The pattern of each source."""
         return self._sources.patterns
 
-    def places(self) -> Places:
+    def pairings(self) -> Pairings:
         """Each source with each slab that it may meet."""
-        return Places(*np.nonzero(self.chart.meets(self._sources.spans)))
+        return Pairings(*np.nonzero(self.chart.meets(self._sources.spans)))
 
-    def from_floats(self, places: Places, *, keep_failures: bool) -> Iterator[FloatBatch]:
+    def from_floats(self, pairings: Pairings, *, keep_failures: bool) -> Iterator[FloatBatch]:
         """Patches on the chart's slabs. One on which floats fail is still valid, as its errors are NaN."""
         series = self.chart.float_series(self.instance.box_program)
-        for batch in self._batches(places):
+        for batch in self._batches(pairings):
             z, slacks = series.laws(self.patterns[batch.sources], batch.zones)
             wanted = keep_failures | (z.are_finite & slacks.are_finite)
             patches, kept = self._outlined(batch, slacks, wanted)
             yield FloatBatch(patches, z.subset(kept), batch.subset(~wanted))
 
-    def from_exact_laws(self, places: Places, zones: Sequence[Zone]) -> Iterator[SquaresBatch]:
+    def from_exact_laws(self, pairings: Pairings, zones: Sequence[Zone]) -> Iterator[SquaresBatch]:
         """Patches on any zones. They are taken in order of their source, so that each law is worked out once."""
-        for batch in self._batches(places.subset(np.lexsort([places.zones, places.sources]))):
+        for batch in self._batches(pairings.subset(np.lexsort([pairings.zones, pairings.sources]))):
             found = list(self._expansions(batch, zones))
             slacks = _stacked([one.slacks for one in found])
             losses = _stacked([one.loss for one in found])
@@ -95,25 +95,25 @@ class PatchBuilder:
         always = np.eye(1, sides.shape[1], dtype=int).astype(object)  # so that there is at least one slack
         rounded = scaled_rows(np.vstack([sides, always]))[None]
         slacks = Polynomials(rounded[..., None], rounding_error(rounded, 1))
-        patches, _ = self._outlined(Places(np.array([cell]), np.array([zone])), slacks, np.ones(1, dtype=bool))
+        patches, _ = self._outlined(Pairings(np.array([cell]), np.array([zone])), slacks, np.ones(1, dtype=bool))
         return patches
 
     @cached_property
     def _sources(self) -> "_Sources":
         return _sources_of(self.instance.part.geometry)
 
-    def _batches(self, places: Places) -> Iterator[Places]:
+    def _batches(self, pairings: Pairings) -> Iterator[Pairings]:
         size = batch_size(self.instance.box_program, len(self.chart.high) * self.chart.terms)
-        for start in range(0, len(places.sources), size):
-            yield places.subset(slice(start, start + size))
+        for start in range(0, len(pairings.sources), size):
+            yield pairings.subset(slice(start, start + size))
 
-    def _expansions(self, places: Places, zones: Sequence[Zone]) -> Iterator[Expansion]:
+    def _expansions(self, pairings: Pairings, zones: Sequence[Zone]) -> Iterator[Expansion]:
         program, loss = self.instance.box_program, self.instance.squares.form
-        for source, run in groupby(zip(places.sources, places.zones, strict=True), key=lambda place: place[0]):
+        for source, run in groupby(zip(pairings.sources, pairings.zones, strict=True), key=lambda pairing: pairing[0]):
             yield from self.chart.exact_series(program, self.patterns[source], [zones[zone] for _, zone in run], loss)
 
-    def _outlined(self, places: Places, slacks: Polynomials, wanted: BoolArray) -> tuple[Patches, IntArray]:
-        """The patches of those wanted places that may have points, and which places those are.
+    def _outlined(self, pairings: Pairings, slacks: Polynomials, wanted: BoolArray) -> tuple[Patches, IntArray]:
+        """The patches of those wanted pairings that may have points, and which pairings those are.
 
         For |x| ≤ 1 a series stays within its other terms' sizes and its error of its first term. As (1, v) is not
         negative, each slack then lies between least @ (1, v) and most @ (1, v). The upper functions give a box around
@@ -136,8 +136,8 @@ class PatchBuilder:
         reach = np.full((len(kept), 1), self.chart.high[-1])
         patches = Patches(
             owners=np.full(len(kept), self.owner),
-            sources=places.sources[kept],
-            zones=places.zones[kept],
+            sources=pairings.sources[kept],
+            zones=pairings.zones[kept],
             lows=np.hstack([lows[kept], -reach]),
             highs=np.hstack([highs[kept], reach]),
             counts=may_bind.sum(axis=1),

@@ -1,4 +1,4 @@
-"""Lower bounds on functions over patches, within boxes. An *item* is the number of a patch, and may come many times."""
+"""Lower bounds on functions over patches, within boxes. `items` are numbers of patches, and may repeat."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""A *patch* is one region of one instance within one zone, with its slacks as polynomials in floats."""
+"""A *patch* is one cell of one instance within one zone, with its slacks as polynomials in floats."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields

@@ -52,7 +52,7 @@ def on_cell(builder: PatchBuilder, cell: CellLoss, zone: int) -> MarginTable:
 def on_slabs(builder: PatchBuilder, most_terms: int | None) -> Iterator[MarginTable]:
     """The patches of an instance whose ridge varies, from its laws in floats. A margin keeps at most so many terms."""
     instance = builder.instance
-    for batch in builder.from_floats(builder.places(), keep_failures=True):
+    for batch in builder.from_floats(builder.pairings(), keep_failures=True):
         margins = _margins_of(instance, batch.z, most_terms)
         if isinstance(instance.loss, ZeroOne):
             _count_as_wrong(margins, _wrong_by_signs(builder, batch.patches.sources))

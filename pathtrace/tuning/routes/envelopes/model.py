@@ -26,7 +26,7 @@ _BY_WIDTH = 0.05
 _HOPELESS = 1e-12
 
 
-class Enclosure(NamedTuple):
+class Enveloped(NamedTuple):
     """Some items, each with a box lows ≤ point ≤ highs that centres ± halves covers, and its envelope there."""
 
     items: IntArray
@@ -36,7 +36,7 @@ class Enclosure(NamedTuple):
     halves: FloatArray
     envelope: Envelope
 
-    def __neg__(self) -> "Enclosure":
+    def __neg__(self) -> "Enveloped":
         return self._replace(envelope=-self.envelope)
 
 
@@ -64,7 +64,7 @@ class EnvelopeModel(LossModel):
             tables = [table for builder in builders for table in on_slabs(builder, most_terms)]
         return cls(builders, builders[0].chart.zones, MarginTable.joined(tables))
 
-    def enclose(self, items: IntArray, lows: FloatArray, highs: FloatArray) -> Enclosure:
+    def enclose(self, items: IntArray, lows: FloatArray, highs: FloatArray) -> Enveloped:
         """The envelope of each item's loss, on the part of a box that its patch's own box holds."""
         lows = np.maximum(lows, self.patches.lows[items])
         highs = np.minimum(highs, self.patches.highs[items])
@@ -74,7 +74,7 @@ class EnvelopeModel(LossModel):
         runs = [slice(start, start + step) for start in range(0, len(items) or 1, step)]
         parts = [self._envelope(items[run], centres[run], halves[run]) for run in runs]
         envelope = Envelope._make(map(np.concatenate, zip(*parts, strict=True)))
-        return Enclosure(items, lows, highs, centres, halves, envelope)
+        return Enveloped(items, lows, highs, centres, halves, envelope)
 
     def _envelope(self, items: IntArray, centres: FloatArray, halves: FloatArray) -> Envelope:
         terms, errors = self.table.margins
@@ -82,26 +82,26 @@ class EnvelopeModel(LossModel):
         kernels.linearise(terms, errors, items, centres, halves, rows, np.empty(terms.shape[-1]))
         return envelope_of(self.loss, rows, self.table.shares[items], halves)
 
-    def least(self, enclosure: Enclosure, tilt: Tilt) -> FloatArray:
+    def least(self, enveloped: Enveloped, tilt: Tilt) -> FloatArray:
         """A lower bound on each loss less its tilt, over its patch within its box. It is infinite if those are apart.
 
         The envelope's lower side, less the tilt, is its value at the pivot plus (gradient − slopes) @ (point − pivot).
         A linear program bounds the second part, and Lemma 10.10 pays for the rounding in both.
         """
-        values, gradients, below, _ = enclosure.envelope
-        offsets = tilt.pivots - enclosure.centres
+        values, gradients, below, _ = enveloped.envelope
+        offsets = tilt.pivots - enveloped.centres
         at_pivots = values - below + (gradients * offsets).sum(axis=1)
         from_pivots = Tilt(gradients - tilt.slopes, tilt.pivots)
-        change = least_within(self.patches, enclosure.items, enclosure.lows, enclosure.highs, from_pivots)
+        change = least_within(self.patches, enveloped.items, enveloped.lows, enveloped.highs, from_pivots)
 
-        moves = ((np.abs(gradients) + np.abs(tilt.slopes)) * (np.abs(offsets) + enclosure.halves)).sum(axis=1)
+        moves = ((np.abs(gradients) + np.abs(tilt.slopes)) * (np.abs(offsets) + enveloped.halves)).sum(axis=1)
         error = envelope_error(np.abs(values) + below + moves, offsets.shape[1])
         return np.where(change < np.inf, at_pivots + change - error, np.inf)
 
     def estimate(self, items: IntArray, lows: FloatArray, highs: FloatArray, tilt: Tilt | None = None) -> Estimates:
-        enclosure = self.enclose(items, lows, highs)
-        bounds = self.least(enclosure, tilt or Tilt(np.zeros_like(lows), enclosure.centres))
-        values, gradients, below, above = enclosure.envelope
+        enveloped = self.enclose(items, lows, highs)
+        bounds = self.least(enveloped, tilt or Tilt(np.zeros_like(lows), enveloped.centres))
+        values, gradients, below, above = enveloped.envelope
         return Estimates(bounds, values, gradients, remainders=below, noise=np.minimum(above, VAST))
 
     def is_blurred(self, boxes: BoxSummary) -> BoolArray:

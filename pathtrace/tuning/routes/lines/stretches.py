@@ -111,12 +111,12 @@ def _clipped(stretches: list[Stretch], level: fmpq) -> tuple[list[Stretch], fmpq
     """
     found = []
     excess = fmpq(0)
-    ceiling = fmpq_poly([level])
+    clipped = fmpq_poly([level])
     for start, stop, value in stretches:
         cuts = sorted({v for v in _near_roots(value - level) if start < v < stop})
         for first, last in pairwise([start, *cuts, stop]):
             is_below = value((first + last) / 2) < level
-            taken, other = (value, ceiling) if is_below else (ceiling, value)
+            taken, other = (value, clipped) if is_below else (clipped, value)
             found.append(Stretch(first, last, taken))
             excess = max(excess, -Stretch(first, last, other - taken).least().value)
     return found, excess

@@ -16,7 +16,7 @@ from pathtrace.programs.series import Polynomials
 from pathtrace.programs.zones import Zone
 from pathtrace.tuning.branching.boxes import Boxes
 from pathtrace.tuning.instances import Instance
-from pathtrace.tuning.patches.builder import PatchBuilder, Places, SquaresBatch, builders_of, chart_of
+from pathtrace.tuning.patches.builder import Pairings, PatchBuilder, SquaresBatch, builders_of, chart_of
 from pathtrace.tuning.patches.estimates import Estimates, Tilt, estimate
 from pathtrace.tuning.patches.model import BoxSummary, LossModel
 from pathtrace.tuning.patches.table import Patches
@@ -62,11 +62,11 @@ class SquaresModel(LossModel):
                 near += [own[patches.overlap(own, low, high)]] * len(parts)
 
         items = np.concatenate(near)
-        places = Places(patches.sources[items], np.repeat(np.arange(len(zones)), list(map(len, near))))
+        pairings = Pairings(patches.sources[items], np.repeat(np.arange(len(zones)), list(map(len, near))))
         batches = (
             batch
             for builder in self._builders
-            for batch in builder.from_exact_laws(places.subset(patches.owners[items] == builder.owner), zones)
+            for batch in builder.from_exact_laws(pairings.subset(patches.owners[items] == builder.owner), zones)
         )
         return SquaresModel(self._builders, zones, batches, self.depth + 1)
 
@@ -99,18 +99,18 @@ class SquaresModel(LossModel):
 def _on_slabs(builder: PatchBuilder) -> Iterator[SquaresBatch]:
     """One instance's patches on the chart's slabs: from floats, except where those fail."""
     instance, zones = builder.instance, builder.chart.zones
-    places = builder.places()
+    pairings = builder.pairings()
     if instance.box_program.structure is not None:
         # A signal's exact laws take O(n) operations, and its laws in floats O(n³).
-        yield from builder.from_exact_laws(places, zones)
+        yield from builder.from_exact_laws(pairings, zones)
         return
-    support_sizes = np.count_nonzero(builder.patterns, axis=1)[places.sources]
-    by_support = places.subset(np.argsort(support_sizes, kind="stable"))  # so that neighbours follow each other
+    support_sizes = np.count_nonzero(builder.patterns, axis=1)[pairings.sources]
+    by_support = pairings.subset(np.argsort(support_sizes, kind="stable"))  # so that neighbours follow each other
     failures = []
     for batch in builder.from_floats(by_support, keep_failures=False):
         failures.append(batch.failures)
         yield SquaresBatch(batch.patches, _squared(batch.z, *instance.squares.design))
-    yield from builder.from_exact_laws(Places.joined(failures), zones)
+    yield from builder.from_exact_laws(Pairings.joined(failures), zones)
 
 
 def _squared(z: Polynomials, table: FloatArray, errors: FloatArray) -> Polynomials:

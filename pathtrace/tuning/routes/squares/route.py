@@ -6,7 +6,7 @@ import numpy as np
 
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.result import Minimum
-from pathtrace.tuning.routes.squares.ceiling import below_ceiling
+from pathtrace.tuning.routes.squares.cutoff import below_cutoff
 from pathtrace.tuning.routes.squares.model import SquaresModel
 from pathtrace.tuning.routes.squares.regions import region_by_region
 from pathtrace.tuning.routes.squares.zooming import search_and_zoom
@@ -16,14 +16,14 @@ _NEGLIGIBLE = 1e-24
 
 
 def by_squares(instances: Sequence[Instance], tol: float, budget: float | None) -> Minimum:
-    """A plane that is not yet traced is searched only below its ceiling, and has a bound of its own above that."""
+    """A plane that is not yet traced is searched only below its cutoff, and has a bound of its own above that."""
     first = instances[0]
     null_losses = [instance.squares.at(np.zeros(instance.problem.theta_size)) for instance in instances]
     negligible = _NEGLIGIBLE * float(np.mean(null_losses))
 
     searched, bound_above = instances, np.inf
     if first.is_plane and not first.is_traced:
-        searched, bound_above = below_ceiling(instances)
+        searched, bound_above = below_cutoff(instances)
     model = SquaresModel.over(searched)
     if len(instances) == 1 and first.is_flat and first.frame.dimension > 1:
         below = region_by_region(model, first, tol)

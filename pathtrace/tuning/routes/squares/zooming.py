@@ -31,7 +31,7 @@ def search_and_zoom(
     """The best point of a model's zones, and a lower bound on all of them.
 
     A search settles some boxes and leaves others blurred. A blurred box whose bound is good enough is settled too. The
-    rest stay *open*, and the next search is on zones that cover them. So after each search, the domain is covered by
+    rest stay open, and the next search is on zones that cover them. So after each search, the domain is covered by
     all the boxes ever settled and those now open, and the least of their bounds holds everywhere. A zoom starts its
     bounds afresh, so the best of those overall bounds is kept.
     """

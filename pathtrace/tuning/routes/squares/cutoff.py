@@ -29,10 +29,10 @@ class Separation(NamedTuple):
     price: float
 
 
-def below_ceiling(instances: Sequence[Instance]) -> tuple[Sequence[Instance], float]:
+def below_cutoff(instances: Sequence[Instance]) -> tuple[Sequence[Instance], float]:
     """The instances, over a part of their plane that holds every minimum, and a lower bound on the rest.
 
-    The *ceiling* is the lowest of some heights above which the bound exceeds the best loss at a few probes.
+    The *cutoff* is the lowest of some heights above which the bound exceeds the best loss at a few probes.
     """
     frame = instances[0].frame
     lo, hi = guarded(frame.lo), guarded(frame.hi)
