@@ -28,6 +28,7 @@ def reference(model):
 
 @pytest.mark.filterwarnings("ignore:the search stopped")
 @parametrize_with_checks([ExactElasticNetCV(cv=3, eps=0.05)])
+@pytest.mark.slow
 def test_conventions(estimator, check):
     check(estimator)
 

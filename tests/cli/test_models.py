@@ -142,6 +142,7 @@ def test_positive_and_min_norm(pathtrace):
 
 
 @pytest.mark.parametrize("name", ["p.json", "p.npz"])
+@pytest.mark.slow
 def test_a_quadratic_program(pathtrace, name):
     data = {"P": [[1]], "q": [0], "G": [[1], [-1]], "h": [2, 0], "q_alpha": [[-1, 0]], "h_alpha": [[0, 0], [0, 1]]}
     data |= {"A_val": [[1]], "b_val": [1]}

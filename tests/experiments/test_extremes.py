@@ -13,6 +13,7 @@ def test_the_search_finds_more_boundaries_than_the_paper_allows():
     assert pt.trace(pt.FusedLasso(found.A, found.b), exact=True).complexity() == found.partition.complexity()
 
 
+@pytest.mark.slow
 def test_the_sharp_ceiling_on_regions_is_attained():
     for problem, d in (("fused-lasso", 3), ("elastic-net", 2)):
         counts = search(problem, d, target="T_path", steps=150).partition.complexity()

@@ -61,6 +61,7 @@ def test_coverage():
     assert np.mean(gaps > bounds) <= 0.2 and max(bounds) < H / 3
 
 
+@pytest.mark.slow
 def test_the_learning_curve():
     curve = learning_curve(partial(pt.datasets.fused_gaussian, 2), pt.Segment(15, 0), 12, [60, 80], held_out=100)
     table = curve.table
@@ -87,6 +88,7 @@ def test_a_loss_that_is_exactly_zero_on_a_region(unit):
     assert 0 < plain.rademacher < plain.gap < 0.3 * unit**2
 
 
+@pytest.mark.slow
 def test_the_theorem_takes_the_largest_count_and_allows_for_jumps():
     def family(rng):
         rows = next(sizes)

@@ -123,6 +123,7 @@ def test_a_column_without_numbers_is_refused_or_left_out(several):
         several.plot(count="domain")
 
 
+@pytest.mark.slow
 def test_surveys_share_the_axes_of_a_grid_at_page_size(several):
     other, figure = pt.survey("elastic-net:wide", [4, 8, 16], 2), new_figure(PAGE_WIDTH, 5)
     counts = ["T_path", "M_path", "Delta_path", "pdim_measured"]

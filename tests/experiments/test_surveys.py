@@ -85,6 +85,7 @@ def test_over_budget_instances_are_kept_as_lower_bounds(reference):
     assert display.legend.get_texts()[-1].get_text() == "only a lower bound"
 
 
+@pytest.mark.slow
 def test_processes_give_the_same_rows(reference):
     assert pt.survey(**SMALL, n_jobs=2) == reference
 
@@ -103,6 +104,7 @@ def traced(monkeypatch):
     return labels
 
 
+@pytest.mark.slow
 def test_a_killed_survey_resumes(reference, tmp_path, traced):
     path = tmp_path / "rows.csv"
     script = f"""

@@ -73,6 +73,7 @@ def test_pdf_pages_are_truetype_in_the_style_and_consistent_outside_it(part):
     assert pages(part.plot().figure, as_usual) == unhooked
 
 
+@pytest.mark.slow
 def test_the_command_and_the_committed_figures(part, tmp_path):
     part.save(tmp_path / "saved")
     for name in ("map.pdf", "map.tex"):

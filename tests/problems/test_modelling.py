@@ -177,6 +177,7 @@ def test_a_huge_model_is_refused_before_cvxpy_rewrites_it(monkeypatch):
             pt.from_cvxpy(minimise(objective))
 
 
+@pytest.mark.slow
 def test_axes_take_the_parameters_names(tmp_path):
     odd, unnamed = cp.Parameter(name="$cost_", nonneg=True), cp.Parameter(nonneg=True)
 

@@ -3,6 +3,7 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from pathtrace import bounds
 
@@ -18,6 +19,7 @@ def test_every_recipe_has_its_three_files(monkeypatch):
     }
 
 
+@pytest.mark.slow
 def test_a_rebuilt_figure_has_the_committed_numbers(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(SCRIPT.parent)
     monkeypatch.setattr("sys.argv", [SCRIPT.name, "small-partition", "--folder", str(tmp_path)])

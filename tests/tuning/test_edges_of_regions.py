@@ -75,6 +75,7 @@ def assert_converged(parts, grid, **options):
     )
 
 
+@pytest.mark.slow
 def test_a_steep_region_does_not_keep_the_gap_open():
     part = pt.trace(huber(), pt.Box((0.1, 0.01), (5, 10)))
     assert len(part) == 73

@@ -96,6 +96,7 @@ def test_long_signals(digits):
     assert best.converged and losses.argmin() == 3 and best.lower_bound <= losses[3] == pytest.approx(best.loss)
 
 
+@pytest.mark.slow
 def test_the_group_lasso_gets_a_search_that_claims_no_bound():
     problems = [
         pt.GroupLasso(*(drawn.arguments[name] for name in ("A", "b", "A_val", "b_val")), groups=[0, 0, 1, 1])

@@ -38,6 +38,7 @@ def test_elastic_net_plane(seed, count, lo):
     check([net(3, 10 * seed + k) for k in range(count)], pt.Box(lo, 10), [lo, lo], [10, 10])
 
 
+@pytest.mark.slow
 def test_fused_slice():
     domain = pt.Slice([1, 0, 1], [[1, 0, 1], [0, 1, 0]], [-1, 0], 20)
     check([fused(4, seed) for seed in range(3)], domain, [-1, 0], [20, 20])

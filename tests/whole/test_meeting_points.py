@@ -1,8 +1,8 @@
 """Each kind of problem, on each kind of domain, with each query, loss, rule and file.
 
 Every combination gives an answer that agrees with an independent one, or else the error that `REFUSALS` says is true of
-it. A new kind of problem is a function in kinds.py, and a new feature is a function here. The quick tier takes half of
-the cheap combinations and a twelfth of the others, spread over problems and domains. The slow tier has the rest.
+it. A new kind of problem is a function in kinds.py, and a new feature is a function here. The quick tier takes a third
+of the cheap combinations and one in 18 of the others, spread over problems and domains. The slow tier has the rest.
 """
 
 import pickle
@@ -213,7 +213,7 @@ def refusal(kind, domain, feature):
 def combinations():
     for (i, kind), (j, domain), (k, feature) in product(enumerate(KINDS), enumerate(DOMAINS), enumerate(FEATURES)):
         is_long = kind is group_lasso and feature.startswith("tune") and domain in ("box", "slice")
-        is_quick = (i + j + k) % 2 == 0 if feature in CHEAP else (i + 3 * j + k) % 12 == 0 and not is_long
+        is_quick = (i + j + k) % 3 == 0 if feature in CHEAP else (i + 3 * j + k) % 18 == 0 and not is_long
         marks = [] if is_quick else pytest.mark.slow
         yield pytest.param(kind, domain, feature, id=f"{kind.__name__}, {domain}, {feature}", marks=marks)
 
