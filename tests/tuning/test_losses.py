@@ -75,6 +75,24 @@ def test_the_one_standard_error_rule(shape, loss):
     assert domain.at(t[within, 0]).max() <= best.alpha.max()
 
 
+@pytest.mark.parametrize("end", [0.3, 0.7, 1.9])
+@pytest.mark.parametrize("ridge", [0, 1])
+@pytest.mark.parametrize("loss", ["zero-one", "hinge"])
+def test_the_rule_goes_to_the_far_end_of_a_level_stretch(loss, ridge, end):
+    """θ = (b − α₁)/(1 + 2α₂). The first instance's loss is ½ just while α₁ is below `end`, and the second's always."""
+    b = end if loss == "zero-one" else end + 1 + 2 * ridge * end
+    problems = [pt.ElasticNet([[1]], [value], [[1], [0]], [1, 1]) for value in (b, 20)]
+    best = pt.tune(problems, pt.Segment((3, 3 * ridge), (0, 0)), loss=loss, rule="1se")
+    assert best.standard_error == 0 and best.alpha[0] == pytest.approx(end, rel=1e-8)
+
+
+@pytest.mark.parametrize("loss", ["squared", "absolute"])
+def test_the_rule_crosses_a_region_in_which_the_fit_stands_still(loss):
+    """The middle point of a staircase keeps its value until the first has risen to it, at a weight of 0.7."""
+    problem = pt.FusedLasso(None, [0, 0.7, 5], [[0, 1, 0]], [0.5])
+    assert pt.tune([problem, problem], pt.Segment(2, 0), loss=loss, rule="1se").alpha == pytest.approx(0.7, rel=1e-8)
+
+
 def test_the_rule_in_a_box_follows_the_ray_through_the_best_alpha():
     problems = [pt.datasets.elastic_net_gaussian(4, seed) for seed in range(5)]
     best = pt.tune(problems, pt.Box(1e-3, 10), rule="1se")

@@ -64,18 +64,25 @@ def furthest_within(model: LossModel, level: float, height: Callable[[IntArray, 
     """Along a line, the point of greatest `height(zones, points)` at which the mean loss is at most the level.
 
     The answer is exact but for the noise of the patches. It has no zone if no such point is found.
+
+    A blurred box whose centre is above the level is dropped, since noise alone keeps its bound below. One whose centre
+    is within the level must still be cut: the loss may be constant on it, and so as good at its far end.
     """
     best, top = model.nowhere(), -np.inf
     boxes = Boxes.whole_zones(model)
     while len(boxes.zones):
         boxes, losses = bounded(model, boxes)
         centres = boxes.centres
-        heights = np.where(losses <= level, height(boxes.zones, centres), -np.inf)
+        is_within = losses <= level
+        heights = np.where(is_within, height(boxes.zones, centres), -np.inf)
         winner = heights.argmax()
         if heights[winner] > top:
             best, top = Candidate(losses[winner], boxes.zones[winner], centres[winner]), heights[winner]
 
         reach = np.maximum(height(boxes.zones, boxes.lows), height(boxes.zones, boxes.highs))
+        is_divisible = ((boxes.lows < boxes.cuts) & (boxes.cuts < boxes.highs)).any(axis=1)
+        along_line = (boxes.highs - boxes.lows).argmax(axis=1)
+        boxes = boxes._replace(axes=np.where(is_within & is_divisible, along_line, boxes.axes))
         is_live = (boxes.bounds <= level) & (boxes.axes != NO_AXIS) & (reach > top)
         highest_first = np.flatnonzero(is_live)[np.argsort(-reach[is_live])]
         is_live[highest_first[_FEWEST_A_ROUND:]] = False

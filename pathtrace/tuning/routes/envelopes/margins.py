@@ -28,7 +28,8 @@ class MarginTable(NamedTuple):
     def joined(cls, tables: Sequence["MarginTable"]) -> "MarginTable":
         """A patch that has fewer margins than others gets more, with shares of 0."""
         width = max(table.shares.shape[1] for table in tables)
-        terms = np.concatenate([_widened(table.margins.terms, width) for table in tables])
+        # In one layout, so that the kernel that reads them is compiled only once.
+        terms = np.ascontiguousarray(np.concatenate([_widened(table.margins.terms, width) for table in tables]))
         errors = np.concatenate([_widened(table.margins.errors, width) for table in tables])
         shares = np.concatenate([_widened(table.shares, width) for table in tables])
         return cls(Patches.joined([table.patches for table in tables]), Polynomials(terms, errors), shares)
