@@ -14,7 +14,7 @@ from pathtrace.arithmetic.cubes import HalfSpace, cube_walls, negated, point_wit
 from pathtrace.engines.general import pivots
 from pathtrace.engines.general.facets import Hyperplane, facets
 from pathtrace.engines.general.floats import FloatCells
-from pathtrace.engines.general.hyperplanes import Fingerprints, with_planes
+from pathtrace.engines.general.hyperplanes import Fingerprints, SplitFacet, with_planes
 from pathtrace.engines.general.pivots import Infeasible, Leap, Unbounded
 from pathtrace.engines.general.regions import Name, name_of, regions_of, strict_names
 from pathtrace.engines.general.uniqueness import require_unique
@@ -34,7 +34,8 @@ def explore_cells(sets: ActiveSets, run: Run) -> Cells:
     explorer = GeneralExplorer(sets, exact=run.exact)
     cells = _with_sorted_contacts(explore(explorer, run))
     regions, signs = regions_of(sets.program, [explorer.names[states.tobytes()] for states in cells.patterns])
-    return with_planes(replace(cells, regions=regions, signs=signs), explorer.fingerprints, explorer.side)
+    named = replace(cells, regions=regions, signs=signs)
+    return with_planes(named, explorer.fingerprints, explorer.split_facets, explorer.side)
 
 
 def _with_sorted_contacts(cells: Cells) -> Cells:
@@ -57,6 +58,7 @@ class GeneralExplorer(Explorer):
         self.size = len(sets.first)
         self.batch = _EXACT_BATCH if self._floats is None else 1 + _ENTRIES_AT_ONCE // self.size**2
         self.fingerprints = Fingerprints(sets.dimension)
+        self.split_facets: list[SplitFacet] = []
         # Each of these is by the bytes of a cell's states.
         self.names: dict[bytes, Name] = {}
         self._facets: dict[bytes, dict[HalfSpace, list[int]]] = {}
@@ -94,13 +96,14 @@ class GeneralExplorer(Explorer):
 
     def exchange(self, nodes: IntArray, slacks: IntArray) -> list[list[Crossing] | None]:
         assert self._floats is not None
-        found = self._floats.partners(nodes, slacks)
-        return [
-            None
-            if partners is None
-            else [Crossing(slack, pivots.exchanged(states, slack, k)) for k in partners.tolist()]
-            for states, slack, partners in zip(nodes, slacks.tolist(), found, strict=True)
-        ]
+        found: list[list[Crossing] | None] = []
+        for states, slack, partners in zip(nodes, slacks.tolist(), self._floats.partners(nodes, slacks), strict=True):
+            if partners is None:
+                found.append(None)
+            else:
+                beyond = [pivots.exchanged(states, slack, partner) for partner in partners.tolist()]
+                found.append(self._crossings(states, slack, beyond))
+        return found
 
     # In integers
 
@@ -120,8 +123,13 @@ class GeneralExplorer(Explorer):
                 crossings.append(Crossing(slack, node, wall=np.array(multipliers, dtype=object)))
             else:
                 self._met.update(states.tobytes() for states in beyond)
-                crossings += [Crossing(slack, states) for states in beyond]
+                crossings += self._crossings(node, slack, beyond)
         return crossings
+
+    def _crossings(self, states: IntArray, slack: int, beyond: list[IntArray]) -> list[Crossing]:
+        if len(beyond) > 1:
+            self.split_facets.append(SplitFacet(states, beyond))
+        return [Crossing(slack, other) for other in beyond]
 
     def side(self, states: IntArray, slack: int) -> HalfSpace:
         """A slack that carries a facet, as a row on (1, v)."""

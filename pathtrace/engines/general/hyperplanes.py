@@ -7,6 +7,8 @@ exactly. A hyperplane's row is turned so as to be positive at the fingerprints' 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +20,13 @@ from pathtrace.engines.general.facets import rounded_rows
 from pathtrace.enumeration.coincidence import fingerprint_range, label_equal, overlapping
 from pathtrace.enumeration.pattern_table import PatternTable
 from pathtrace.enumeration.records import Cells, Planes
+
+
+class SplitFacet(NamedTuple):
+    """A cell, and the several cells that one of its facets faces."""
+
+    states: IntArray
+    beyond: list[IntArray]
 
 
 class Fingerprints:
@@ -36,11 +45,9 @@ class Fingerprints:
         with np.errstate(all="ignore"):
             self._added.append((states, slacks, sides @ self._probes))
 
-    def of_contacts(self, cells: Cells, side_of: Callable[[int], HalfSpace]) -> Ball:
+    def of_contacts(self, cells: Cells, table: PatternTable, side_of: Callable[[int], HalfSpace]) -> Ball:
         """A row for each contact. One that floats did not find is rounded from its exact slack."""
         slack_count = 2 * cells.patterns.shape[1]
-        table = PatternTable(cells.patterns.shape[1])
-        table.add(cells.patterns)
         # A facet is known by one integer, which is made of its cell and its slack.
         wanted = cells.pairs[:, 0].astype(int) * slack_count + cells.slacks
         keys = [table.find(states).astype(int) * slack_count + slacks for states, slacks, _ in self._added]
@@ -59,34 +66,56 @@ class Fingerprints:
         return max(side, negated(side), key=lambda row: (np.array(row, dtype=object) @ self._point, row))
 
 
-def with_planes(cells: Cells, fingerprints: Fingerprints, side_of: Callable[[IntArray, int], HalfSpace]) -> Cells:
+def with_planes(
+    cells: Cells, fingerprints: Fingerprints, split: list[SplitFacet], side_of: Callable[[IntArray, int], HalfSpace]
+) -> Cells:
     """The record with its contacts' hyperplanes in place of their slacks. `side_of` gives a cell's slack exactly."""
 
     def side(contact: int) -> HalfSpace:
         return side_of(cells.patterns[cells.pairs[contact, 0]], int(cells.slacks[contact]))
 
-    # The contacts of one facet follow each other, and the first stands for all.
-    is_new_facet = np.diff(np.column_stack([cells.pairs[:, 0], cells.slacks]), axis=0, prepend=-1).any(axis=1)
-    firsts, facet_of = np.flatnonzero(is_new_facet), np.cumsum(is_new_facet) - 1
-
     @cache
-    def plane(facet: int) -> HalfSpace:
-        return fingerprints.turned(side(firsts[facet]))
+    def plane(contact: int) -> HalfSpace:
+        return fingerprints.turned(side(contact))
 
-    values = fingerprints.of_contacts(cells, side)[firsts]
+    table = PatternTable(cells.patterns.shape[1])
+    table.add(cells.patterns)
+    values = fingerprints.of_contacts(cells, table, side)
+    # Contacts that are known to share a hyperplane form a class, for which the first of them stands.
+    _, firsts, class_of = np.unique(_classes(cells, table, split), return_index=True, return_inverse=True)
     with np.errstate(all="ignore"):
-        at_point, along_direction = np.abs(values.centre).T
-        suspects = overlapping(*fingerprint_range(at_point, along_direction, values.radius.sum(axis=1)))
+        at_point, along_direction = np.abs(values.centre[firsts]).T
+        suspects = overlapping(*fingerprint_range(at_point, along_direction, values.radius[firsts].sum(axis=1)))
         below, above = values[:, 0].ends
-    shared = label_equal(len(firsts), suspects, plane)
-    labels = np.arange(len(firsts)) if shared is None else shared
+    shared = label_equal(len(firsts), suspects, lambda place: plane(firsts[place]))
+    labels = class_of if shared is None else shared[class_of]
 
     signs = np.where(below > 0, 1, -1)
-    for facet in np.flatnonzero(~((below > 0) | (above < 0))).tolist():
-        signs[facet] = 1 if plane(facet) == side(firsts[facet]) else -1
+    for contact in np.flatnonzero(~((below > 0) | (above < 0))).tolist():
+        signs[contact] = 1 if plane(contact) == side(contact) else -1
 
     def rows() -> BigIntArray:
         _, leaders = np.unique(labels, return_index=True)
         return np.array(list(map(plane, leaders.tolist())), dtype=object).reshape(-1, fingerprints.dimension + 1)
 
-    return replace(cells, slacks=cells.slacks[:0], labels=labels[facet_of], planes=Planes(rows, signs[facet_of]))
+    return replace(cells, slacks=cells.slacks[:0], labels=labels, planes=Planes(rows, signs))
+
+
+def _classes(cells: Cells, table: PatternTable, split: list[SplitFacet]) -> IntArray:
+    """A number for each contact, which is the same for those that a chain of split facets joins.
+
+    The record lists a contact from either of its cells, so those of one facet need not have a slack in common.
+    """
+    count = len(cells.pairs)
+    if not split:
+        return np.arange(count)
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    contact_of = {frozenset(pair): contact for contact, pair in enumerate(cells.pairs.tolist())}
+    links: list[tuple[int, int]] = []
+    for facet in split:
+        cell, *others = table.find(np.array([facet.states, *facet.beyond])).tolist()
+        links += pairwise(contact_of[frozenset((cell, other))] for other in others)
+    graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(count, count))
+    return connected_components(graph, directed=False)[1]
