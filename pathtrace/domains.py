@@ -148,10 +148,15 @@ def plane_of(domain: Box | Slice, point: ExactArray, axes: list[int]) -> Slice:
     return Slice(origin, domain.directions[axes], lo, hi)
 
 
-def extremes(functions: ExactArray, lo: ExactArray, hi: ExactArray) -> tuple[ExactArray, ExactArray]:
+def extremes(functions: ExactArray, lo: ExactArray, hi: ExactArray) -> tuple[RationalArray, RationalArray]:
     """The least and the greatest value of each entry of (1, t) @ functions, for lo ≤ t ≤ hi."""
-    ends = lo[:, None] * functions[1:], hi[:, None] * functions[1:]
-    return functions[0] + np.minimum(*ends).sum(axis=0), functions[0] + np.maximum(*ends).sum(axis=0)
+    coordinates, entries = np.nonzero(functions[1:])  # which for a box are few
+    slopes = fractions(functions[1 + coordinates, entries])
+    ends = lo[coordinates] * slopes, hi[coordinates] * slopes
+    least, most = fractions(functions[0]), fractions(functions[0])
+    np.add.at(least, entries, np.minimum(*ends))
+    np.add.at(most, entries, np.maximum(*ends))
+    return least, most
 
 
 def broadcast(values: ExactArray, size: int, name: str) -> ExactArray:

@@ -84,6 +84,10 @@ class AffineBoxLaws(BoxLaws):
         return FlatShapes(self.program, record)
 
     @cached_property
+    def _in_coordinates(self) -> AffineLaws:
+        return AffineLaws(self.program)
+
+    @cached_property
     def _on_cube(self) -> AffineLaws:
         return AffineLaws(self.program, self.program.cube)
 
@@ -93,7 +97,7 @@ class AffineBoxLaws(BoxLaws):
         return AffineTheta(Quotient(theta, unit * law.denominator), law.slacks[cutting(law.slacks)])
 
     def formula(self, pattern: IntArray, names: Sequence[str]) -> Formula:
-        law = AffineLaws(self.program)(pattern)
+        law = self._in_coordinates(pattern)
         theta, unit = self.program.exact_theta(law.z.T)
         rows = [*zip(*theta.tolist(), strict=True), (law.denominator * unit,)]
         return formula_of(affine_monomials(self.program.dimension), rows, names)
@@ -104,7 +108,7 @@ class AffineBoxLaws(BoxLaws):
             change = path.change(knot)
             weight_at_0, slope = self.program.weights[:, 0]
             return Root.of((structure.vanishing_weight(change.pattern, change.entry) - weight_at_0) / slope)
-        slacks = AffineLaws(self.program)(path.pattern(knot)).slacks
+        slacks = self._in_coordinates(path.pattern(knot)).slacks
         return Root.of(zero_of(min(slacks[slacks[:, 1] < 0], key=by_zero)))
 
     def point_between(self, pattern: IntArray, clear: Interval, ends: Callable[[], tuple[Root, Root]]) -> Fraction:
