@@ -153,7 +153,8 @@ def extremes(functions: ExactArray, lo: ExactArray, hi: ExactArray) -> tuple[Rat
     coordinates, entries = np.nonzero(functions[1:])  # which for a box are few
     slopes = fractions(functions[1 + coordinates, entries])
     ends = lo[coordinates] * slopes, hi[coordinates] * slopes
-    least, most = fractions(functions[0]), fractions(functions[0])
+    least = fractions(functions[0])
+    most = least.copy()
     np.add.at(least, entries, np.minimum(*ends))
     np.add.at(most, entries, np.maximum(*ends))
     return least, most

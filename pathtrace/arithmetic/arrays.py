@@ -22,7 +22,5 @@ RationalArray = NDArray[np.object_]
 ExactArray = FloatArray | RationalArray
 """Numbers that nothing has rounded: float64 where each of them is a float, and otherwise `Fraction`s."""
 
-TextArray = NDArray[np.str_]
-
 Floats = TypeVar("Floats", float, FloatArray)
 """One float or an array of them, for a formula that serves both."""

@@ -62,3 +62,8 @@ def search_within(needed: BigIntArray, others: BigIntArray) -> PointSearch:
 def point_within(needed: list[HalfSpace], others: BigIntArray) -> BigIntArray | None:
     """The point of `search_within`, or None."""
     return search_within(np.array(needed, dtype=object), others).point
+
+
+def walled(sides: BigIntArray) -> BigIntArray:
+    """A cell's sides together with those of the unit cube."""
+    return np.vstack([sides, np.array(cube_walls(sides.shape[1] - 1), dtype=object)])

@@ -95,6 +95,13 @@ class PatternTable:
         words = np.zeros((0, -(-width // 8)), dtype=np.uint64)
         self._store = _Slots(words, np.full(1, -1, dtype=np.int32), np.zeros(0, dtype=bool), np.zeros(2, dtype=int))
 
+    @classmethod
+    def of(cls, patterns: IntArray) -> "PatternTable":
+        """The table that holds these rows. Distinct rows are numbered by their places."""
+        table = cls(patterns.shape[1])
+        table.add(patterns)
+        return table
+
     def __len__(self) -> int:
         return int(self._store.tally[_ROWS])
 

@@ -52,8 +52,7 @@ class _Walk:
     def __init__(self, explorer: Explorer, sink: Sink, run: Run) -> None:
         self._explorer, self._sink, self._run = explorer, sink, run
         seeds = explorer.seeds(run.exact)
-        self._nodes = PatternTable(seeds.shape[1])
-        self._nodes.add(seeds)
+        self._nodes = PatternTable.of(seeds)
         self._patterns = PatternTable(explorer.size)
         self._finished = 0
 

@@ -94,12 +94,9 @@ class Frame:
             return Points(self._own_placement, _clipped(rows, self.lo, self.hi)), single
         chosen = self._elimination[0]
         points = Points(self._alpha_placement, rows := rows[:, chosen])
-        with np.errstate(all="ignore"):
-            inside = (points.offsets(self.lo).ends[0] >= 0) & (points.offsets(self.hi).ends[1] <= 0)
-        for item in np.flatnonzero(~inside.all(axis=1)).tolist():
-            if ((t := points.exact(item)) < self.lo).any() or (t > self.hi).any():
-                rows = rows if rows.dtype == object else fractions(rows)
-                rows[item] = np.append(1, _clipped(t, self.lo, self.hi)) @ self.alphas[:, chosen]
+        for item in np.flatnonzero(points.are_outside(self.lo, self.hi)).tolist():
+            rows = rows if rows.dtype == object else fractions(rows)
+            rows[item] = np.append(1, _clipped(points.exact(item), self.lo, self.hi)) @ self.alphas[:, chosen]
         return Points(self._alpha_placement, rows), single
 
     @contextmanager
@@ -156,7 +153,8 @@ class Frame:
         common = self.alphas.shape[1] == 1
         if alpha.ndim == 0 or alpha.shape[1:] == (1,) or (common and alpha.ndim == 1 and len(alpha) != self.size):
             self.problem.require_common_weight()
-            return alpha.reshape(-1, 1).repeat(self.alphas.shape[1], axis=1), alpha.ndim == 0
+            rows = np.broadcast_to(alpha.reshape(-1, 1), (alpha.size, self.alphas.shape[1]))
+            return np.asarray(rows), alpha.ndim == 0
         return self._rows(alpha, self.size, "alpha", scalars=False)
 
     @staticmethod

@@ -189,9 +189,8 @@ class Geometry(ABC):
     def pairs_on(self, boundary: int) -> IntArray: ...
 
     def entry_on(self, boundary: int) -> int:
-        """The first entry in which the signs on the two sides of a boundary differ."""
-        first, second = map(self.signs, self.pairs_on(boundary)[0])
-        return int(np.argmax(first != second))
+        """The group that turns on along a boundary. Only a group lasso's map is asked."""
+        raise NotImplementedError
 
     @abstractmethod
     def equation(self, boundary: int) -> Equation: ...

@@ -5,7 +5,6 @@ from functools import cached_property
 import numpy as np
 
 from pathtrace.arithmetic.arrays import FloatArray, IntArray, RationalArray
-from pathtrace.enumeration.pattern_table import PatternTable
 from pathtrace.enumeration.records import Cells
 from pathtrace.geometry.answers import Equation, Facets, Interval
 from pathtrace.geometry.base import Geometry, Outlines
@@ -47,13 +46,6 @@ class CellGeometry(Geometry, Outlines):
 
     def cell_pattern(self, cell: int) -> IntArray:
         return self.record.patterns[cell]
-
-    @cached_property
-    def table(self) -> PatternTable:
-        """It finds the cell that has a pattern."""
-        table = PatternTable(self.record.patterns.shape[1])
-        table.add(self.record.patterns)
-        return table
 
     def cell_interior(self, cell: int) -> RationalArray:
         return self._shapes.interior(cell)

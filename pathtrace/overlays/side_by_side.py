@@ -17,11 +17,11 @@ from pathtrace.engines.plane import kernels as sweep_kernels
 from pathtrace.engines.plane.arcs import Arcs
 from pathtrace.engines.plane.sweep import SlabExplorer
 from pathtrace.engines.pointwise.solutions import patterns_at
-from pathtrace.enumeration.records import Run
+from pathtrace.enumeration.pattern_table import PatternTable
+from pathtrace.enumeration.records import Cells, Run
 from pathtrace.enumeration.walk import explore
 from pathtrace.errors import InputError
 from pathtrace.geometry.base import Geometry
-from pathtrace.geometry.cells import CellGeometry
 from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.charts import PlaneChart
 from pathtrace.programs.exact_laws import CurvedLaw, CurvedLaws, Pair
@@ -78,8 +78,9 @@ class _Layer:
     """One instance's slacks, each worked out once. The chart's v stands for the weight."""
 
     def __init__(self, plane: Geometry, chart: PlaneChart) -> None:
-        assert isinstance(plane, CellGeometry) and isinstance(plane.program, BoxProgram)
-        self.program, self.chart, self.regions = plane.program, chart, plane.table.find
+        assert isinstance(plane.record, Cells) and isinstance(plane.program, BoxProgram)
+        self.program, self.chart = plane.program, chart
+        self.regions = PatternTable.of(plane.record.patterns).find
         self._laws, self.exact = chart.float_series(plane.program), lru_cache(maxsize=256)(self._exact)
         self._slots = np.full((plane.region_count, len(chart.maps)), -1)
         shape = 0, 2 * plane.program.form.size, 2

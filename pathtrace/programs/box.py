@@ -41,11 +41,6 @@ class BoxProgram(Program):
         return any(self.rho[1:])
 
     @property
-    def flat_dimension(self) -> int:
-        """The number of coordinates in which the solution is affine. Only the last can move the ridge."""
-        return self.dimension - self.is_curved
-
-    @property
     def structure(self) -> Structure | None:
         """The form's structure, if the program is a line of one common weight."""
         return self.form.structure if self.dimension == 1 == self.weights.shape[1] else None

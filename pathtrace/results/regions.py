@@ -76,6 +76,7 @@ class _View:
         return self._frame.problem.group_labels
 
 
+@dataclass(frozen=True)
 class Region(_View):
     """The set on which one pattern of signs holds."""
 
@@ -115,6 +116,7 @@ class Region(_View):
         return f"Region({self.index}, {''.join('0+-'[sign] for sign in signs[:60])}{'…' * (len(signs) > 60)})"
 
 
+@dataclass(frozen=True)
 class Boundary(_View):
     """One hyperplane or irreducible curve that separates regions. On a segment, a knot."""
 

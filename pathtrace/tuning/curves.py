@@ -41,4 +41,5 @@ def _along(result: Tuning) -> FloatArray:
 
 def _fold_losses(result: Tuning, alphas: FloatArray) -> FloatArray:
     points, _ = result.instances[0].frame.place(alphas, None)
-    return np.transpose([instance.losses(points.all_exact()) for instance in result.instances])
+    t = points.all_exact()
+    return np.transpose([instance.losses(t) for instance in result.instances])

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, RationalArray
-from pathtrace.arithmetic.cubes import cube_walls
+from pathtrace.arithmetic.arrays import ExactArray, RationalArray
 from pathtrace.arithmetic.rationals import fractions
 from pathtrace.methods import solve_exactly
 from pathtrace.programs.general import GeneralProgram
@@ -23,11 +22,6 @@ class Kinks(NamedTuple):
     def none(cls, size: int) -> "Kinks":
         """For a v with so many entries."""
         return cls(np.zeros((0, size + 1), dtype=object), fractions([]), fractions([]))
-
-
-def walled(sides: BigIntArray) -> BigIntArray:
-    """A cell's sides together with those of the unit cube."""
-    return np.vstack([sides, np.array(cube_walls(sides.shape[1] - 1), dtype=object)])
 
 
 def minimiser(Q: ExactArray, c: RationalArray, kinks: Kinks, sides: RationalArray) -> RationalArray:

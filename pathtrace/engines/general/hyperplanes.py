@@ -78,8 +78,7 @@ def with_planes(
     def plane(contact: int) -> HalfSpace:
         return fingerprints.turned(side(contact))
 
-    table = PatternTable(cells.patterns.shape[1])
-    table.add(cells.patterns)
+    table = PatternTable.of(cells.patterns)
     values = fingerprints.of_contacts(cells, table, side)
     # Contacts that are known to share a hyperplane form a class, for which the first of them stands.
     _, firsts, class_of = np.unique(_classes(cells, table, split), return_index=True, return_inverse=True)

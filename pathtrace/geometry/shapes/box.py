@@ -20,9 +20,7 @@ class BoxShapes(Shapes):
 
     @cached_property
     def _table(self) -> PatternTable:
-        table = PatternTable(self.program.form.size)
-        table.add(self.record.patterns)
-        return table
+        return PatternTable.of(self.record.patterns)
 
     def slack_on(self, contact: int) -> tuple[IntArray, int]:
         """A pattern, and one of its slacks that vanishes on a contact."""

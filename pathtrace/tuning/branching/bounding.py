@@ -88,8 +88,7 @@ def _swings(model: LossModel, boxes: Boxes, members: Members, found: Estimates) 
     """About how much the mean loss varies along each axis of each box, or 0 where floats cannot cut that axis."""
     swings = np.zeros_like(boxes.lows)
     np.add.at(swings, members.boxes, model.swings(members.patches, found, boxes.halves[members.boxes]) / model.count)
-    cuts = boxes.cuts
-    swings[(cuts <= boxes.lows) | (cuts >= boxes.highs)] = 0
+    swings[boxes.is_too_thin] = 0
     return swings
 
 

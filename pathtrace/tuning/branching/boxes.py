@@ -59,6 +59,12 @@ class Boxes(NamedTuple):
         cuts[:, :-1] = np.where(high > 4 * low, geometric, cuts[:, :-1])
         return cuts
 
+    @property
+    def is_too_thin(self) -> BoolArray:
+        """For each axis of each box, whether floats cannot cut it."""
+        cuts = self.cuts
+        return (cuts <= self.lows) | (cuts >= self.highs)
+
     def subset(self, kept: BoolArray) -> "Boxes":
         *own, members = self
         return Boxes._make([*(field[kept] for field in own), members[np.repeat(kept, self.counts)]])

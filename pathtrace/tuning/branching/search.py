@@ -80,7 +80,7 @@ def furthest_within(model: LossModel, level: float, height: Callable[[IntArray, 
             best, top = Candidate(losses[winner], boxes.zones[winner], centres[winner]), heights[winner]
 
         reach = np.maximum(height(boxes.zones, boxes.lows), height(boxes.zones, boxes.highs))
-        is_divisible = ((boxes.lows < boxes.cuts) & (boxes.cuts < boxes.highs)).any(axis=1)
+        is_divisible = ~boxes.is_too_thin.all(axis=1)
         along_line = (boxes.highs - boxes.lows).argmax(axis=1)
         boxes = boxes._replace(axes=np.where(is_within & is_divisible, along_line, boxes.axes))
         is_live = (boxes.bounds <= level) & (boxes.axes != NO_AXIS) & (reach > top)

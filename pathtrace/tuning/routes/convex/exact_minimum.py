@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace.arithmetic.arrays import RationalArray
+from pathtrace.arithmetic.cubes import walled
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.tuning.instances import CellLoss, Instance
-from pathtrace.tuning.polytopes import Kinks, minimiser, walled
+from pathtrace.tuning.polytopes import Kinks, minimiser
 
 
 class CellMinimum(NamedTuple):
@@ -23,7 +24,7 @@ def exact_minimum(instance: Instance, cell: CellLoss) -> CellMinimum:
 
     The program drops the margins' denominator, which is a positive factor and does not move the minimiser.
     """
-    frame, size = instance.frame, instance.frame.dimension
+    size = instance.frame.dimension
     margins, shares = cell.margins, Quotient.of(cell.shares)
     (_, left, bend), (_, right, _) = instance.loss.sides
     if bend:
@@ -34,4 +35,4 @@ def exact_minimum(instance: Instance, cell: CellLoss) -> CellMinimum:
         kinks = Kinks(margins.numerators.T, lower=left * cell.shares, upper=right * cell.shares)
     v = minimiser(form[1:, 1:], form[1:, 0], kinks, walled(cell.sides))
     loss = (instance.loss.terms(Quotient.of(np.append(1, v)) @ margins) * shares).sum()
-    return CellMinimum(Fraction(loss.numerators[0], loss.denominator), frame.lo + v * (frame.hi - frame.lo))
+    return CellMinimum(Fraction(loss.numerators[0], loss.denominator), instance.program.from_cube(v))

@@ -9,11 +9,11 @@ from functools import cache
 import numpy as np
 
 from pathtrace.arithmetic.arrays import BoolArray, IntArray
+from pathtrace.arithmetic.cubes import walled
 from pathtrace.certify.model import upward
 from pathtrace.tuning.instances import CellLoss
 from pathtrace.tuning.patches.estimates import Tilt, least_on
 from pathtrace.tuning.patches.table import Patches
-from pathtrace.tuning.polytopes import walled
 from pathtrace.tuning.routes.envelopes.fitting import fitted_cube
 from pathtrace.tuning.routes.envelopes.margins import MarginTable, on_cell
 from pathtrace.tuning.routes.envelopes.model import EnvelopeModel
