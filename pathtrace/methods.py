@@ -19,6 +19,7 @@ from pathtrace.certify.balls import OF_VECTOR, Ball
 from pathtrace.engines.banded.descent import trace_trend, trend_pattern
 from pathtrace.engines.continuation.tracer import trace_groups
 from pathtrace.engines.curve.tracer import trace_curve
+from pathtrace.engines.general.from_box import as_general
 from pathtrace.engines.general.line import first_departure
 from pathtrace.engines.general.tracer import solve_general, trace_general_cells, trace_general_line
 from pathtrace.engines.line.homotopy import pattern_at_end, trace_line
@@ -96,11 +97,14 @@ def _for_box_form(program: BoxProgram) -> Method:
 
 @method_for.register
 def _for_general_form(program: GeneralProgram) -> Method:
-    budget = min(limits.MAX_REGIONS, limits.MAX_PATTERN_BYTES // (len(program.D) + 64 * program.dimension))
+    budget = min(limits.MAX_REGIONS, limits.MAX_PATTERN_BYTES // (len(program.D) + 8 * program.dimension))
     geometry = partial(_exact_geometry, GeneralLaws(program))
-    if program.dimension == 1:
-        return Method(partial(trace_general_line, program), geometry, GeneralPathCodec(program), budget)
-    return Method(partial(trace_general_cells, program), geometry, GeneralCellCodec(program), budget)
+    is_line = program.dimension == 1
+    codec = GeneralPathCodec(program) if is_line else GeneralCellCodec(program)
+    if program.box is None:
+        return Method(partial(trace_general_line if is_line else trace_general_cells, program), geometry, codec, budget)
+    box, signs = method_for(program.box.program), program.box.signs
+    return Method(lambda run: as_general(program, signs, box.engine(run)), geometry, codec, box.budget, box.counter)
 
 
 @method_for.register

@@ -1,7 +1,7 @@
 """Time pathtrace beside its peers, checking the counts in the same run, and print a Markdown table.
 
     pip install ".[benchmark]"
-    python scripts/benchmark.py [SECTION ...]
+    python scripts/benchmark.py [SECTION ...] [--data FOLDER]
 
 The sections are the modules of scripts/benchmarks that define `rows`. All run by default but `largest`.
 Keep the machine quiet while it runs.
@@ -18,6 +18,7 @@ SECTIONS = (
     "paths",
     "structured",
     "general",
+    "published",
     "changes",
     "proofs",
     "tuning",
@@ -30,7 +31,9 @@ LONG = ("largest",)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS + LONG)}")
-    sections = parser.parse_args().sections or SECTIONS
+    parser.add_argument("--data", metavar="FOLDER", help="the folder of mpqp.json, for the section `published`")
+    options = parser.parse_args()
+    sections = options.sections or SECTIONS
     if unknown := set(sections) - {*SECTIONS, *LONG}:
         parser.error(f"there is no section {', '.join(unknown)}")
     # One thread for every library, which each reads when it is first imported.
@@ -38,7 +41,8 @@ def main() -> None:
     import_module("warm").warm()
     print("| workload | measured | target |\n|---|---|---|")
     for section in sections:
-        for row in import_module(f"benchmarks.{section}").rows():
+        arguments = [options.data] if section == "published" else []
+        for row in import_module(f"benchmarks.{section}").rows(*arguments):
             print("|", " | ".join(row), "|", flush=True)
 
 

@@ -67,6 +67,9 @@ def solve_one_of_each() -> None:
     pt.trace(fused)
     pt.count(fused)
     pt.trace(fused, pt.Slice(1, [[1, 0, 1], [0, 1, 0]], 0, 10))
+    program = pt.QP(np.eye(2), [0, 0], [[1, 0], [0, 1], [1, 1]], [1, 1, 1], q_alpha=np.eye(2))
+    pt.trace(program, pt.Box(-3, 3))
+    pt.trace(program, pt.Segment([-3, -2], [3, 1]))
     noise = np.random.default_rng(0).standard_normal(20)
     for signal in (noise, noise.round(1)):
         for D in (None, pt.penalties.differences(len(signal), 2)):

@@ -19,6 +19,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 
+from pathtrace.arithmetic import lanes
 from pathtrace.arithmetic.dependencies import Dependencies
 from pathtrace.arithmetic.rationals import ratio
 
@@ -145,7 +146,8 @@ class Kernel:
         bodies = self._dependencies.bodies
         steps = {name: jit.StepBody(body, _FREEDOMS[body]) for name, body in bodies.items() if body in _FREEDOMS}
         jit.register_fused(fused_multiply_add)
-        compiled = jit.compile_on_call(self.function, steps, self._dependencies.digest, self._before_compiling)
+        given = self.function, steps, self._dependencies.digest, self._before_compiling
+        compiled = jit.compile_on_call(*given, is_vectorised=lanes.load in bodies)
         return compiled or self.interpret
 
     def _before_compiling(self) -> None:

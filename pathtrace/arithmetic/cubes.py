@@ -11,6 +11,9 @@ from pathtrace.arithmetic.simplex import interior_point
 
 HalfSpace = tuple[int, ...]
 
+# This only steers. Rows of so many bits still tell apart what floats cannot.
+_SHORT_BITS = 80
+
 
 def primitive(row: BigIntArray) -> tuple[int, ...]:
     """The row divided by the greatest common divisor of its entries."""
@@ -60,8 +63,18 @@ def search_within(needed: BigIntArray, others: BigIntArray) -> PointSearch:
 
 
 def point_within(needed: list[HalfSpace], others: BigIntArray) -> BigIntArray | None:
-    """The point of `search_within`, or None."""
-    return search_within(np.array(needed, dtype=object), others).point
+    """A point as `search_within` finds it, or None.
+
+    Long rows make slow pivots. So they are first rounded down, which only takes from the polytope since v ≥ 0, and
+    then up, which only adds to it.
+    """
+    rows = np.array(needed, dtype=object)
+    excess = np.array([[max(0, max(map(abs, row)).bit_length() - _SHORT_BITS)] for row in needed], dtype=object)
+    if excess.any():
+        point = search_within(rows >> excess, others).point
+        if point is not None or search_within(-(-rows >> excess), others).point is None:
+            return point
+    return search_within(rows, others).point
 
 
 def walled(sides: BigIntArray) -> BigIntArray:

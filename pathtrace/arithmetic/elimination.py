@@ -5,10 +5,9 @@ a slack variable in linear time. FLINT solves the dense core that is left.
 """
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -47,27 +46,32 @@ class SparseMatrix:
 
     @cached_property
     def entries(self) -> list[SparseRow]:
-        found: list[SparseRow] = [{} for _ in range(self.shape[0])]
-        for row, column, value in zip(self.rows.tolist(), self.columns.tolist(), self.values, strict=True):
-            found[row][column] = value
-        return found
+        columns, values = self.columns.tolist(), self.values.tolist()
+        stretches = (slice(*ends) for ends in pairwise(self.starts.tolist()))
+        return [dict(zip(columns[row], values[row], strict=True)) for row in stretches]
 
     @cached_property
-    def _starts(self) -> IntArray:
-        return np.flatnonzero(np.diff(self.rows, prepend=-1))
+    def starts(self) -> IntArray:
+        """Where each row starts among the values, and where the last one stops."""
+        return np.searchsorted(self.rows, np.arange(self.shape[0] + 1))
 
     def __matmul__(self, right: BigIntArray) -> BigIntArray:
+        """Rows of zeros on the right cost nothing."""
         result = np.zeros((self.shape[0], right.shape[1]), dtype=object)
-        if len(self.values):
-            result[self.rows[self._starts]] = np.add.reduceat(self.values[:, None] * right[self.columns], self._starts)
+        (needed,) = (right != 0).any(axis=1)[self.columns].nonzero()
+        if len(needed):
+            rows = self.rows[needed]
+            firsts = np.append(0, 1 + (rows[1:] != rows[:-1]).nonzero()[0])
+            result[rows[firsts]] = np.add.reduceat(self.values[needed, None] * right[self.columns[needed]], firsts)
         return result
 
-    def dense(self, rows: Iterable[int]) -> BigIntArray:
-        """Some rows, with their zeros."""
-        chosen = [self.entries[row] for row in rows]
-        result = np.zeros((len(chosen), self.shape[1]), dtype=object)
-        for place, row in enumerate(chosen):
-            result[place, list(row)] = np.array(list(row.values()), dtype=object)
+    def dense(self, rows: IntArray) -> BigIntArray:
+        """Some distinct rows, with their zeros."""
+        places = np.full(self.shape[0], -1)
+        places[rows] = np.arange(len(rows))
+        is_wanted = places[self.rows] >= 0
+        result = np.zeros((len(rows), self.shape[1]), dtype=object)
+        result[places[self.rows[is_wanted]], self.columns[is_wanted]] = self.values[is_wanted]
         return result
 
     def with_unit_rows(self, columns: IntArray) -> "SparseMatrix":

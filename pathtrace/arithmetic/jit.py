@@ -1,8 +1,8 @@
 """All that is asked of numba. `compiling.py` decides when.
 
 Some of it is not in numba's stable interface, and has no equivalent there: the options `_nrt`, `no_cfunc_wrapper` and
-`forceinline`, the way that cache files are named, and the event that announces a compilation. For each of those,
-tests/arithmetic/test_jit.py has a test that fails if it stops doing its job.
+`forceinline`, the way that cache files are named, the event that announces a compilation, and the pass that lowers a
+function. For each of those, tests/arithmetic/test_jit.py has a test that fails if it stops doing its job.
 """
 
 import hashlib
@@ -14,8 +14,10 @@ from types import FunctionType
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numba
-from numba.core import event
+from numba.core import compiler, compiler_machinery, event, lowering, typed_passes
 from numba.extending import intrinsic, overload
+
+from pathtrace.arithmetic import lanes_jit  # noqa: F401 (it registers its functions)
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -38,16 +40,19 @@ def compile_on_call(
     steps: Mapping[FunctionType, StepBody],
     digest: bytes,
     before_compiling: Callable[[], None],
+    *,
+    is_vectorised: bool = False,
 ) -> Callable[Arguments, Result] | None:
     """The function as numba runs it, or None if the user has switched numba off.
 
     A call loads its machine code from the cache, if that was made under the same digest and options. Otherwise it calls
-    `before_compiling`, which may raise, and then compiles.
+    `before_compiling`, which may raise, and then compiles. One that `is_vectorised` by its own code is kept compact.
     """
     if numba.config.DISABLE_JIT:
         return None
-    for callee, body in steps.items():
-        _register(callee, body)
+    pipeline = {"pipeline_class": _CompactPipeline} if is_vectorised else {}
+    for callee in steps.keys() - _REGISTERED:
+        _register(callee, steps[callee], pipeline)
     # By itself numba looks at the kernel's own file alone, and so misses a change in a callee or a constant. But it
     # names its files after the function, so a copy whose name holds the digest has a cache of its own.
     settings = repr([_KERNEL_OPTIONS, *(sorted(body.freedoms) for body in steps.values())]).encode()
@@ -55,16 +60,43 @@ def compile_on_call(
     copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(digest + settings).hexdigest()[:16]}"
     _GATE.checks[copy] = before_compiling
     try:
-        return numba.njit(cache=True, **_KERNEL_OPTIONS)(copy)
+        return numba.njit(cache=True, **_KERNEL_OPTIONS, **pipeline)(copy)
     except RuntimeError:  # numba found no folder in which it may write
-        return numba.njit(**_KERNEL_OPTIONS)(copy)
+        return numba.njit(**_KERNEL_OPTIONS, **pipeline)(copy)
 
 
-@cache
-def _register(step: FunctionType, body: StepBody) -> None:
+_REGISTERED: set[FunctionType] = set()
+
+
+def _register(step: FunctionType, body: StepBody, pipeline: Mapping[str, object]) -> None:
     """Compile calls of a step as its body, inline, for whatever types they have."""
-    options = _OPTIONS | {"fastmath": set(body.freedoms) or False, "forceinline": True}
+    options = _OPTIONS | {"fastmath": set(body.freedoms) or False, "forceinline": True, **pipeline}
     overload(step, jit_options=options, strict=False)(lambda *types: body.function)
+    _REGISTERED.add(step)
+
+
+class _CompactLower(lowering.Lower):
+    """Asks LLVM for small code. Unrolling loops over whole vectors gains nothing, and doubles the time to compile."""
+
+    def setup_function(self, description: Any) -> None:
+        super().setup_function(description)
+        self.function.attributes.add("optsize")
+
+
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class _CompactLowering(typed_passes.NativeLowering):
+    _name = "compact_lowering"
+    lowering_class = _CompactLower
+
+
+class _CompactPipeline(compiler.CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        for place, (kind, description) in enumerate(manager.passes):
+            if kind is typed_passes.NativeLowering:
+                manager.passes[place] = _CompactLowering, description
+        manager.finalize()
+        return [manager]
 
 
 @intrinsic

@@ -1,10 +1,11 @@
 """Arrays of rationals over one denominator, whose arithmetic reduces no fraction."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import BigIntArray, FloatArray
+from pathtrace.arithmetic.arrays import BigIntArray, FloatArray, RationalArray
 from pathtrace.arithmetic.numbers import Arrangement, ExactValues, Selection
 from pathtrace.arithmetic.rationals import integers, ratios
 
@@ -24,6 +25,13 @@ class Quotient:
     def nearest(self) -> FloatArray:
         """The nearest floats."""
         return ratios(self.numerators, self.denominator)
+
+    def fractions(self) -> RationalArray:
+        """The same numbers, each in lowest terms."""
+        numerators = self.numerators.ravel().tolist()
+        distinct = {numerator: Fraction(numerator, self.denominator) for numerator in set(numerators)}
+        entries = map(distinct.__getitem__, numerators)
+        return np.fromiter(entries, dtype=object, count=self.numerators.size).reshape(self.numerators.shape)
 
     def arranged(self, move: Arrangement) -> "Quotient":
         return Quotient(move(self.numerators), self.denominator)

@@ -30,6 +30,8 @@ class Sparse(Protocol):
 Data = ArrayLike | Fraction | Decimal | Sequence["Data"] | Sparse
 
 _LARGEST_EXACT_INTEGER = 2**53
+# This only steers: from so many entries on, NumPy takes floats apart more quickly than Python does.
+_MANY = 100
 
 
 def exact_array(values: object, name: str, ndim: int | None = None) -> ExactArray:
@@ -103,15 +105,19 @@ def _read_entries(array: NDArray[Any], name: str) -> ExactArray:
             raise _not_a_number(name, np.unravel_index(position, array.shape), entry) from None
     if all(isinstance(entry, float) for entry in entries):
         return np.array(entries, dtype=float).reshape(array.shape)
-    return np.array([Fraction(entry) for entry in entries], dtype=object).reshape(array.shape)
+    zero = Fraction(0)
+    exact = [entry if type(entry) is Fraction else Fraction(entry) if entry else zero for entry in entries]
+    return np.fromiter(exact, dtype=object, count=len(exact)).reshape(array.shape)
 
 
 def _float_if_exact(entry: object) -> float | Fraction:
     if isinstance(entry, float) and math.isfinite(entry):
         return entry
+    if type(entry) is int and abs(entry) < _LARGEST_EXACT_INTEGER:
+        return float(entry)
     value = fraction(entry)
     rounded = nearest_float(value)
-    return rounded if rounded == value else value
+    return rounded if math.isfinite(rounded) and rounded.as_integer_ratio() == value.as_integer_ratio() else value
 
 
 def _not_a_number(name: str, where: tuple[Any, ...], entry: object) -> InputError:
@@ -122,6 +128,8 @@ def _not_a_number(name: str, where: tuple[Any, ...], entry: object) -> InputErro
 
 def fraction(value: object) -> Fraction:
     """The exact value of a Python, NumPy or FLINT number."""
+    if type(value) is Fraction and type(value.numerator) is type(value.denominator) is int:
+        return value
     if isinstance(value, float | np.floating | Decimal):
         return Fraction(*value.as_integer_ratio())
     if isinstance(value, np.bool_):
@@ -164,10 +172,33 @@ def floats(array: ExactValues) -> FloatArray:
 
 def integers(array: ExactArray | IntArray) -> tuple[BigIntArray, int]:
     """Python integers and one positive denominator, whose quotients are the given numbers."""
+    if array.dtype == float and array.size >= _MANY and np.isfinite(array).all():
+        return _integers_of_floats(floats(array))
     ratios = [entry.as_integer_ratio() for entry in array.ravel().tolist()]
     common = math.lcm(*{denominator for _, denominator in ratios})
     numerators = [numerator * (common // denominator) for numerator, denominator in ratios]
     return np.array(numerators, dtype=object).reshape(array.shape), common
+
+
+def _integers_of_floats(values: FloatArray) -> tuple[BigIntArray, int]:
+    """Each float is an odd integer, or 0, times a power of two."""
+    mantissas, exponents = np.frexp(values)
+    whole = np.ldexp(mantissas, 53).astype(np.int64)
+    _, lowest_bit = np.frexp(whole & -whole)
+    trailing_zeros = np.maximum(lowest_bit - 1, 0)
+    powers = np.where(whole == 0, 0, exponents - 53 + trailing_zeros)
+    least = int(powers.min(initial=0))
+    return (whole >> trailing_zeros).astype(object) << (powers - least).astype(object), 1 << -least
+
+
+def split(numerators: BigIntArray) -> tuple[FloatArray, IntArray]:
+    """`numpy.frexp` for integers of any size. Each mantissa is rounded once."""
+    try:
+        return np.frexp(numerators.astype(float))
+    except OverflowError:
+        lengths = np.reshape([entry.bit_length() for entry in numerators.ravel().tolist()], numerators.shape)
+        mantissas, carries = np.frexp(ratios(numerators, 1, -lengths))
+        return mantissas, lengths + carries
 
 
 def magnitude(value: Fraction | int) -> int:

@@ -23,16 +23,18 @@ def interior_point(rows: BigIntArray, *, deepest: bool = False) -> RationalArray
     basic = list(range(width + 1, width + 1 + count))
     # The first pivot puts the depth for good in the row that is least at x = 0. Then no excess is negative.
     depth = min(range(count), key=lambda i: rows[i, 0])
-    row, column = depth, width
+    row, column, has_stalled = depth, width, deepest
     while True:
         table, scale = _pivot(table, scale, row, column)
         basic[row], nonbasic[column] = nonbasic[column], basic[row]
         rising = [j for j in range(1, width + 1) if table[depth, j] > 0]
         if not rising or (table[depth, 0] > 0 and not deepest):
             break
-        column = min(rising, key=nonbasic.__getitem__)  # Bland's rule, which cannot cycle
+        steepest = max(rising, key=lambda j: table[depth, j])
+        column = min(rising, key=nonbasic.__getitem__) if has_stalled else steepest  # Bland's rule cannot cycle
         others = sorted(set(range(count)) - {depth}, key=basic.__getitem__)
         row = _ratio_test(table, column, others)
+        has_stalled |= table[row, 0] == 0
     if table[depth, 0] <= 0:
         return None
     values = {variable: Fraction(int(table[i, 0]), int(scale)) for i, variable in enumerate(basic) if variable < width}

@@ -5,7 +5,7 @@ Row i, as it is evaluated, is within errors[i] + growth[i] · Σx of the truth.
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import FloatArray
+from pathtrace.arithmetic.arrays import FloatArray, Floats
 from pathtrace.arithmetic.compiling import step
 from pathtrace.certify.model import UNDERFLOW, gamma, upward
 
@@ -18,7 +18,7 @@ def coefficient_error(data: float, width: int) -> float:
 
 
 @step
-def row_error(error: float, growth: float, total: float) -> float:
+def row_error(error: Floats, growth: Floats, total: float) -> Floats:
     """Lemma 5.1. The error of a row at a point whose coordinates add up to `total`."""
     slopes = growth * total
     return upward(error + slopes)
@@ -30,6 +30,13 @@ def refutation_error(multiplier: float, error: float, limit: float, count: int) 
     size = abs(multiplier)
     data, arithmetic, underflow = size * error, size * gamma(count + 6) * (1 + abs(limit)), UNDERFLOW
     return upward(data + arithmetic + underflow)
+
+
+@step
+def cube_radius(size: float, error: float, width: int) -> float:
+    """Lemma 5.4. A row's radius on the unit cube, from the sum of its entries' sizes and its constant's error."""
+    arithmetic, underflow = gamma(2 * width + 4) * size, UNDERFLOW
+    return upward(error + arithmetic + underflow)
 
 
 def solution_reach(c: FloatArray, z: FloatArray, errors: FloatArray, inverse_diagonal: FloatArray) -> FloatArray:

@@ -133,9 +133,9 @@ class DataFlags:
         bool, data_option("--standardize", help="Fit a constant, and penalise each column as if it had variance 1.")
     ] = False
     positive: Annotated[bool, data_option("--positive", help="Elastic net: allow no negative coefficient.")] = False
-    min_norm: Annotated[
-        bool, data_option("--min-norm", help="Elastic net: of several lasso solutions, take the one of least norm.")
-    ] = False
+    min_norm: Annotated[bool, data_option("--min-norm", help="Of several minimisers, take the one of least norm.")] = (
+        False
+    )
     synthetic: Annotated[
         int | None,
         data_option(

@@ -1,24 +1,45 @@
 """What the walk asks of an engine. A *node* is a pattern, followed by any bytes that the engine needs."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root
-from pathtrace.arithmetic.arrays import BigIntArray, IntArray
+from pathtrace.arithmetic.arrays import IntArray
 from pathtrace.enumeration.verdicts import DOUBT
 
 
 class Crossing(NamedTuple):
-    """A contact of a node: a slack that vanishes on it, and the pattern, or whole node, beyond."""
+    """A contact of a node: a slack that vanishes on it, and the pattern, or whole node, beyond.
+
+    Beyond a wall of the feasible part stands the node itself.
+    """
 
     slack: int
     beyond: IntArray
     line: Root | None = None
     """The value of ρ, if the contact lies on a line ρ = const."""
-    wall: BigIntArray | None = None
-    """Multipliers that prove the far side infeasible, if it is. `beyond` is then the node itself."""
+
+
+class Crossings(NamedTuple):
+    """Many of those, each with its node's place in a batch, and the whole node beyond."""
+
+    owners: IntArray
+    slacks: IntArray
+    beyond: IntArray
+
+
+@dataclass
+class Findings:
+    """What the float step found for a batch of nodes. The exact step then fills in what was in doubt."""
+
+    nodes: IntArray
+    verdicts: IntArray
+    exists: IntArray
+    exchanges: list[Crossings] = field(default_factory=list)
+    """The contacts on the slacks that were judged an EXCHANGE."""
 
 
 class Explorer(ABC):
@@ -35,12 +56,12 @@ class Explorer(ABC):
         """A verdict on each slack, and whether each node has interior. Without a float step, all is in doubt."""
         return np.full((len(nodes), 2 * self.size), DOUBT, np.int8), np.full(len(nodes), DOUBT, np.int8)
 
-    def exchange(self, nodes: IntArray, slacks: IntArray) -> list[list[Crossing] | None]:
-        """In floats, the contacts on one slack of each node, which was judged an EXCHANGE. None is doubt."""
-        return [None] * len(nodes)
+    def float_step(self, nodes: IntArray) -> Findings:
+        """The whole float step, for an explorer that finds more than verdicts. Threads may call it at once."""
+        return Findings(nodes, *self.judge(nodes))
 
-    def count_regions(self, nodes: IntArray) -> int | None:
-        """Take note of more nodes that have interior, and say how many regions those so far make up.
+    def count_regions(self, findings: Findings) -> int | None:
+        """Take note of a batch that is settled, and say how many regions the nodes so far make up.
 
         None says that each pattern is a region.
         """

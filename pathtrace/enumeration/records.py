@@ -1,16 +1,17 @@
 """What the engines return, and what they are told about a run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root
-from pathtrace.arithmetic.arrays import BigIntArray, FloatArray, IntArray, RationalArray
-from pathtrace.arithmetic.rationals import floats
+from pathtrace.arithmetic.arrays import BigIntArray, FloatArray, IntArray
+from pathtrace.arithmetic.rationals import nearest_float
+from pathtrace.certify.balls import Ball
 from pathtrace.certify.model import rounding_error
 from pathtrace.errors import BudgetError, Option
 from pathtrace.progress import Report
@@ -45,6 +46,30 @@ class Run:
         self.report(regions, done)
 
 
+class ExactRows:
+    """Rows of integers, each found when it is first wanted. That may take an exact solve, and counting needs none."""
+
+    def __init__(self, count: int, width: int, find: Callable[[int], Sequence[int]]) -> None:
+        self._count, self._width, self._find = count, width, cache(find)
+
+    @classmethod
+    def of(cls, rows: BigIntArray) -> "ExactRows":
+        return cls(len(rows), rows.shape[1], lambda index: rows[index].tolist())
+
+    def __len__(self) -> int:
+        return self._count
+
+    def at(self, indices: IntArray | Sequence[int]) -> BigIntArray:
+        return np.array([self._find(int(index)) for index in indices], dtype=object).reshape(len(indices), self._width)
+
+    @cached_property
+    def whole(self) -> BigIntArray:
+        return self.at(range(self._count))
+
+    def __reduce__(self) -> tuple[Callable[[BigIntArray], "ExactRows"], tuple[BigIntArray]]:
+        return ExactRows.of, (self.whole,)
+
+
 class Change(NamedTuple):
     """An entry, and a cell with the pattern in which that entry is not 0."""
 
@@ -72,21 +97,27 @@ class Path:
     """The region of each cell. None if each cell is a region."""
     signs: IntArray | None = None
     """The signs of each region. None if they are its pattern."""
-    ends: RationalArray | None = None
-    """The t at which each cell starts, and at which the last one stops, if the engine found them exactly."""
-    walls: BigIntArray | None = None
+    exact_knots: dict[int, Fraction] = field(default_factory=dict)
+    """Those that are known exactly, as values of t. Knot −1 is where the first cell starts, and the last cell ends at
+    one more. Those two are the domain's ends unless they are given."""
+    walls: ExactRows | None = None
     """For each of the outer ends that is short of the domain's, multipliers that prove the rest infeasible."""
 
     @classmethod
-    def through(cls, patterns: IntArray, ends: RationalArray, anchor: Fraction) -> "Path":
-        """The path with a cell for each pattern, between exact ends."""
+    def through(
+        cls, patterns: IntArray, anchor: Fraction, exact_knots: dict[int, Fraction], rounded: Ball | None = None
+    ) -> "Path":
+        """The path with a cell for each pattern. `rounded` has the knots less the anchor, where they are not exact."""
         steps = np.diff(patterns, axis=0)
         owners, entries = np.nonzero(steps)
         starts = np.searchsorted(owners, np.arange(len(patterns)))
-        knots = floats(ends[1:-1] - anchor)
-        return cls(
-            patterns[0], starts, entries, steps[owners, entries], anchor, knots, rounding_error(knots, 1), ends=ends
+        knots, radii = (
+            np.full((2, len(steps)), np.nan) if rounded is None else np.array([rounded.centre, rounded.radius])
         )
+        inner = [knot for knot in exact_knots if 0 <= knot < len(steps)]
+        knots[inner] = [nearest_float(exact_knots[knot] - anchor) for knot in inner]
+        radii[inner] = rounding_error(knots[inner], 1)
+        return cls(patterns[0], starts, entries, steps[owners, entries], anchor, knots, radii, exact_knots=exact_knots)
 
     def pattern(self, cell: int) -> IntArray:
         stop = self.starts[cell]
@@ -171,19 +202,19 @@ class PathLog:
 
 @dataclass(frozen=True, eq=False)
 class Planes:
-    """The hyperplanes that carry contacts, as rows of integers on (1, v), for v in the unit cube of the domain."""
+    """The hyperplanes that carry contacts."""
 
-    find_rows: Callable[[], BigIntArray]
-    sides: IntArray
-    """For each contact, the sign of its hyperplane's row on its first cell."""
+    rows: ExactRows
+    """For each label, a row on (1, v), for v in the unit cube of the domain."""
+    find_sides: Callable[[], IntArray]
 
     @cached_property
-    def rows(self) -> BigIntArray:
-        """A row for each label. Each may take an exact solve, and counting needs none of them."""
-        return self.find_rows()
+    def sides(self) -> IntArray:
+        """For each contact, the sign of its hyperplane's row on its first cell."""
+        return self.find_sides()
 
-    def __reduce__(self) -> tuple[type["Planes"], tuple[Callable[[], BigIntArray], IntArray]]:
-        return Planes, (self.rows.copy, self.sides)
+    def __reduce__(self) -> tuple[type["Planes"], tuple[ExactRows, Callable[[], IntArray]]]:
+        return Planes, (self.rows, self.sides.copy)
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,7 +239,7 @@ class Cells:
     """The signs of each region. None if they are its pattern."""
     planes: Planes | None = None
     """The contacts' hyperplanes, in a record that states them. Otherwise they follow from the slacks."""
-    walls: BigIntArray | None = None
+    walls: ExactRows | None = None
     """For each wall, multipliers of the rows of D that prove its far side infeasible."""
 
     def sided_contacts(self) -> IntArray:

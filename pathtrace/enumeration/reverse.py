@@ -12,7 +12,7 @@ import numpy as np
 
 from pathtrace.arithmetic.arrays import BoolArray, IntArray
 from pathtrace.certify import shadow
-from pathtrace.enumeration.explorer import Explorer
+from pathtrace.enumeration.explorer import Explorer, Findings
 from pathtrace.enumeration.sinks import Contacts, Sink
 from pathtrace.enumeration.verdicts import CONTACT, DOUBT, NO, YES
 from pathtrace.enumeration.walk import check_floats, in_doubt
@@ -63,7 +63,7 @@ class Joiners(NamedTuple):
 def joiners(explorer: Explorer, nodes: IntArray) -> Joiners:
     """By the float step, and by the exact step for the slacks that it leaves in doubt."""
     verdicts, exists = explorer.judge(nodes)
-    check_floats(explorer, nodes, verdicts, exists)
+    check_floats(explorer, Findings(nodes, verdicts, exists))
     for item in in_doubt(verdicts, exists):
         doubtful = np.flatnonzero(verdicts[item] == DOUBT)
         crossings = explorer.settle(nodes[item], doubtful)

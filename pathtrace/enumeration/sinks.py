@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root
-from pathtrace.arithmetic.arrays import BigIntArray, BoolArray, IntArray
+from pathtrace.arithmetic.arrays import BoolArray, IntArray
 from pathtrace.enumeration.pattern_table import PatternTable
 from pathtrace.enumeration.records import Cells, Counted
 
@@ -18,15 +18,14 @@ Namer = Callable[[IntArray, IntArray, IntArray], tuple[IntArray, IntArray]]
 class Contacts(NamedTuple):
     """Nodes, by their places in a batch, and their slacks that vanish on a boundary.
 
-    A walk also gives the nodes beyond, by their places in the order of visits. A contact on a line ρ = const, or on a
-    wall, comes by itself.
+    A walk also gives the nodes beyond, by their places in the order of visits. The contacts on one line ρ = const
+    come by themselves.
     """
 
     owners: IntArray
     slacks: IntArray
     others: IntArray | None = None
     line: Root | None = None
-    wall: BigIntArray | None = None
 
 
 class Sink(Protocol):
@@ -52,23 +51,15 @@ class Storage:
     def cells(self, size: int) -> tuple[Cells, IntArray]:
         """The cells in order of their patterns, and the cell of each stored node."""
         nodes, is_region = np.concatenate(self.nodes), np.concatenate(self.is_region)
-        patterns, owners = _sorted_patterns(nodes, size)
+        patterns, owners = sorted_patterns(nodes, size)
         numbers = np.zeros(len(is_region), dtype=np.int32)
         numbers[is_region] = owners
         pairs = np.concatenate([numbers[np.transpose([group.owners, group.others])] for group in self.contacts])
         slacks = np.concatenate([group.slacks for group in self.contacts])
-        cells = self._with_walls(Cells(patterns, pairs, slacks))
+        cells = Cells(patterns, pairs, slacks)
         if nodes.shape[1] > size or any(group.line is not None for group in self.contacts):
             cells = self._without_repeats(cells)
         return cells, owners
-
-    def _with_walls(self, cells: Cells) -> Cells:
-        """The contacts that face a wall are those of a cell with itself."""
-        walls = [group.wall for group in self.contacts if group.wall is not None]
-        if not walls:
-            return cells
-        cells.pairs[cells.pairs[:, 0] == cells.pairs[:, 1], 1] = -1 - np.arange(len(walls))
-        return replace(cells, walls=np.array(walls, dtype=object))
 
     def _without_repeats(self, cells: Cells) -> Cells:
         """Several nodes of one cell may report one contact. Two cells may also meet on several lines ρ = const."""
@@ -105,7 +96,7 @@ class Tally:
         return Counted(self.regions, self.pairs, self.unnamed, self.names.rows)
 
 
-def _sorted_patterns(nodes: IntArray, size: int) -> tuple[IntArray, IntArray]:
+def sorted_patterns(nodes: IntArray, size: int) -> tuple[IntArray, IntArray]:
     """The distinct patterns, with − before 0 before +, and the place of each node's among them."""
     numbers: IntArray = np.arange(len(nodes))
     patterns = nodes
@@ -113,9 +104,9 @@ def _sorted_patterns(nodes: IntArray, size: int) -> tuple[IntArray, IntArray]:
         table = PatternTable(size)
         numbers = table.add(nodes[:, :size])
         patterns = table.rows
-    # 39 digits in base 3 fill one integer.
-    blocks = (patterns[:, start : start + 39] for start in range(0, max(size, 1), 39))
-    words = [(block + 1) @ 3 ** np.arange(block.shape[1])[::-1] for block in blocks]
+    # A state is from −1 to 2, and 31 digits in base 4 fill one integer.
+    blocks = (patterns[:, start : start + 31] for start in range(0, max(size, 1), 31))
+    words = [(block + 1) @ 4 ** np.arange(block.shape[1])[::-1] for block in blocks]
     order = np.argsort(words[0]) if len(words) == 1 else np.lexsort(words[::-1])
     places = np.empty_like(order)
     places[order] = np.arange(len(order))

@@ -5,15 +5,16 @@ patterns beyond, and gives each contact to a sink once, from the side with the s
 """
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
+from pathtrace.arithmetic.algebraic import Root
 from pathtrace.arithmetic.arrays import BoolArray, IntArray
 from pathtrace.certify import shadow
-from pathtrace.enumeration.explorer import Crossing, Explorer
+from pathtrace.enumeration.explorer import Crossing, Crossings, Explorer, Findings
 from pathtrace.enumeration.pattern_table import PatternTable
 from pathtrace.enumeration.records import Cells, Run
 from pathtrace.enumeration.sinks import Contacts, Sink, Storage
@@ -29,16 +30,6 @@ def explore(explorer: Explorer, run: Run) -> Cells:
     storage = Storage()
     walk(explorer, storage, run)
     return storage.cells(explorer.size)[0]
-
-
-class _Judged(NamedTuple):
-    """What the float step found for a batch of nodes."""
-
-    nodes: IntArray
-    verdicts: IntArray
-    exists: IntArray
-    exchanges: dict[int, list[Crossing]]
-    """For some nodes, by their places in the batch, the contacts on the slacks that were judged an EXCHANGE."""
 
 
 def walk(explorer: Explorer, sink: Sink, run: Run) -> None:
@@ -57,8 +48,8 @@ class _Walk:
         self._finished = 0
 
     def finish(self) -> None:
-        for judged in in_order(self._judge, self._batches(), self._run.n_jobs):
-            self._visit(judged)
+        for findings in in_order(self._float_step, self._batches(), self._run.n_jobs):
+            self._visit(findings)
 
     def _batches(self) -> Iterator[IntArray | None]:
         """A short batch waits for all before it. So the batches, and all that follows, do not depend on the threads."""
@@ -72,57 +63,46 @@ class _Walk:
                 handed += len(nodes)
                 yield nodes
 
-    def _judge(self, nodes: IntArray) -> _Judged:
+    def _float_step(self, nodes: IntArray) -> Findings:
         explorer = self._explorer
-        verdicts, exists = Explorer.judge(explorer, nodes) if self._run.exact else explorer.judge(nodes)
-        exchanges: dict[int, list[Crossing]] = defaultdict(list)
-        items, slacks = np.divmod(np.flatnonzero(verdicts == EXCHANGE), verdicts.shape[1])
-        if len(items):
-            found = explorer.exchange(nodes[items], slacks)
-            for item, slack, crossings in zip(items.tolist(), slacks.tolist(), found, strict=True):
-                if crossings is None:
-                    verdicts[item, slack] = DOUBT
-                else:
-                    exchanges[item] += crossings
-        return _Judged(nodes, verdicts, exists, dict(exchanges))
+        return Findings(nodes, *Explorer.judge(explorer, nodes)) if self._run.exact else explorer.float_step(nodes)
 
-    def _visit(self, judged: _Judged) -> None:
+    def _visit(self, findings: Findings) -> None:
         """Settle what floats left in doubt, enter the nodes beyond, and give the batch to the sink."""
-        nodes, verdicts, exists, exchanges = judged
-        check_floats(self._explorer, nodes, verdicts, exists, exchanges)
-        crossings = [(item, crossing) for item, found in exchanges.items() for crossing in found]
+        nodes, verdicts, exists = findings.nodes, findings.verdicts, findings.exists
+        check_floats(self._explorer, findings)
+        contacts = [self._cross(nodes, crossings) for crossings in findings.exchanges if len(crossings.owners)]
+        by_line: dict[Root | None, list[tuple[int, int, IntArray]]] = defaultdict(list)
         for item in in_doubt(verdicts, exists):
             settled = self._explorer.settle(nodes[item], np.flatnonzero(verdicts[item] == DOUBT))
             exists[item] = NO if settled is None else YES
-            crossings += [(item, crossing) for crossing in settled or []]
+            for slack, beyond, line in settled or []:
+                by_line[line].append((item, slack, np.append(beyond, nodes[item, len(beyond) :])))
             self._run.fallbacks += not self._run.exact
-        contacts = self._cross(nodes, crossings)
+        for line, found in by_line.items():
+            contacts.append(self._cross(nodes, Crossings(*map(np.array, zip(*found, strict=True))), line))
         contacts.append(Contacts(*self._nodes.spread(self._finished, verdicts, exists)))
         self._sink.take(nodes, exists == YES, contacts)
         self._run.steps += len(nodes)
         self._finished += len(nodes)
-        self._run.found(self._count_regions(nodes, exists == YES), self._finished / len(self._nodes))
+        self._run.found(self._count_regions(findings), self._finished / len(self._nodes))
 
-    def _cross(self, nodes: IntArray, crossings: list[tuple[int, Crossing]]) -> list[Contacts]:
+    def _cross(self, nodes: IntArray, crossings: Crossings, line: Root | None = None) -> Contacts:
         """Enter the nodes beyond some crossings. Returns the contacts that are reported from this side."""
-        if not crossings:
-            return []
         size = self._explorer.size
-        beyond = [np.append(crossing.beyond, nodes[item, len(crossing.beyond) :]) for item, crossing in crossings]
-        others = self._nodes.add(np.array(beyond))
-        return [
-            Contacts(np.array([item]), _as_slacks(crossing.slack), others[k : k + 1], crossing.line, crossing.wall)
-            for k, (item, crossing) in enumerate(crossings)
-            if crossing.wall is not None or _rank(nodes[item, :size]) < _rank(crossing.beyond[:size])
-        ]
+        others = self._nodes.add(crossings.beyond)
+        is_ours = _comes_first(nodes[crossings.owners, :size], crossings.beyond[:, :size])
+        # Slacks take 16 bits where those are enough, because a box may have a hundred million contacts.
+        slacks: IntArray = crossings.slacks.astype(np.uint16 if 2 * size <= 2**16 else np.uint32)
+        return Contacts(crossings.owners[is_ours], slacks[is_ours], others[is_ours], line)
 
-    def _count_regions(self, nodes: IntArray, has_interior: BoolArray) -> int:
+    def _count_regions(self, findings: Findings) -> int:
         """How many regions are certain, once a batch has been visited."""
-        if (count := self._explorer.count_regions(nodes[has_interior])) is not None:
+        if (count := self._explorer.count_regions(findings)) is not None:
             return count
         if self._nodes.width == self._patterns.width:
             return self._nodes.marked
-        self._patterns.add(nodes[has_interior, : self._patterns.width])
+        self._patterns.add(findings.nodes[findings.exists == YES, : self._patterns.width])
         return len(self._patterns)
 
 
@@ -131,23 +111,17 @@ def in_doubt(verdicts: IntArray, exists: IntArray) -> list[int]:
     return np.union1d(np.flatnonzero(verdicts == DOUBT) // verdicts.shape[1], np.flatnonzero(exists == DOUBT)).tolist()
 
 
-def _as_slacks(slack: int) -> IntArray:
-    """Slacks take 16 bits where those are enough, because a box may have a hundred million contacts."""
-    return np.array([slack], np.uint16 if slack < 2**16 else np.uint32)
+def _comes_first(patterns: IntArray, others: IntArray) -> BoolArray:
+    """Whether each pattern has the smaller support or, with the same, bytes that are not greater."""
+    growth = np.count_nonzero(others, axis=1) - np.count_nonzero(patterns, axis=1)
+    first_change = np.arange(len(patterns)), (patterns != others).argmax(axis=1)
+    is_not_greater = patterns[first_change].view(np.uint8) <= others[first_change].view(np.uint8)
+    return np.where(growth == 0, is_not_greater, growth > 0)
 
 
-def _rank(pattern: IntArray) -> tuple[int, bytes]:
-    return int(np.count_nonzero(pattern)), pattern.tobytes()
-
-
-def check_floats(
-    explorer: Explorer,
-    nodes: IntArray,
-    verdicts: IntArray,
-    exists: IntArray,
-    exchanges: Mapping[int, list[Crossing]] | None = None,
-) -> None:
+def check_floats(explorer: Explorer, findings: Findings) -> None:
     """In shadow mode, the exact step must find just the contacts that floats did, on the slacks that they decided."""
+    nodes, verdicts, exists = findings.nodes, findings.verdicts, findings.exists
 
     def as_set(crossings: list[Crossing]) -> set[tuple[int, bytes]]:
         return {(crossing.slack, crossing.beyond[: explorer.size].tobytes()) for crossing in crossings}
@@ -160,7 +134,9 @@ def check_floats(
             return true is None and exists[item] == NO
         flips = np.flatnonzero(~np.isin(verdicts[item], (NO, DOUBT, EXCHANGE))).tolist()
         claimed = [Crossing(slack, flipped(nodes[item], slack)) for slack in flips]
-        return as_set(claimed + (exchanges or {}).get(item, [])) == as_set(true)
+        for owners, slacks, beyond in findings.exchanges:
+            claimed += map(Crossing, slacks[owners == item].tolist(), beyond[owners == item])
+        return as_set(claimed) == as_set(true)
 
     shadow.check("the boundaries of a region", lambda: all(map(agrees, range(len(nodes)))))
 

@@ -16,7 +16,7 @@ from pathtrace.arithmetic.algebraic import Root
 from pathtrace.arithmetic.arrays import BigIntArray, BoolArray, ExactArray, FloatArray, IntArray, RationalArray
 from pathtrace.arithmetic.numbers import Numbers
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.enumeration.records import Record
+from pathtrace.enumeration.records import ExactRows, Record
 from pathtrace.errors import InputError
 from pathtrace.geometry.answers import Equation, Facets, Interval, require_feasible
 from pathtrace.geometry.formulas import Formula
@@ -100,7 +100,7 @@ class Geometry(ABC):
     boundary_count: int
     wall_count = 0
     """The number of hyperplanes beyond which the program is infeasible."""
-    walls: BigIntArray | None = None
+    walls: ExactRows | None = None
     """For each facet on such a hyperplane, multipliers that prove it."""
 
     def __init__(self, laws: RegionLaws, cell_count: int, regions: IntArray | None, signs: IntArray | None) -> None:

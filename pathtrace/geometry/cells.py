@@ -34,9 +34,10 @@ class CellGeometry(Geometry, Outlines):
             regions = record.regions[record.pairs.clip(0)]
             self._separating = np.flatnonzero(~is_wall & (regions[:, 0] != regions[:, 1]))
             self._region_pairs = np.sort(regions[self._separating], axis=1)
-            distinct, self._labels = np.unique(record.labels[self._separating], return_inverse=True)
-            self.boundary_count = len(distinct)
-            self.wall_count = len(np.unique(record.labels[is_wall]))
+            is_boundary = np.bincount(record.labels[self._separating]) > 0
+            self._labels = (np.cumsum(is_boundary) - 1)[record.labels[self._separating]]
+            self.boundary_count = int(is_boundary.sum())
+            self.wall_count = int(np.count_nonzero(np.bincount(record.labels[is_wall])))
 
     @cached_property
     def _shapes(self) -> Shapes:
@@ -77,7 +78,8 @@ class CellGeometry(Geometry, Outlines):
         """Two regions have several contacts only if they have several cells, or meet on a line ρ = const."""
         if self._separating is None and not self.record.lines:
             return pairs
-        return np.column_stack(np.divmod(np.unique(pairs @ [self.region_count, 1]), self.region_count))
+        codes = np.sort(pairs @ [self.region_count, 1])
+        return np.column_stack(np.divmod(codes[np.diff(codes, prepend=-1) != 0], self.region_count))
 
     def equation(self, boundary: int) -> Equation:
         return self._shapes.equation(self._contacts(boundary)[0])

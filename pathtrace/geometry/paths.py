@@ -63,8 +63,8 @@ class PathGeometry(Geometry, Pieces):
         return self._roots[knot]
 
     def _bracket(self, knot: int) -> Interval:
-        if self.record.ends is not None:
-            return self.record.ends[knot + 1], self.record.ends[knot + 1]
+        if knot in self.record.exact_knots:
+            return self.record.exact_knots[knot], self.record.exact_knots[knot]
         if self._is_outer(knot):
             return self.extent[knot >= 0], self.extent[knot >= 0]
         (lo, hi), (low, high) = self.extent, (ends[knot] for ends in self._float_ends)
@@ -87,8 +87,8 @@ class PathGeometry(Geometry, Pieces):
     @cached_property
     def _nearest_knots(self) -> FloatArray:
         """Each is within the laws' tolerance of itself."""
-        if self.record.ends is not None:
-            return floats(self.record.ends[1:-1])
+        if self.laws.are_quick:
+            return np.array([float(self._root(knot)) for knot in range(self.cell_count - 1)])
         with np.errstate(all="ignore"):
             found = Ball.of(self.origin) + self._balls
             is_good = is_accurate(found.centre[:, None], found.radius[:, None], self.laws.knot_tolerance)[:, 0]
@@ -125,7 +125,8 @@ class PathGeometry(Geometry, Pieces):
 
     @property
     def extent(self) -> Interval:
-        return self.program.ends if self.record.ends is None else (self.record.ends[0], self.record.ends[-1])
+        (lo, hi), known = self.program.ends, self.record.exact_knots
+        return known.get(-1, lo), known.get(self.cell_count - 1, hi)
 
     @cached_property
     def knots(self) -> FloatArray:
@@ -200,7 +201,7 @@ class PathGeometry(Geometry, Pieces):
         knot = self._boundary_knots[boundary]
         offset = self.record.knots[knot]
         radius = float(stored_radius(offset, self.record.radii[knot]))
-        if self.record.ends is not None or not np.isfinite(radius):
+        if knot in self.record.exact_knots or not np.isfinite(radius):
             return fraction(self._root(knot).lo), fraction(self._root(knot).hi)
         centre = self.origin + Fraction(offset)
         return centre - Fraction(radius), centre + Fraction(radius)

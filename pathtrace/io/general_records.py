@@ -12,7 +12,7 @@ import numpy as np
 
 from pathtrace.arithmetic.arrays import BigIntArray, IntArray, RationalArray
 from pathtrace.arithmetic.rationals import integers
-from pathtrace.enumeration.records import Cells, Path, Planes
+from pathtrace.enumeration.records import Cells, ExactRows, Path, Planes
 from pathtrace.geometry.base import Geometry
 from pathtrace.io.archive import Archive, Entries
 from pathtrace.io.codec import Codec, is_index, is_sign, require
@@ -39,7 +39,7 @@ class _GeneralCodec(Codec):
 
     def _entries(self, record: Path | Cells, states: IntArray, planes: BigIntArray, contacts: IntArray) -> Entries:
         assert record.regions is not None and record.signs is not None
-        walls = np.zeros((0, len(self.program.D)), dtype=object) if record.walls is None else record.walls
+        walls = np.zeros((0, len(self.program.D)), dtype=object) if record.walls is None else record.walls.whole
         regions = record.regions.astype(np.int32)
         return _Stored(states, record.signs, planes, walls, regions, contacts.astype(np.int32))._asdict()
 
@@ -81,7 +81,7 @@ class GeneralCellCodec(_GeneralCodec):
     def pack(self, geometry: Geometry) -> Entries:
         cells = geometry.record
         assert isinstance(cells, Cells) and cells.planes is not None
-        return self._entries(cells, cells.patterns, cells.planes.rows, cells.sided_contacts())
+        return self._entries(cells, cells.patterns, cells.planes.rows.whole, cells.sided_contacts())
 
     def unpack(self, archive: Archive) -> Cells:
         stored = self._stored(archive)
@@ -95,8 +95,8 @@ class GeneralCellCodec(_GeneralCodec):
             labels=once[:, 1],
             regions=stored.regions,
             signs=stored.patterns,
-            planes=Planes(stored.planes.copy, once[:, 2]),
-            walls=stored.walls,
+            planes=Planes(ExactRows.of(stored.planes), once[:, 2].copy),
+            walls=ExactRows.of(stored.walls),
         )
         require(np.array_equal(cells.sided_contacts(), contacts), _DISAGREEMENT)
         return cells
@@ -120,8 +120,8 @@ class GeneralPathCodec(_GeneralCodec):
     def unpack(self, archive: Archive) -> Path:
         stored = self._stored(archive)
         ends, walls = self._ends_and_walls(stored)
-        path = Path.through(stored.states, ends, self.program.lighter_end)
-        return replace(path, regions=stored.regions, signs=stored.patterns, walls=walls if len(walls) else None)
+        path = Path.through(stored.states, self.program.lighter_end, dict(enumerate(ends, -1)))
+        return replace(path, regions=stored.regions, signs=stored.patterns, walls=ExactRows.of(walls))
 
     def _ends_and_walls(self, stored: _Stored) -> tuple[RationalArray, BigIntArray]:
         """The t at which each cell starts and the last one stops, and the proofs for those of them that are walls."""

@@ -49,6 +49,8 @@ class FusedLasso(WeightedProblem, kind="fused_lasso"):
         Fit an unpenalised constant.
     sample_weight : (m,) array, optional
         The same as repeating rows.
+    min_norm : bool
+        Of all minimisers, take the θ of least Euclidean norm. An intercept does not count towards it.
 
     Examples
     --------
@@ -70,6 +72,7 @@ class FusedLasso(WeightedProblem, kind="fused_lasso"):
         blocks: Iterable[Hashable] | None = None,
         intercept: bool = False,
         sample_weight: Data | None = None,
+        min_norm: bool = False,
     ) -> None:
         self.sample = sample = Sample(A, b, A_val, b_val, intercept=intercept, sample_weight=sample_weight)
         self.D, size = None if D is None else _penalty_matrix(D), sample.size
@@ -81,7 +84,7 @@ class FusedLasso(WeightedProblem, kind="fused_lasso"):
             self.D = aligned(self.D, columns(D, "D"), sample.labels, axis=1)
         self.theta_size, self.pattern_size = size, size - 1 if self.D is None else self.D.shape[0]
         self.alpha_size, self._blocks = self.pattern_size, None
-        self.arguments = sample.arguments() | {"D": self.D, "blocks": None}
+        self.arguments = sample.arguments() | {"D": self.D, "blocks": None, "min_norm": bool(min_norm)}
         if blocks is not None:
             labels, self._blocks = numbered(blocks, "blocks", self.pattern_size, "rows of D", rows(D, "D"))
             self.alpha_size, self.arguments["blocks"] = len(labels), labels[self._blocks].tolist()
@@ -94,7 +97,7 @@ class FusedLasso(WeightedProblem, kind="fused_lasso"):
     def _general_lasso(self) -> GeneralLasso:
         require_columns(self.theta_size, "the identity A")
         D = np.diff(np.eye(self.theta_size), axis=0) if self.D is None else matrix(self.D, "D")
-        return GeneralLasso(self.sample, D)
+        return GeneralLasso(self.sample, D, min_norm=bool(self.arguments["min_norm"]))
 
     def program(self, alphas: RationalArray, lo: RationalArray, hi: RationalArray) -> Program:
         return self._lasso.program(self._by_row(alphas), lo, hi)

@@ -18,7 +18,7 @@ from pathtrace.problems.basis import Basis
 from pathtrace.problems.gram import ExactGram
 from pathtrace.problems.null_models import NullModel
 from pathtrace.problems.sample import Sample
-from pathtrace.programs.general import GeneralProgram, penalised_program
+from pathtrace.programs.general import OR_LEAST_NORM, GeneralProgram, penalised_program
 
 _MOST_ROW_SETS = 5_000
 _ACROSS_GAPS = Option(
@@ -34,8 +34,9 @@ class GeneralLasso:
     basis = Basis()
     has_quick_queries = True
 
-    def __init__(self, sample: Sample, D: ExactArray) -> None:
+    def __init__(self, sample: Sample, D: ExactArray, *, min_norm: bool) -> None:
         self.sample, self.D = sample, D
+        self._norm = np.ones(sample.size) if min_norm else None
         self._row_weights = fractions(np.ones(len(sample.b)) if sample.sample_weight is None else sample.sample_weight)
 
     @cached_property
@@ -54,7 +55,8 @@ class GeneralLasso:
     def program(self, weights: RationalArray, lo: RationalArray, hi: RationalArray) -> GeneralProgram:
         has_gaps = self.sample.A is None and not self.sample.kept.all()
         remedy = _ACROSS_GAPS if has_gaps else "drop a column, add rows, or let the weights differ"
-        return replace(penalised_program(*self._normal_equations, self.D, weights, lo, hi), remedy=(remedy,))
+        program = penalised_program(*self._normal_equations, self.D, weights, lo, hi)
+        return replace(program, norm=self._norm, remedy=(remedy, *OR_LEAST_NORM))
 
     @cached_property
     def null_model(self) -> NullModel:
@@ -148,5 +150,5 @@ class _GeneralNullModel(NullModel):
         rows, columns = np.nonzero(D)
         c = program.c.copy()
         np.add.at(c[:, 0], columns, fractions(D[rows, columns]) * guess[rows])
-        _, multipliers = methods.solve_exactly(replace(program, c=c, infinite=~program.infinite, shown=0))
+        _, multipliers = methods.solve_exactly(replace(program, c=c, infinite=~program.infinite, shown=0, norm=None))
         return guess + multipliers

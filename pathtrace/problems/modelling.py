@@ -9,8 +9,10 @@ import numpy as np
 from pathtrace.arithmetic.rationals import Data
 from pathtrace.errors import InputError
 from pathtrace.limits import MAX_DENSE_ENTRIES, MAX_MODEL_VARIABLES
-from pathtrace.problems.reduced import CvxpyProblem
+from pathtrace.problems.quadratic_terms import is_clearly_semidefinite
+from pathtrace.problems.reduced import CvxpyProblem, ModelFacts
 from pathtrace.problems.reduction import Reduction
+from pathtrace.problems.squares import boxing, general_tables
 from pathtrace.problems.tensors import Tensors
 
 if TYPE_CHECKING:
@@ -29,6 +31,7 @@ def from_cvxpy(
     *,
     A_val: Data | None = None,
     b_val: Data | None = None,
+    min_norm: bool = False,
 ) -> CvxpyProblem:
     """A CVXPY problem that reduces to a `QP`, ready to be traced.
 
@@ -43,6 +46,8 @@ def from_cvxpy(
         θ is these, in the same way. By default `problem.variables()`. No other variable needs to be unique.
     A_val, b_val : arrays, optional
         For the loss ½‖b_val − A_val θ‖².
+    min_norm : bool
+        Of all minimisers, take the θ of least Euclidean norm. Other variables do not count towards it.
     """
     try:
         import cvxpy as cp
@@ -64,12 +69,13 @@ def from_cvxpy(
     stuffed = _stuffed(cp.Problem(problem.objective, [*problem.constraints, naming]))
     tensors = Tensors(stuffed, free)
     places = stuffed.var_id_to_col[theta.id] + np.arange(theta.size)
-    reduction = Reduction(tensors.objective(), tensors.constraints(), stuffed.cone_dims.zero, stuffed.x.size, places)
+    (squared, P), equalities = tensors.quadratic(), stuffed.cone_dims.zero
+    model = Reduction(tensors.constraints(), equalities, tensors.costs(), squared, places).reduced()
+    facts = ModelFacts(is_clearly_semidefinite(P), boxing(model, P, theta.size))
     signs = [int(part.is_nonneg()) - int(part.is_nonpos()) for part in free for _ in range(part.size)]
     is_maximum = isinstance(problem.objective, cp.Maximize)
-    reduced = CvxpyProblem(
-        **reduction.form(), shown=theta.size, signs=signs, maximize=is_maximum, A_val=A_val, b_val=b_val
-    )
+    tables = general_tables(model, P)
+    reduced = CvxpyProblem(*tables, theta.size, signs, is_maximum, A_val, b_val, min_norm, facts)
     reduced.alpha_names = tuple(name for parameter in free for name in _entry_names(parameter))
     return reduced
 

@@ -5,7 +5,8 @@ from typing import NoReturn
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import ExactArray, RationalArray
+from pathtrace.arithmetic.arrays import ExactArray, FloatArray, RationalArray
+from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import Data, fractions
 from pathtrace.errors import InputError, Option
 from pathtrace.limits import MAX_BOX_WEIGHTS
@@ -33,7 +34,12 @@ class ParametricProblem(Problem):
     def over(self, alphas: RationalArray, table: ExactArray) -> RationalArray:
         """A table with columns for (1, α), as one with columns for (1, t)."""
         slopes = np.broadcast_to(alphas, (len(alphas), self.alpha_size)).T
-        return fractions(table) @ np.vstack([np.eye(1, len(alphas), dtype=object), slopes])
+        lift = np.vstack([np.eye(1, len(alphas), dtype=object), slopes])
+        return (Quotient.of(table) @ Quotient.of(lift)).fractions()
+
+    def norm(self, size: int) -> FloatArray | None:
+        """With `min_norm`, the weights in the norm of so many variables. Only θ counts."""
+        return 1.0 * (np.arange(size) < self.theta_size) if self.arguments["min_norm"] else None
 
     def require_box(self) -> None:
         if self.alpha_size > MAX_BOX_WEIGHTS:

@@ -43,6 +43,8 @@ class QP(ParametricProblem, kind="qp"):
         The equalities.
     A_val, b_val : arrays, optional
         For the loss ½‖b_val − A_val θ‖².
+    min_norm : bool
+        Of all minimisers, take the θ of least Euclidean norm.
 
     Examples
     --------
@@ -66,6 +68,7 @@ class QP(ParametricProblem, kind="qp"):
         f_alpha: Data | None = None,
         A_val: Data | None = None,
         b_val: Data | None = None,
+        min_norm: bool = False,
     ) -> None:
         is_void = None if h is None else is_infinite(h, "h")
         if is_void is not None and is_void.any():
@@ -82,7 +85,7 @@ class QP(ParametricProblem, kind="qp"):
             self._empty_rows(is_void)
         self.pattern_size = len(self._rows("G"))
         self.may_be_infeasible = bool(self._affine("h")[:, 1:].any() or self._affine("f")[:, 1:].any())
-        self.arguments = {name: self._given.get(name) for name in _ARRAYS}
+        self.arguments = {name: self._given.get(name) for name in _ARRAYS} | {"min_norm": bool(min_norm)}
         self.set_validation(A_val, b_val)
 
     def __repr__(self) -> str:
@@ -132,11 +135,12 @@ class QP(ParametricProblem, kind="qp"):
         P = self._given["P"]
         c = self.over(alphas, self._affine("q"))
         D = np.negative(np.vstack([self._rows("G"), self._rows("E")]))
-        e = -self.over(alphas, np.vstack([self._affine("h"), self._affine("f")]))
+        e = self.over(alphas, -np.vstack([self._affine("h"), self._affine("f")]))
         # No row may be negative, and an equality may not be positive either.
         is_equality = np.arange(len(D)) >= self.pattern_size
         infinite = np.column_stack([is_equality, np.ones(len(D), dtype=bool)])
-        return GeneralProgram(P, c, D, e, 0 * e, 0 * e, infinite, lo, hi, self.theta_size, self.pattern_size)
+        zeros, sizes = np.zeros_like(e), (self.theta_size, self.pattern_size)
+        return GeneralProgram(P, c, D, e, zeros, zeros, infinite, lo, hi, *sizes, self.norm(len(P)))
 
     def alpha_scales(self) -> RationalArray | None:
         return balancing_scale([self._affine("q"), np.vstack([self._affine("h"), self._affine("f")])])

@@ -9,9 +9,10 @@ from flint import fmpq_poly, fmpz_poly
 
 from pathtrace.arithmetic import matrices
 from pathtrace.arithmetic.algebraic import rational
-from pathtrace.arithmetic.arrays import ExactArray
+from pathtrace.arithmetic.arrays import BoolArray, ExactArray
 from pathtrace.arithmetic.rationals import exact_array, fractions, integers, magnitude, shortened
 from pathtrace.errors import InputError
+from pathtrace.programs.definiteness import is_clearly_definite
 
 # Rounding, also to single precision, leaves Pᵢⱼ and Pⱼᵢ nearer to each other than this share of √(PᵢᵢPⱼⱼ).
 _ASYMMETRY = Fraction(1, 2**20)
@@ -19,21 +20,36 @@ _ASYMMETRY = Fraction(1, 2**20)
 _STEPS = 8
 
 
-def symmetrised(P: ExactArray, name: str) -> ExactArray:
-    """(P + Pᵀ)/2, which gives the same objective. A matrix far from symmetric was probably meant otherwise."""
+def symmetric_part(P: ExactArray) -> ExactArray:
+    """(P + Pᵀ)/2, which gives the same objective."""
     rows, columns = np.nonzero(P != P.T)
     if not len(rows):
         return P
+    result = P.astype(object)
+    result[rows, columns] = (fractions(P[rows, columns]) + fractions(P[columns, rows])) / 2
+    return exact_array(result, "P")
+
+
+def symmetrised(P: ExactArray, name: str) -> ExactArray:
+    """The same, but a matrix that is far from symmetric was probably meant otherwise."""
+    rows, columns = np.nonzero(P != P.T)
     ours, mirrored = fractions(P[rows, columns]), fractions(P[columns, rows])
-    diagonal = abs(fractions(P.diagonal()))
-    is_far = ((ours - mirrored) / _ASYMMETRY) ** 2 > diagonal[rows] * diagonal[columns]
+    is_far = ((ours - mirrored) / _ASYMMETRY) ** 2 > abs(fractions(P[rows, rows]) * fractions(P[columns, columns]))
     if is_far.any():
         i, j = rows[is_far][0], columns[is_far][0]
         fault = f"{name}[{i}, {j}] differs from {name}[{j}, {i}] by more than rounding"
         raise InputError(f"{fault}: make it exactly symmetric, with both triangles or as ({name} + {name}.T) / 2")
-    result = P.astype(object)
-    result[rows, columns] = (ours + mirrored) / 2
-    return exact_array(result, name)
+    return symmetric_part(P)
+
+
+def is_clearly_semidefinite(P: ExactArray) -> bool:
+    """Whether a symmetric matrix is a diagonal that is not negative, beside a block that floats prove definite."""
+    is_coupled = _is_coupled(P)
+    return bool((P.diagonal() >= 0).all()) and is_clearly_definite(P[np.ix_(is_coupled, is_coupled)])
+
+
+def _is_coupled(P: ExactArray) -> BoolArray:
+    return np.asarray(np.count_nonzero(P, axis=1) > (P.diagonal() != 0))
 
 
 def require_semidefinite(P: ExactArray, remedy: str) -> None:
@@ -41,7 +57,9 @@ def require_semidefinite(P: ExactArray, remedy: str) -> None:
 
     An entry of the diagonal that is alone in its row is an eigenvalue. The others are those of the block that is left.
     """
-    is_coupled = np.count_nonzero(P, axis=1) > (P.diagonal() != 0)
+    if is_clearly_semidefinite(P):
+        return
+    is_coupled = _is_coupled(P)
     block, unit = integers(P[np.ix_(is_coupled, is_coupled)])
     in_block = _depth(matrices.to_flint(-block).charpoly()) / unit
     alone = -fractions(P.diagonal()[~is_coupled])

@@ -1,7 +1,8 @@
 """A CVXPY problem, once it is reduced to the general form. It needs no CVXPY, and so can be saved and loaded."""
 
 from collections.abc import Sequence
-from typing import NoReturn
+from functools import cached_property
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -12,8 +13,16 @@ from pathtrace.domains import extremes
 from pathtrace.errors import InputError
 from pathtrace.problems.parametric import ParametricProblem, balancing_scale
 from pathtrace.problems.quadratic_terms import require_semidefinite, symmetrised
+from pathtrace.problems.squares import Boxing
 from pathtrace.programs.general import GeneralProgram
 from pathtrace.programs.solutions import Solution
+
+
+class ModelFacts(NamedTuple):
+    """What the reduction has learnt, which saves time and changes no answer. It is not saved."""
+
+    is_semidefinite: bool = False
+    boxing: Boxing | None = None
 
 
 class CvxpyProblem(ParametricProblem, kind="cvxpy"):
@@ -37,6 +46,8 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
         maximize: bool = False,
         A_val: Data | None = None,
         b_val: Data | None = None,
+        min_norm: bool = False,
+        facts: object = None,
     ) -> None:
         given = {"Q": Q, "c": c, "D": D, "e": e, "upper": upper, "lower": lower, "infinite": infinite, "offset": offset}
         self._tables = {name: exact_array(table, name, ndim=2) for name, table in given.items()}
@@ -54,11 +65,14 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
         is_shown_valid = type(shown) is int and 0 < shown <= size
         if not is_shown_valid or any(table.shape != shapes[name] for name, table in self._tables.items()):
             raise InputError("the shapes of the reduced problem disagree")
-        self._tables["Q"] = symmetrised(self._tables["Q"], "P")
-        require_semidefinite(self._tables["Q"], "Write the term as sum_squares(X @ x), which forms no product")
+        is_semidefinite, self._boxing = facts if isinstance(facts, ModelFacts) else ModelFacts()
+        if not is_semidefinite:
+            self._tables["Q"] = symmetrised(self._tables["Q"], "P")
+            require_semidefinite(self._tables["Q"], "Write the term as sum_squares(X @ x), which forms no product")
         self.theta_size = self.pattern_size = shown
         self.alpha_size = width - 1
         self.arguments = self._tables | {"shown": shown, "signs": self.alpha_signs, "maximize": maximize}
+        self.arguments["min_norm"] = bool(min_norm)
         is_constraint = self._tables["infinite"].any(axis=1)
         self.may_be_infeasible = bool(self._tables["e"][is_constraint, 1:].any())
         self.set_validation(A_val, b_val)
@@ -66,15 +80,24 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
     def __repr__(self) -> str:
         return f"CvxpyProblem(d={self.theta_size}, p={self.alpha_size})"
 
+    @cached_property
+    def _distinct_kinks(self) -> RationalArray:
+        """The differences of the two slopes, each once."""
+        upper, lower = (self._tables[name].tolist() for name in ("upper", "lower"))
+        distinct = fractions(np.array(list(set(zip(map(tuple, upper), map(tuple, lower), strict=True))), dtype=object))
+        return np.subtract(*distinct.reshape(-1, 2, self.alpha_size + 1).swapaxes(0, 1))
+
     def program(self, alphas: RationalArray, lo: RationalArray, hi: RationalArray) -> GeneralProgram:
         Q, D = self._tables["Q"], self._tables["D"]
         infinite = self._tables["infinite"] != 0
         c, e, upper, lower = (self.over(alphas, self._tables[name]) for name in ("c", "e", "upper", "lower"))
-        least_kink, _ = extremes((upper - lower).T, lo, hi)
+        least_kink, _ = extremes(self.over(alphas, self._distinct_kinks).T, lo, hi)
         if (least_kink < 0).any():
             raise InputError("the program is unbounded: a variable with only two bounds has a cost of the wrong sign")
         offset = self.over(alphas, self.over(alphas, self._tables["offset"]).T)
-        return GeneralProgram(Q, c, D, e, upper, lower, infinite, lo, hi, self.theta_size, offset=offset)
+        box = self._boxing.over(upper, lo, hi) if self._boxing and len(lo) else None
+        norm = self.norm(len(Q))
+        return GeneralProgram(Q, c, D, e, upper, lower, infinite, lo, hi, self.theta_size, None, norm, offset, box=box)
 
     def alpha_scales(self) -> RationalArray | None:
         """A weight on a kink matches the linear costs, or the pull of the quadratic term from that kink."""

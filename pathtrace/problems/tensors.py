@@ -1,22 +1,22 @@
-"""Reading the tensors in which CVXPY keeps a QP, as exact tables on z = (x, 1, α).
+"""Reading the tensors in which CVXPY keeps a QP, as sparse tables on z = (x, 1, α).
 
 A tensor is a sparse matrix. It has a column for each entry of a parameter and one for the constant, and a row for each
 entry of one of the QP's matrices, taken by columns.
 """
 
-from collections.abc import Iterator, Sequence
-from fractions import Fraction
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import RationalArray
+from pathtrace.arithmetic.arrays import ExactArray, FloatArray, IntArray
 from pathtrace.errors import InputError
+from pathtrace.problems.quadratic_terms import symmetric_part
 
 if TYPE_CHECKING:
     from cvxpy import Parameter
     from cvxpy.reductions.dcp2cone.cone_matrix_stuffing import ParamConeProg
-    from scipy.sparse import csc_array
+    from scipy.sparse import coo_array, csc_array
 
 _IN_HESSIAN = "the quadratic term P, which pathtrace traces only in an ElasticNet"
 _IN_CONSTRAINTS = (
@@ -24,14 +24,6 @@ _IN_CONSTRAINTS = (
     "atom, move it outside: maximum(tau * r, (tau - 1) * r) is pos(-r) + tau * r, and dotsort(x, w) is the sum "
     "over k of steps[k] * sum_largest(x, k + 1), where the parameters are the steps between the sorted weights"
 )
-
-
-class _Entry(NamedTuple):
-    """A number that is not 0, in some row of a table and at some place in z."""
-
-    row: int
-    place: int
-    value: float
 
 
 class Tensors:
@@ -53,52 +45,53 @@ class Tensors:
                 self._parameters[column] = parameter
         self._width = self._size + len(self._places)
 
-    def objective(self) -> RationalArray:
-        """The symmetric H for which the objective is ½zᵀHz."""
-        # q has a row for each entry of x, and a last one for the terms without x, which is the place of the 1 in z.
-        terms = [(row, place, _exact(value)) for row, place, value in self._entries(self._stuffed.q, self._size + 1)]
-        if self._stuffed.P is not None:
-            quadratic = self._entries(self._stuffed.P, self._size, _IN_HESSIAN)
-            terms += [(row, place, _exact(value) / 2) for row, place, value in quadratic]
-        H = np.zeros((self._width, self._width), dtype=object)
-        for row, place, value in terms:
-            H[row, place] += value
-            H[place, row] += value
-        return H
+    def quadratic(self) -> tuple[IntArray, ExactArray]:
+        """The entries y of x that are in the quadratic term, and the symmetric P for which that is ½yᵀPy."""
+        if self._stuffed.P is None:
+            return np.zeros(0, dtype=int), np.zeros((0, 0))
+        table = _finite(self._table(self._stuffed.P, self._size, _IN_HESSIAN))
+        squared = np.union1d(table.row, table.col)
+        return squared, symmetric_part(table.tocsr()[squared][:, squared].toarray())
 
-    def constraints(self) -> RationalArray:
+    def costs(self) -> "coo_array":
+        """The rows on z that each entry of (1, α) multiplies in the objective."""
+        # q has a row for each entry of x, and a last one for the terms without x, which is the place of the 1 in z.
+        table = _finite(self._table(self._stuffed.q, self._size + 1))
+        return _sparse(table.data, table.col - self._size, table.row, (self._width - self._size, self._width))
+
+    def constraints(self) -> "coo_array":
         """Rows on z: first those that must be 0, then those that may not be negative, unless their constant is +∞."""
         count, equalities = self._stuffed.constr_size, self._stuffed.cone_dims.zero
-        entries = list(self._entries(self._stuffed.A, count, _IN_CONSTRAINTS))
-        void = {row for row, place, value in entries if row >= equalities and place == self._size and value == np.inf}
-        rows = np.zeros((count, self._width), dtype=object)
-        for row, place, value in entries:
-            if row not in void:
-                rows[row, place] += _exact(value)
-        return np.delete(rows, sorted(void), axis=0)
+        table = self._table(self._stuffed.A, count, _IN_CONSTRAINTS)
+        void = table.row[(table.row >= equalities) & (table.col == self._size) & (table.data == np.inf)]
+        return _finite(table.tocsr()[np.setdiff1d(np.arange(count), void)].tocoo())
 
-    def _entries(self, tensor: "csc_array", height: int, refusal: str | None = None) -> Iterator[_Entry]:
-        """For the tensor of a matrix with so many rows.
+    def _table(self, tensor: "csc_array", height: int, refusal: str | None = None) -> "coo_array":
+        """For the tensor of a matrix with so many rows, a table with a column for each place in z.
 
         With a `refusal`, the matrix's first columns multiply x, and α may not enter those. Any other column is affine
         in α, and each of its terms goes to the place of its own parameter.
         """
-        table = tensor.tocoo()
-        for index, column, value in zip(table.row.tolist(), table.col.tolist(), table.data.tolist(), strict=True):
-            if column not in self._places:
-                raise InputError("a parameter in a variable's bounds must be listed in parameters")
-            if not value:
-                continue
-            variable, row = divmod(index, height)
-            if refusal is None or variable >= self._size:
-                yield _Entry(row, self._places[column], value)
-            elif column in self._parameters:
-                raise InputError(f"the parameter {self._parameters[column]} enters {refusal}")
-            else:
-                yield _Entry(row, variable, value)
+        entries = tensor.tocoo()
+        places = np.array([self._places.get(column, -1) for column in range(entries.shape[1])])[entries.col]
+        if (places < 0).any():
+            raise InputError("a parameter in a variable's bounds must be listed in parameters")
+        is_kept = entries.data != 0
+        variables, rows = np.divmod(entries.row, height)
+        multiplies_x = is_kept & (variables < self._size) & (refusal is not None)
+        for column in entries.col[multiplies_x & (places != self._size)][:1].tolist():
+            raise InputError(f"the parameter {self._parameters[column]} enters {refusal}")
+        places = np.where(multiplies_x, variables, places)
+        return _sparse(entries.data[is_kept], rows[is_kept], places[is_kept], (height, self._width))
 
 
-def _exact(value: float) -> Fraction:
-    if not np.isfinite(value):
+def _sparse(values: FloatArray, rows: IntArray, columns: IntArray, shape: tuple[int, int]) -> "coo_array":
+    from scipy.sparse import coo_array
+
+    return coo_array((values, (rows, columns)), shape=shape)
+
+
+def _finite(table: "coo_array") -> "coo_array":
+    for value in table.data[~np.isfinite(table.data)][:1].tolist():
         raise InputError(f"the problem holds {value}, which is not a finite number")
-    return Fraction(value)
+    return table

@@ -19,8 +19,9 @@ from pathtrace.arithmetic.arrays import BigIntArray, BoolArray, FloatArray, IntA
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import magnitude, ratios
 from pathtrace.certify import shadow
-from pathtrace.certify.forms import definite_margin, nearest_error
+from pathtrace.certify.forms import nearest_error
 from pathtrace.certify.model import guarded
+from pathtrace.programs.definiteness import survives_cholesky
 from pathtrace.programs.structures import Structure
 
 
@@ -197,10 +198,7 @@ class Form:
         """Whether floats prove Q positive definite: Cholesky's method succeeds with all errors taken off it."""
         if self.rank < self.size:
             return False
-        margin = definite_margin(self.rounded.error, self.size)
-        try:
-            np.linalg.cholesky(self.rounded.whole() - np.diag(margin * self.rounded.diagonal))
-        except np.linalg.LinAlgError:
+        if not survives_cholesky(self.rounded.whole(), self.rounded.error):
             return False
         shadow.check("the rank of Q", lambda: not self.dependent(np.arange(self.size)))
         return True

@@ -11,12 +11,25 @@ the constraint rᵢ ≥ 0 has (−∞, 0), and an equality (−∞, ∞). x is o
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import BoolArray, ExactArray, RationalArray
-from pathtrace.errors import Option
+from pathtrace.arithmetic.arrays import BoolArray, ExactArray, IntArray, RationalArray
+from pathtrace.arithmetic.quotients import Quotient
+from pathtrace.errors import MIN_NORM, Option
 from pathtrace.programs.base import Program
+from pathtrace.programs.box import BoxProgram
+
+OR_LEAST_NORM = ". Or ask for the minimiser of least norm with ", MIN_NORM
+
+
+class AsBox(NamedTuple):
+    """A general program in the box form. Row i of D is a multiple of entry i of z, with the sign signs[i]."""
+
+    program: BoxProgram
+    signs: IntArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +51,20 @@ class GeneralProgram(Program):
     signed: int | None = None
     """A region is a pattern of signs in the first so many entries of r or, with None, a formula for θ."""
     norm: ExactArray | None = None
-    """If given, θ is the minimiser with the least Σ normⱼxⱼ². Such a program has at most one dimension."""
+    """If given, θ is the minimiser with the least Σ normⱼxⱼ²."""
     offset: ExactArray | None = None
     """If given, the objective also has the term ½(1, t)ᵀ offset (1, t)."""
-    remedy: tuple[str | Option, ...] = ("add a term or a constraint that tells them apart",)
+    remedy: tuple[str | Option, ...] = "add a term or a constraint that tells them apart", *OR_LEAST_NORM
     """What to do about a minimiser that is not unique."""
+    box: AsBox | None = None
+    """The same program in the box form, whose engines are quicker, if it is known to have one."""
 
-    @property
+    @cached_property
     def lighter_end(self) -> Fraction:
         """Along a line, the t at which the slopes lie closest together, which is where knots crowd."""
-        return (self.hi if (self.upper - self.lower)[:, 1].sum() < 0 else self.lo)[0]
+        return (
+            self.hi if (Quotient.of(self.upper[:, 1]) - Quotient.of(self.lower[:, 1])).numerators.sum() < 0 else self.lo
+        )[0]
 
 
 def penalised_program(

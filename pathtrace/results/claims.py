@@ -40,5 +40,5 @@ def _certificate(geometry: Geometry) -> Certificate:
         )
         return CertifiedCell(geometry.region_of(cell), *geometry.facets(cell), x, u, v)
 
-    walls = np.zeros((0, 0), dtype=object) if geometry.walls is None else geometry.walls
+    walls = np.zeros((0, 0), dtype=object) if geometry.walls is None else geometry.walls.whole
     return Certificate(Lazy(geometry.cell_count, certified, "cells"), walls, geometry.wall_count)

@@ -5,6 +5,7 @@ import io
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import pathtrace as pt
 from benchmarks.timing import Row, alone, counted, duration, faster, fell_back, race
@@ -31,14 +32,15 @@ def job(p: int, n_jobs: int = 1) -> Callable[[], pt.Partition]:
     return lambda: counted(pt.trace(pt.FusedLasso(A, b), pt.Box(0.01, 1000), n_jobs=n_jobs), *COUNTS[p])
 
 
-def by_ppopt(lo: float, hi: float, **qp: np.ndarray) -> int:
+def by_ppopt(lo: ArrayLike, hi: ArrayLike, **qp: np.ndarray) -> int:
     """How many regions PPOPT finds in a box, for the arguments of `pt.QP`. It is its fastest set-up with no licence."""
     from ppopt.mp_solvers.solve_mpqp import mpqp_algorithm, solve_mpqp
     from ppopt.mpqp_program import MPQP_Program
     from ppopt.solver import Solver
 
     identity = np.eye(qp["h_alpha"].shape[1])
-    walls, limits = np.vstack([identity, -identity]), np.repeat([[hi], [-lo]], len(identity), axis=0).astype(float)
+    walls, ones = np.vstack([identity, -identity]), np.ones(len(identity))
+    limits = np.concatenate([ones * hi, -ones * lo])[:, None]
     with contextlib.redirect_stdout(io.StringIO()):
         program = MPQP_Program(
             *(qp["G"], qp["h"][:, None], qp["q"][:, None], qp["q_alpha"], qp["P"], walls, limits, qp["h_alpha"]),

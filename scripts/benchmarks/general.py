@@ -1,7 +1,7 @@
 """Workload G: an image, a support vector machine and a random QP, beside CVXPY's solves and PPOPT."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
@@ -54,7 +54,7 @@ def rows() -> Iterator[Row]:
         lambda: counted(pt.trace(pt.from_cvxpy(machine()), pt.Box(0.01, 10)), 2606, 5053), lambda: on_grid(machine())
     )
     measured = f"the time of **{_SIDE**2 * ours / theirs:,.0f} solves** ({duration(ours)}, {duration(theirs)} for 625)"
-    yield "G, SVM", f"{measured}; {fell_back(part)}", "at most 10,000"
+    yield "G, SVM", f"{measured}; {fell_back(part)}", "at most 500"
 
     qp = random_qp()
     (ours, part), (theirs, found) = race(
@@ -62,3 +62,54 @@ def rows() -> Iterator[Row]:
     )
     measured = f"{faster(ours, theirs, 'PPOPT')}, which finds {found:,} of {len(part):,}; {fell_back(part)}"
     yield "G, random QP", measured, "200 times"
+    yield from modelled()
+
+
+def modelled() -> Iterator[Row]:
+    """Four problems through CVXPY, each beside the same one stated directly."""
+    import cvxpy as cp
+
+    qp, (A, b), rng = random_qp(), boxes.arrays(10), np.random.default_rng(0)
+    signal, X = np.repeat(rng.standard_normal(20), 50) + rng.standard_normal(1000), rng.standard_normal((200, 100))
+    y = X[:, :10] @ rng.standard_normal(10) + rng.standard_normal(200)
+
+    def program() -> Any:
+        theta, alpha = cp.Variable(8), cp.Parameter(4)
+        cost = cp.quad_form(theta, qp["P"]) / 2 + (qp["q_alpha"] @ alpha) @ theta
+        return cp.Problem(cp.Minimize(cost), [qp["G"] @ theta <= qp["h"] + qp["h_alpha"] @ alpha])
+
+    def lasso(design: Any, target: np.ndarray, order: int, weights: int) -> Any:
+        theta = cp.Variable(len(target) if design is None else design.shape[1])
+        terms, alpha = cp.abs(cp.diff(theta) if order else theta), cp.Parameter(weights, nonneg=True)
+        misfit = cp.sum_squares((theta if design is None else design @ theta) - target) / 2
+        return cp.Problem(cp.Minimize(misfit + cp.sum(cp.multiply(alpha, terms))))
+
+    cases = {
+        "random QP": (program, partial(pt.QP, **qp), pt.Box(-1, 1)),
+        "F, p = 10": (partial(lasso, A, b, 1, 10), partial(pt.FusedLasso, A, b), pt.Box(0.01, 1000)),
+        "lasso, 200 x 100": (
+            partial(lasso, X, y, 0, 1),
+            partial(pt.FusedLasso, X, y, D=np.eye(100)),
+            pt.Segment(800, 0),
+        ),
+        "signal, n = 1,000": (
+            partial(lasso, None, signal, 1, 1),
+            partial(pt.FusedLasso, None, signal),
+            pt.Segment(500, 0),
+        ),
+    }
+    for name, (model, direct, domain) in cases.items():
+        (reading, problem), (through, counts), (directly, expected) = race(
+            lambda model=model: pt.from_cvxpy(model()),
+            partial(_counts, cache(lambda model=model: pt.from_cvxpy(model())), domain),
+            partial(_counts, direct, domain),
+            budget=1,
+        )
+        if counts != expected:
+            raise AssertionError(f"{problem} has {counts}, and not {expected}")
+        measured = f"**{through / directly:.1f} times** as long as directly ({duration(through)}, {duration(directly)})"
+        yield f"through CVXPY, {name}", f"{measured}, after {duration(reading)} in `from_cvxpy`", "as fast"
+
+
+def _counts(make: Any, domain: Any) -> Any:
+    return pt.trace(make(), domain).complexity()

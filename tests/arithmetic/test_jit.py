@@ -73,3 +73,9 @@ def test_the_cache_goes_by_qualified_name_and_only_a_miss_is_announced(code):
     assert compiled(mean_of_first_row, b"", refuse)(np.ones((1, 2))) == 1
     with pytest.raises(LookupError, match="not in the cache"):
         compiled(mean_of_first_row, b"another digest", refuse)(np.ones((1, 2)))
+
+
+def test_a_kernel_that_is_vectorised_by_its_own_code_is_kept_compact(code):
+    kernel = jit.compile_on_call(mean_of_first_row, {}, b"compact", lambda: None, is_vectorised=True)
+    assert kernel(np.array([[1.0, 2.0]])) == 1.5
+    assert "optsize" in "".join(kernel.inspect_llvm().values()) and "optsize" not in code

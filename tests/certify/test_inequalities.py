@@ -5,8 +5,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from pathtrace.certify.inequalities import coefficient_error, refutation_error, row_error, solution_reach
-from pathtrace.engines.polyhedra import kernels
+from pathtrace.certify.inequalities import coefficient_error, cube_radius, refutation_error, row_error, solution_reach
+from pathtrace.engines.polyhedra.facet_kernels import judge_polytopes
 from pathtrace.enumeration.verdicts import DOUBT, NO, YES
 from tests.certify.enclosure import U, assert_encloses
 
@@ -33,7 +33,20 @@ def test_the_reach_holds_the_unpenalised_minimiser(z):
 @pytest.mark.parametrize("column", [0, 1])
 @pytest.mark.parametrize(("gap", "verdict"), [(1e-2, NO), (5e-4, DOUBT), (-5e-4, DOUBT), (-1e-2, YES)])
 def test_a_facet_within_its_error_of_a_wall_is_left_in_doubt(gap, verdict, column):
-    errors, verdicts, exists = np.zeros((1, 1, 2)), np.empty((1, 1), np.int8), np.empty(1, np.int8)
+    errors = np.zeros((1, 1, 2))
     errors[0, 0, column] = 1e-3
-    kernels.judge_slice(kernels.inequalities(1, 1), np.array([[[1 + gap, -1]]]), errors, verdicts, exists)
+    verdicts, exists = judge_polytopes(np.array([[[1 + gap, -1]]]), errors)
     assert (exists[0], verdicts[0, 0]) == (YES, verdict)
+
+
+@pytest.mark.parametrize(("constant", "slope", "error"), [(1.0, U, 0.0), (0.0, 0.0, 2.0**-20), (0.0, 2.0**-1074, 0.0)])
+def test_a_row_on_the_cube(constant, slope, error):
+    true = Fraction(constant) + Fraction(error) + Fraction(slope) * Fraction(0.3)
+    assert_encloses(true, constant + slope * 0.3, cube_radius(constant + slope, error, 2))
+
+
+def test_a_polytope_near_a_corner_is_not_held_to_the_errors_far_from_it():
+    """It is a triangle of width 10⁻⁸, whose slopes are off by 10⁻⁶."""
+    rows = np.array([[[1e-8, -1, -1], [2e-8, -1, 0.5]]])
+    verdicts, exists = judge_polytopes(rows, np.broadcast_to([0, 1e-6, 1e-6], rows.shape))
+    assert (exists[0], verdicts[0, 0]) == (YES, YES)

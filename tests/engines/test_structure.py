@@ -8,7 +8,7 @@ import pytest
 import pathtrace as pt
 from pathtrace.arithmetic.rationals import fractions
 from pathtrace.certify.shadow import Disagreement, shadowed
-from pathtrace.engines.general.floats import FloatCells
+from pathtrace.engines.general import floats
 from pathtrace.engines.plane.precise import precise_series
 from pathtrace.engines.plane.sweep import Sweep
 from pathtrace.programs.exact_laws import AffineLaws
@@ -111,9 +111,7 @@ def test_a_penalty_with_dependent_rows():
 
 
 def test_shadow_mode_catches_a_false_partner(monkeypatch):
-    partners = FloatCells.partners
-    monkeypatch.setattr(
-        FloatCells, "partners", lambda *given: [None if one is None else one[:1] for one in partners(*given)]
-    )
+    crossings = floats._crossings
+    monkeypatch.setattr(floats, "_crossings", lambda nodes, *found: crossings(nodes, *(part[1:] for part in found)))
     with shadowed(), pytest.raises(Disagreement):
         pt.trace(program(2, 1), pt.Box(-1, 1))

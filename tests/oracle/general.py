@@ -139,3 +139,30 @@ def truth(model):
                 hyperplanes.add(max(plane, _opposite(plane)))
     borders = [side for side in feasible[0] if side not in walls and any(side[1:]) and _is_open(feasible[0], side)]
     return Truth(regions, pairs, hyperplanes, len(borders))
+
+
+def minimiser(model, t):
+    """x at one point, for a definite Q. It tries each set of independent rows at their kinks, with all sides."""
+    (rows, size), point = model.D.shape, np.array([1, *t], dtype=object)
+    unit = np.eye(1 + size + rows, dtype=int).astype(object)
+    one, x, u = unit[0], unit[1 : 1 + size], unit[1 + size :]
+    r, balance = (
+        model.D @ x - np.outer(model.e @ point, one),
+        model.Q @ x + np.outer(model.c @ point, one) + model.D.T @ u,
+    )
+    slopes = [
+        {side: row @ point for side, row in zip((1, -1), both, strict=True) if row is not None} for both in model.slopes
+    ]
+    # An equality that others imply gets a dual of 0, as if on a side of its own.
+    for signs in product(*([0, *(both or [None])] for both in slopes)):
+        own = [r[i] if sign == 0 else u[i] - slopes[i].get(sign, 0) * one for i, sign in enumerate(signs)]
+        pivots, left, _ = _solve([_short(row) for row in [*balance, *own]], [], range(1, len(unit)))
+        if left or len(pivots) < size + rows:
+            continue
+        z = np.array([1, *(Fraction(-pivots[k][0], pivots[k][k]) for k in range(1, len(unit)))], dtype=object)
+        on_sides = all(
+            row @ z == 0 if sign is None else sign * (row @ z) >= 0 for row, sign in zip(r, signs, strict=True)
+        )
+        if on_sides and all(side * (slope - u[i] @ z) >= 0 for i in range(rows) for side, slope in slopes[i].items()):
+            return x @ z
+    raise AssertionError("no pattern is optimal")

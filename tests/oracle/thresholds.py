@@ -1,9 +1,22 @@
-"""Some float steps are kept for large problems, which no oracle can check. This gives them the small ones too."""
+"""Some steps are kept for large problems, which no oracle can check. This gives them the small ones too."""
 
+from contextlib import contextmanager
 from unittest.mock import patch
 
+from pathtrace.engines.general import starting
 from pathtrace.engines.plane import sweep
+from pathtrace.geometry.laws import general
+from pathtrace.geometry.shapes import stated
+from pathtrace.programs import active_sets
 
 
+@contextmanager
 def as_if_large():
-    return patch.multiple(sweep, LEAST_SIZE=1, _QUICK_TERMS={7: 1}, _LEAST_PRECISE=1)
+    with (
+        patch.multiple(sweep, LEAST_SIZE=1, _QUICK_TERMS={7: 1}, _LEAST_PRECISE=1),
+        patch.object(starting, "_FEWEST_ENTRIES", 0),
+        patch.object(active_sets, "_FEW_ENTRIES", 0),
+        patch.object(general, "_MOST_EXACT_ENTRIES", 0),
+        patch.object(stated, "_MOST_SCANNED_SIDES", 0),
+    ):
+        yield

@@ -165,4 +165,6 @@ def test_an_infinite_bound_is_no_constraint(tmp_path):
 def test_exact_steps_count_as_fallbacks():
     problem = pt.QP([[1]], [0], [[1], [-1]], [1, 1], q_alpha=[[-1]])
     part = pt.trace(problem, pt.Segment(-3, 3))
-    assert (part.steps, part.fallbacks, pt.trace(problem, part.domain, exact=True).fallbacks) == (3, 3, 0)
+    assert (part.steps, part.fallbacks, pt.trace(problem, part.domain, exact=True).fallbacks) == (3, 0, 0)
+    twice = pt.trace(pt.QP([[1]], [0], [[1], [1]], [1, 1], q_alpha=[[-1]]), pt.Segment(-3, 3))
+    assert (twice.steps, twice.fallbacks) == (2, 1)

@@ -1,7 +1,7 @@
 """One small seeded instance of each kind of problem, with two weights, beside its own statement in CVXPY."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cvxpy as cp
 import numpy as np
@@ -136,6 +136,33 @@ def linear_program(rng):
     return walled_program(rng, curvature=0)
 
 
+def least_norm_program(rng):
+    """Twin shares of that budget, and a third."""
+    _, _, V, v = data(rng)
+    twice, P, q = [0, 0, 1], np.array([[2, 1], [1, 2]]), -1 - rng.random(2)
+    P, q, slopes = P[np.ix_(twice, twice)], q[twice], np.array([[0, 1.5], [0.5, 0]])[twice]
+    G, h, h_alpha = np.vstack([-np.eye(3), np.ones(3)]), np.array([0, 0, 0, 9.1]), np.outer([0, 0, 0, 1], [-7, -1])
+    return Stated(
+        pt.QP(P, q, G, h, q_alpha=slopes, h_alpha=h_alpha, A_val=V, b_val=v, min_norm=True),
+        lambda theta, _, alpha: cp.quad_form(theta, P) / 2 + (q + slopes @ alpha) @ theta,
+        (V, v),
+        constraints=lambda theta, alpha: [G @ theta <= h + h_alpha @ alpha, theta[0] == theta[1]],
+    )
+
+
+def least_norm_lasso(rng):
+    A, b, V, v = data(rng)
+    A[:, 1] = A[:, 0]
+    problem = pt.FusedLasso(A, b, V, v, D=np.eye(3), blocks=[0, 0, 1], intercept=True, min_norm=True)
+    return replace(fused(problem, A, b, V, v, np.eye(3), [0, 0, 1], True), constraints=lambda x, _: [x[0] == x[1]])
+
+
+def modelled_lasso(rng):
+    (A, b, V, v), theta, weights = data(rng), cp.Variable(3), cp.Parameter(2, nonneg=True)
+    model = cp.Problem(cp.Minimize(cp.sum_squares(b - A @ theta) / 2 + weights @ cp.abs(cp.diff(theta))))
+    return fused(pt.from_cvxpy(model, A_val=V, b_val=v), A, b, V, v, np.diff(np.eye(3), axis=0), [0, 1])
+
+
 def modelled(rng):
     (A, b, V, v), theta, weights = data(rng, 4, 2), cp.Variable(2), cp.Parameter(2, nonneg=True)
 
@@ -156,5 +183,6 @@ def group_lasso(rng):
 
 
 NETS = elastic_net, net_with_every_option, least_norm
-PROGRAMS = walled_program, linear_program
-KINDS = *NETS, signal, trend, graph, outside_problem, box_qp, *PROGRAMS, modelled, group_lasso
+PROGRAMS = walled_program, linear_program, least_norm_program
+MODELS = modelled, modelled_lasso
+KINDS = *NETS, signal, trend, graph, least_norm_lasso, outside_problem, box_qp, *PROGRAMS, *MODELS, group_lasso

@@ -29,6 +29,13 @@ def in_cvxpy(entry):
     return cp.Problem(cp.Minimize(cost), [theta >= 0, theta <= alpha[1], cp.sum(theta) == 1]), theta, alpha
 
 
+def with_least_intercept(entry, theta):
+    """The weights are unique. The hinges are then least between two kinks, where as many rise as fall."""
+    kinks = np.sort(entry["y"] - entry["X"] @ theta[:2])
+    positives = np.count_nonzero(entry["y"] > 0)
+    return np.append(theta[:2], np.clip(0, kinks[positives - 1], kinks[positives]))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", GALLERY["ENTRIES"])
 def test_theta_is_the_solvers(name):
@@ -47,5 +54,7 @@ def test_theta_is_the_solvers(name):
                 part.theta(t=t)
             continue
         solved += 1
+        if part.problem.arguments["min_norm"]:
+            theta.value = with_least_intercept(entry, theta.value)
         assert np.allclose(part.theta(t=t).ravel(), theta.value.ravel(), rtol=0, atol=1e-5)
     assert solved >= 100 and part.verify()

@@ -192,7 +192,7 @@ REFUSALS = [
     ("needs a θ that is affine", NETS, ["box", "segment"], ["exports"]),
     (
         "are for the elastic net and the fused lasso",
-        [box_qp, *PROGRAMS, kinds.modelled, group_lasso],
+        [box_qp, *PROGRAMS, *kinds.MODELS, group_lasso],
         ANY,
         ["selection"],
     ),

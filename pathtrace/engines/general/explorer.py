@@ -1,6 +1,6 @@
 """The cells of a general program in two or more dimensions, as the walk explores them.
 
-A node is an active set. Every facet of every cell is covered from outside, so the union of the cells has no rim but
+A node is a pattern. Every facet of every cell is covered from outside, so the union of the cells has no rim but
 the walls of the domain and of its feasible part. The last column of the loads breaks ties, so cells do not overlap.
 """
 
@@ -11,156 +11,165 @@ import numpy as np
 
 from pathtrace.arithmetic.arrays import BigIntArray, IntArray
 from pathtrace.arithmetic.cubes import HalfSpace, cube_walls, negated, point_within, primitive
+from pathtrace.certify.balls import Ball
 from pathtrace.engines.general import pivots
-from pathtrace.engines.general.facets import Hyperplane, facets
-from pathtrace.engines.general.floats import FloatCells
-from pathtrace.engines.general.hyperplanes import Fingerprints, SplitFacet, with_planes
+from pathtrace.engines.general.facets import Hyperplane, facets, first_to_vanish
+from pathtrace.engines.general.floats import CellFindings, FloatCells
+from pathtrace.engines.general.hyperplanes import ContactPlanes, RoundedFacets
 from pathtrace.engines.general.pivots import Infeasible, Leap, Unbounded
-from pathtrace.engines.general.regions import Name, name_of, regions_of, strict_names
-from pathtrace.engines.general.uniqueness import require_unique
-from pathtrace.enumeration.explorer import Crossing, Explorer
-from pathtrace.enumeration.records import Cells, Run
-from pathtrace.enumeration.verdicts import DOUBT, EXCHANGE, NO, YES
+from pathtrace.engines.general.regions import Regions
+from pathtrace.engines.general.starting import Starter
+from pathtrace.enumeration.explorer import Crossing, Explorer, Findings
+from pathtrace.enumeration.pattern_table import PatternTable
+from pathtrace.enumeration.records import Cells, ExactRows, Run
 from pathtrace.enumeration.walk import explore
 from pathtrace.programs.active_sets import ActiveSets
+from pathtrace.programs.general_cells import GeneralCells
 from pathtrace.programs.slacks import flipped
 
-_ENTRIES_AT_ONCE = 2**17
-_EXACT_BATCH = 16
+_ENTRIES_AT_ONCE, _MOST_AT_ONCE = 2**16, 512
 
 
 def explore_cells(sets: ActiveSets, run: Run) -> Cells:
-    """All cells, with their regions and their hyperplanes."""
-    explorer = GeneralExplorer(sets, exact=run.exact)
-    cells = _with_sorted_contacts(explore(explorer, run))
-    regions, signs = regions_of(sets.program, [explorer.names[states.tobytes()] for states in cells.patterns])
-    named = replace(cells, regions=regions, signs=signs)
-    return with_planes(named, explorer.fingerprints, explorer.split_facets, explorer.side)
+    """All cells, with their regions, their hyperplanes and their walls."""
+    explorer = GeneralExplorer(sets, run)
+    return explorer.completed(_with_sorted_contacts(explore(explorer, run)))
 
 
 def _with_sorted_contacts(cells: Cells) -> Cells:
-    """The walk's order depends on which steps were exact. This one does not."""
-    order = np.lexsort([cells.pairs[:, 1].clip(-1), cells.slacks, cells.pairs[:, 0]])
-    pairs, walls = cells.pairs[order], cells.walls
-    if walls is not None:
-        is_wall = pairs[:, 1] < 0
-        walls = walls[-1 - pairs[is_wall, 1]]
-        pairs[is_wall, 1] = -1 - np.arange(len(walls))
-    return replace(cells, pairs=pairs, slacks=cells.slacks[order], walls=walls)
+    """The walk's order depends on which steps were exact. This one does not. A cell's contact with itself is a wall."""
+    count, size = cells.patterns.shape
+    order = np.argsort((cells.pairs[:, 0].astype(int) * 2 * size + cells.slacks) * count + cells.pairs[:, 1])
+    pairs = cells.pairs[order]
+    (walls,) = np.nonzero(pairs[:, 0] == pairs[:, 1])
+    pairs[walls, 1] = -1 - np.arange(len(walls))
+    return replace(cells, pairs=pairs, slacks=cells.slacks[order])
 
 
 class GeneralExplorer(Explorer):
-    """Only active sets that have cells are ever met, so floats need not prove that a node has interior."""
+    """Only patterns that have cells are ever met."""
 
-    def __init__(self, sets: ActiveSets, *, exact: bool) -> None:
-        self._sets, self._exact = sets, exact
-        self._floats = FloatCells(sets) if not exact and FloatCells.suit(sets) else None
-        self.size = len(sets.first)
-        self.batch = _EXACT_BATCH if self._floats is None else 1 + _ENTRIES_AT_ONCE // self.size**2
-        self.fingerprints = Fingerprints(sets.dimension)
-        self.split_facets: list[SplitFacet] = []
-        # Each of these is by the bytes of a cell's states.
-        self.names: dict[bytes, Name] = {}
+    def __init__(self, sets: ActiveSets, run: Run) -> None:
+        self._cells, self._exact, self._limit = GeneralCells(sets.with_ties_broken()), run.exact, run.max_regions
+        self._starter = Starter(sets, exact=run.exact)
+        self._floats = None if run.exact else FloatCells(self._cells, self._starter.rounded)
+        self._regions = Regions.of(self._cells, self._floats.probe if self._floats else None)
+        self.size = self._cells.size
+        self.batch = min(_MOST_AT_ONCE, 1 + _ENTRIES_AT_ONCE // max(1, self.size))
+        self._visited: list[IntArray] = []
+        self._rounded_facets: list[RoundedFacets] = []
+        # These two are by the bytes of a pattern.
         self._facets: dict[bytes, dict[HalfSpace, list[int]]] = {}
         self._met: set[bytes] = set()
-        self._distinct_names: set[Name] = set()
 
     def seeds(self, exact: bool) -> IntArray:
-        """One optimal active set. Each point that turns out infeasible gives a cut, and there are finitely many."""
-        width = self._sets.dimension + 1
+        """One optimal pattern. Each point that turns out infeasible gives a cut, and there are finitely many."""
+        width = self._cells.sets.dimension + 1
         cuts, edges = cube_walls(width - 1), np.eye(width, width - 1, -1, dtype=object)
         while (point := point_within(cuts, np.zeros((0, width), dtype=object))) is not None:
             try:
-                return pivots.optimal_at(self._sets, np.column_stack([point, edges]))[None]
+                return self._starter.optimal_at(self._cells, np.column_stack([point, edges]))[None]
             except Infeasible as proof:
                 cuts.append(primitive(proof.row[:width]))
-        raise pivots.nowhere_feasible(self._sets)
+        raise pivots.nowhere_feasible(self._cells.sets)
 
-    def count_regions(self, nodes: IntArray) -> int:
-        """A cell that the exact step has not named was proved by floats, and so has no slack that vanishes on it."""
-        for states, strict in zip(nodes, strict_names(self._sets.program, nodes), strict=True):
-            self._distinct_names.add(self.names.setdefault(states.tobytes(), strict))
-        return len(self._distinct_names)
-
-    # In floats
-
-    def judge(self, nodes: IntArray) -> tuple[IntArray, IntArray]:
-        if self._floats is None:
-            return super().judge(nodes)
-        found = self._floats.facets(nodes)
-        verdicts = np.full((len(nodes), 2 * self.size), NO, np.int8)
-        verdicts[found.owners, found.slacks] = np.where(found.is_flip, YES, EXCHANGE)
-        verdicts[found.doubts] = DOUBT
-        self.fingerprints.add(nodes[found.owners], found.slacks, found.sides)
-        return verdicts, np.where(found.doubts, DOUBT, YES).astype(np.int8)
-
-    def exchange(self, nodes: IntArray, slacks: IntArray) -> list[list[Crossing] | None]:
+    def float_step(self, nodes: IntArray) -> Findings:
         assert self._floats is not None
-        found: list[list[Crossing] | None] = []
-        for states, slack, partners in zip(nodes, slacks.tolist(), self._floats.partners(nodes, slacks), strict=True):
-            if partners is None:
-                found.append(None)
-            else:
-                beyond = [pivots.exchanged(states, slack, partner) for partner in partners.tolist()]
-                found.append(self._crossings(states, slack, beyond))
-        return found
+        return self._floats.examine(nodes)
+
+    def count_regions(self, findings: Findings) -> int:
+        nodes = findings.nodes
+        self._visited.append(nodes)
+        if isinstance(findings, CellFindings):
+            self._rounded_facets.append(findings.facets)
+            self._regions.add(nodes, findings.is_proved, findings.formulas)
+        else:
+            self._regions.add(nodes, np.zeros(len(nodes), dtype=bool), Ball(*np.full((2, len(nodes)), np.nan)))
+        return self._regions.count(self._limit)
+
+    def completed(self, cells: Cells) -> Cells:
+        """The walk's record, with all that it lacks."""
+        program = self._cells.program
+        order = PatternTable.of(np.vstack(self._visited)).find(cells.patterns)
+        regions, signs = self._regions.numbered(order, by_signs=True)
+        (contacts,) = np.nonzero(cells.pairs[:, 1] < 0)
+
+        def multipliers(wall: int) -> tuple[int, ...]:
+            return self._wall(cells.patterns[cells.pairs[contacts[wall], 0]], int(cells.slacks[contacts[wall]]))
+
+        hyperplanes = ContactPlanes(cells, program.dimension, self._side)
+        stated = hyperplanes.stated(self._rounded_facets, self._floats.footprints if self._floats else None)
+        self._visited, self._rounded_facets = [], []
+        return replace(
+            stated, regions=regions, signs=signs, walls=ExactRows(len(contacts), len(program.D), multipliers)
+        )
 
     # In integers
 
     def settle(self, node: IntArray, slacks: IntArray) -> list[Crossing]:
         """A facet on which several slacks vanish goes by the first of them."""
-        require_unique(self._sets, node)
-        self.names[node.tobytes()] = name_of(self._sets.program, self._sets, node)
+        self._regions.settle(node)
         self._met.add(node.tobytes())
         wanted, crossings = set(slacks.tolist()), []
-        for side, (slack, *_) in self._facets_of(node).items():
+        for side, (slack, *others) in self._facets_of(node).items():
             if slack not in wanted:
                 continue
             try:
-                beyond = self._across(node, side)
-            except Infeasible as proof:
-                multipliers = primitive(proof.multipliers[: len(self._sets.program.D)])
-                crossings.append(Crossing(slack, node, wall=np.array(multipliers, dtype=object)))
-            else:
-                self._met.update(states.tobytes() for states in beyond)
-                crossings += self._crossings(node, slack, beyond)
+                beyond = (not others and self._across_alone(node, side, slack)) or self._across(node, side)
+            except Infeasible:
+                beyond = [node]
+            self._met.update(pattern.tobytes() for pattern in beyond)
+            crossings += [Crossing(slack, pattern) for pattern in beyond]
         return crossings
 
-    def _crossings(self, states: IntArray, slack: int, beyond: list[IntArray]) -> list[Crossing]:
-        if len(beyond) > 1:
-            self.split_facets.append(SplitFacet(states, beyond))
-        return [Crossing(slack, other) for other in beyond]
-
-    def side(self, states: IntArray, slack: int) -> HalfSpace:
+    def _side(self, pattern: IntArray, slack: int) -> HalfSpace:
         """A slack that carries a facet, as a row on (1, v)."""
-        for side, slacks in self._facets.get(states.tobytes(), {}).items():
+        for side, slacks in self._facets.get(pattern.tobytes(), {}).items():
             if slack in slacks:
                 return side
-        law = self._sets.law(states)
-        return primitive(law.slacks[np.searchsorted(law.numbers, slack), :-1])
+        return primitive(self._cells.slack(pattern, slack))
 
-    def _facets_of(self, states: IntArray) -> dict[HalfSpace, list[int]]:
+    def _wall(self, pattern: IntArray, slack: int) -> tuple[int, ...]:
+        """The multipliers that prove the far side of a facet infeasible."""
+        try:
+            self._across(pattern, self._side(pattern, slack))
+        except Infeasible as proof:
+            return primitive(proof.multipliers[: len(self._cells.program.D)])
+        raise AssertionError("a wall has a cell beyond it")
+
+    def _facets_of(self, pattern: IntArray) -> dict[HalfSpace, list[int]]:
         """Each facet of a cell, with the slacks that vanish on it."""
-        key = states.tobytes()
+        key = pattern.tobytes()
         if key not in self._facets:
-            law = self._sets.law(states)
-            found = facets(law.slacks[:, :-1], exact=self._exact)
-            self._facets[key] = {side: law.numbers[rows].tolist() for side, rows in found.items()}
+            numbers, slacks = self._cells.slacks(pattern)
+            found = facets(slacks, exact=self._exact)
+            self._facets[key] = {side: numbers[rows].tolist() for side, rows in found.items()}
         return self._facets[key]
 
-    def _across(self, states: IntArray, side: HalfSpace) -> list[IntArray]:
+    def _across_alone(self, pattern: IntArray, side: HalfSpace, slack: int) -> list[IntArray]:
+        """The same as `_across`, where one slack vanishes alone, by the float step's rules. It gives up on any tie."""
+        cells = self._cells
+        if not (cells.slacks(pattern)[1] != 0).any(axis=1).all():
+            return []
+        beyond = flipped(pattern, slack)
+        if beyond.tobytes() in self._met or cells.sets.is_active_set(cells.first(beyond)):
+            return [beyond]
+        try:
+            stops = pivots.slide(cells.sets, cells.first(pattern), slack)
+        except Unbounded:
+            return []
+        others = [other for other in self._facets_of(pattern) if other != side]
+        groups = first_to_vanish(side, others, stops.slacks[:, :-1], stops.rates, exact=self._exact)
+        partners = [] if any(len(group) > 1 for group in groups) else stops.numbers[np.ravel(groups)].tolist()
+        return [pivots.exchanged(pattern, slack, partner) for partner in partners]
+
+    def _across(self, pattern: IntArray, side: HalfSpace) -> list[IntArray]:
         """The cells that a facet faces. Raises `Infeasible` if it is a wall.
 
-        If one slack vanishes there alone, its flip is the cell beyond, provided that it is an active set. Otherwise
-        pivots look for that cell. So long as they leave the solution on the facet as it is, they hold for all of it.
+        Pivots look for one such cell. So long as they leave the solution on the facet as it is, they hold for all of
+        it. A second program that is new has no solution to keep.
         """
-        slacks = self._facets_of(states)[side]
-        is_strict = (self._sets.law(states).slacks[:, :-1] != 0).any(axis=1).all()
-        if len(slacks) == 1 and is_strict:
-            beyond = flipped(states, slacks[0])
-            if beyond.tobytes() in self._met or self._sets.is_active_set(beyond):
-                return [beyond]
-        plane = Hyperplane(side)
+        cells, plane = self._cells, Hyperplane(side)
 
         def just_outside(rows: BigIntArray) -> BigIntArray:
             """Inside the facet, a slack is positive unless it vanishes on the whole hyperplane."""
@@ -168,24 +177,28 @@ class GeneralExplorer(Explorer):
             return np.column_stack([is_positive, rows[:, :-1] @ plane.outward, rows[:, -1]])
 
         with suppress(Leap, Unbounded):
-            return [pivots.pivot(self._sets, states, just_outside, may_leap=False)]
-        return self._across_in_parts(states, plane)
+            states = pivots.pivot(cells.sets, cells.first(pattern), just_outside, may_leap=False)
+            if cells.minimisers(states) is None:
+                return [cells.pattern(states)]
+            if (states == cells.first(pattern)).all():
+                return [cells.pattern(states, pivots.pivot(*cells.stages(pattern)[-1], just_outside, may_leap=False))]
+        return self._across_in_parts(pattern, plane)
 
-    def _across_in_parts(self, states: IntArray, plane: Hyperplane) -> list[IntArray]:
+    def _across_in_parts(self, pattern: IntArray, plane: Hyperplane) -> list[IntArray]:
         """Where x or u jumps, a facet may face several cells. Take away one at a time, until nothing is left.
 
         What a cell leaves of a polytope is a union of polytopes: for each of its rows in turn, the part that violates
         that row and no earlier one.
         """
-        dimension = self._sets.dimension
+        dimension = self._cells.sets.dimension
         found: dict[bytes, IntArray] = {}
-        uncovered = [plane.restricted([*self._facets_of(states), *cube_walls(dimension)])]
+        uncovered = [plane.restricted([*self._facets_of(pattern), *cube_walls(dimension)])]
         while uncovered:
             part = uncovered.pop()
             point = point_within(part, np.zeros((0, dimension), dtype=object))
             if point is None:
                 continue
-            other = pivots.optimal_set(self._sets, states, pivots.at(plane.beyond(point)))
+            other = pivots.optimal_pattern(self._cells, pattern, pivots.at(plane.beyond(point)))
             found[other.tobytes()] = other
             for row in plane.restricted(list(self._facets_of(other))):
                 if row not in part:

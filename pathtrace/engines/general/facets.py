@@ -1,39 +1,60 @@
 """The facets of a polytope in the unit cube, which is given by rows of integers that are positive on (1, v) inside."""
 
+from fractions import Fraction
+
 import numpy as np
 
-from pathtrace.arithmetic.arrays import BigIntArray, IntArray
+from pathtrace.arithmetic.arrays import BigIntArray
 from pathtrace.arithmetic.cubes import HalfSpace, cube_walls, cutting, negated, point_within, primitive
+from pathtrace.arithmetic.matrices import product
 from pathtrace.certify import shadow
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.model import rounding_error
-from pathtrace.engines.polyhedra import kernels
+from pathtrace.engines.polyhedra.facet_kernels import judge_polytopes
 from pathtrace.enumeration.verdicts import DOUBT, NO, YES
 
 
-def facets(rows: BigIntArray, *, exact: bool) -> dict[HalfSpace, list[int]]:
-    """For a polytope with interior, its facets inside the cube, each with the rows that vanish on it."""
+def facets(rows: BigIntArray, *, exact: bool, asked: int | None = None) -> dict[HalfSpace, list[int]]:
+    """For a polytope with interior, its facets inside the cube, each with the rows that vanish on it.
 
-    def judge(some: BigIntArray) -> IntArray:
-        return np.full(len(some), DOUBT) if exact or not len(some) else judge_rows(rounded_rows(some)[None])[0]
-
-    indices = cutting(rows)
-    verdicts = judge(rows[indices])
+    With `asked`, only the facets of the first so many rows are sought.
+    """
     groups: dict[HalfSpace, list[int]] = {}
-    for index in indices[verdicts != NO].tolist():
+    for index in cutting(rows).tolist():
         groups.setdefault(primitive(rows[index]), []).append(index)
-    sides = list(groups)
-    if (verdicts == DOUBT).any():
-        # Rows that were multiples of each other are now one, so floats may do better.
-        verdicts = judge(np.array(sides, dtype=object))
-        sides = [
-            side
-            for side, verdict in zip(sides, verdicts, strict=True)
-            if verdict == YES or (verdict == DOUBT and _is_facet(side, sides))
-        ]
-    found = {side: groups[side] for side in sides}
-    shadow.check("the facets of a cell", lambda: exact or found == facets(rows, exact=True))
+    verdicts = np.full(len(groups), DOUBT)
+    if groups and not exact:
+        rounded = rounded_rows(np.array(list(groups), dtype=object))[None]
+        (verdicts,), _ = judge_polytopes(rounded.centre, rounded.radius)
+    judged = {side: verdict for side, verdict in zip(groups, verdicts.tolist(), strict=True) if verdict != NO}
+    found = {
+        side: groups[side]
+        for side, verdict in judged.items()
+        if (asked is None or groups[side][0] < asked)
+        and (verdict == YES or _is_facet(side, list(judged), is_screened=not exact))
+    }
+    shadow.check("the facets of a cell", lambda: exact or found == facets(rows, exact=True, asked=asked))
     return found
+
+
+def first_to_vanish(
+    side: HalfSpace, others: list[HalfSpace], slacks: BigIntArray, rates: BigIntArray, *, exact: bool
+) -> list[list[int]]:
+    """Of slacks that fall at these rates in a slide from a facet, each group that vanishes first on a part of it.
+
+    Those are facets of the polytope of all (v, τ), with v on the facet and no slack negative after a slide of τ.
+    """
+    if len(rates) == 1:
+        return [[0]]
+    reach = min(
+        size.bit_length() - rate.bit_length() for size, rate in zip(abs(slacks).sum(axis=1), rates, strict=True)
+    )
+    unit = Fraction(2) ** (reach + 1)
+    held = np.array([*others, *cube_walls(len(side) - 1)], dtype=object)
+    falling = np.column_stack([slacks * unit.denominator, -rates * unit.numerator])
+    rows = np.vstack([falling, np.column_stack([held, np.zeros(len(held), dtype=object)])])
+    found = facets(product(rows, Hyperplane((*side, 0)).lift), exact=exact, asked=len(rates))
+    return list(found.values())
 
 
 def rounded_rows(rows: BigIntArray) -> Ball:
@@ -42,19 +63,15 @@ def rounded_rows(rows: BigIntArray) -> Ball:
     return Ball(centre, rounding_error(centre, 1))
 
 
-def judge_rows(polytopes: Ball) -> IntArray:
-    """For each row of each polytope: YES if it carries a facet alone, NO if it is positive on the closure, or DOUBT."""
-    count, row_count, width = polytopes.centre.shape
-    verdicts, exists = np.empty((count, row_count), dtype=np.int8), np.empty(count, dtype=np.int8)
-    centre, radius = np.ascontiguousarray(polytopes.centre), np.ascontiguousarray(polytopes.radius)
-    kernels.judge_slice(kernels.inequalities(row_count, width - 1), centre, radius, verdicts, exists)
-    return verdicts
+def _is_facet(side: HalfSpace, sides: list[HalfSpace], *, is_screened: bool) -> bool:
+    """A row carries a facet just if some point violates it, and no other.
 
-
-def _is_facet(side: HalfSpace, sides: list[HalfSpace]) -> bool:
-    """A row carries a facet just if some point violates it, and no other."""
-    others = np.array([other for other in sides if other != side], dtype=object).reshape(-1, len(side))
-    return point_within([negated(side), *cube_walls(len(side) - 1)], others) is not None
+    Once floats have screened the rows, most of those left matter, and so all are taken in at once. The search keeps
+    v ≥ 0 by itself, and a point on a lower wall has others beside it.
+    """
+    dimension, others = len(side) - 1, [other for other in sides if other != side]
+    needed = [negated(side), *cube_walls(dimension)[dimension:], *others * is_screened]
+    return point_within(needed, np.array(others * (not is_screened), dtype=object).reshape(-1, len(side))) is not None
 
 
 class Hyperplane:

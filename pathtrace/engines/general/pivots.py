@@ -5,8 +5,7 @@ leaves no active set, a second row changes with it, and if no row can, there is 
 row until an active set recurs. From then on the least index does, which is the criss-cross method and must end.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from pathtrace.arithmetic.arrays import BigIntArray, BoolArray, IntArray
 from pathtrace.errors import InputError, NowhereFeasibleError
 from pathtrace.programs.active_sets import IDLE, ActiveSets, Loads
 from pathtrace.programs.general import GeneralProgram
+from pathtrace.programs.general_cells import GeneralCells
 from pathtrace.programs.slacks import entry_of, flipped, side_of
 
 # Evaluates rows of a law at p₀ + εp₁ + ε²p₂ + …, with a column for each power of ε.
@@ -43,7 +43,7 @@ class Leap(Exception):
     """A pivot would move the solution at p₀."""
 
 
-class _Stops(NamedTuple):
+class Stops(NamedTuple):
     """The slacks that fall as x or u slides: their numbers, their positive rates of fall, and their laws."""
 
     numbers: IntArray
@@ -86,8 +86,7 @@ def pivot(sets: ActiveSets, states: IntArray, probe: Probe, *, may_leap: bool = 
         if sets.is_active_set(changed):
             states = changed
             continue
-        is_tight = states[entry_of(slack)] == 0
-        stops = _stops_of_x(sets, states, slack) if is_tight else _stops_of_u(sets, states, slack)
+        stops = slide(sets, states, slack)
         values = probe(stops.slacks)
         best = 0 if by_index else _least_ratio(values, stops.rates)
         if values[best, 0] and not may_leap:
@@ -104,7 +103,12 @@ def _least_ratio(values: BigIntArray, rates: BigIntArray) -> int:
     return best
 
 
-def _stops_of_x(sets: ActiveSets, states: IntArray, slack: int) -> _Stops:
+def slide(sets: ActiveSets, states: IntArray, slack: int) -> Stops:
+    """For a slack whose row cannot change its state alone. Raises `Infeasible` or `Unbounded` if none falls."""
+    return (_stops_of_x if states[entry_of(slack)] == 0 else _stops_of_u)(sets, states, slack)
+
+
+def _stops_of_x(sets: ActiveSets, states: IntArray, slack: int) -> Stops:
     """Without this slack's tight row, x is free to slide. It does so with that row's r going to the slack's side."""
     law = sets.law(states)
     offsets = np.zeros((len(states), 1), dtype=object)
@@ -116,15 +120,15 @@ def _stops_of_x(sets: ActiveSets, states: IntArray, slack: int) -> _Stops:
     falls = rates > 0
     if not falls.any():
         raise Unbounded(direction[:, 0])
-    return _Stops(law.numbers[falls], rates[falls], law.slacks[falls])
+    return Stops(law.numbers[falls], rates[falls], law.slacks[falls])
 
 
-def _stops_of_u(sets: ActiveSets, states: IntArray, slack: int) -> _Stops:
+def _stops_of_u(sets: ActiveSets, states: IntArray, slack: int) -> Stops:
     """This slack's row depends on the tight ones, so u is free to slide, with that row's dual leaving its slope."""
     law = sets.law(states)
     row, side, is_tight = entry_of(slack), side_of(slack), states == 0
     no_offsets = np.zeros((is_tight.sum(), 1), dtype=object)
-    _, shares, unit = sets.respond(states, sets.D.dense([row]).T, no_offsets)
+    _, shares, unit = sets.respond(states, sets.D.dense(np.array([row])).T, no_offsets)
     # The row is Σ sharesₖ Dₖ / unit over the tight rows, so this direction keeps Dᵀu.
     direction = np.zeros(len(states), dtype=object)
     direction[is_tight] = side * shares[:, 0]
@@ -138,7 +142,7 @@ def _stops_of_u(sets: ActiveSets, states: IntArray, slack: int) -> _Stops:
     falls = (rates > 0) & ~sets.infinite.ravel()[numbers]
     if not falls.any():
         raise Infeasible(direction, direction @ sets.loads.e)
-    return _Stops(numbers[falls], rates[falls], slacks[falls])
+    return Stops(numbers[falls], rates[falls], slacks[falls])
 
 
 def optimal_set(sets: ActiveSets, states: IntArray, probe: Probe) -> IntArray:
@@ -156,83 +160,16 @@ def optimal_set(sets: ActiveSets, states: IntArray, probe: Probe) -> IntArray:
         ) from None
 
 
-def cells_along(
-    sets: ActiveSets,
-    states: IntArray,
-    start: Fraction,
-    stop: Fraction,
-    solve: Callable[[ActiveSets, IntArray, Probe], IntArray] = optimal_set,
-) -> Iterator[tuple[IntArray, Fraction]]:
-    """Along a line, each optimal active set in turn, with the position at which it ends."""
-    while start < stop:
-        states = solve(sets, states, just_after(start))
-        # The first zero of a slack that falls is top / bottom.
-        top, bottom = stop.numerator, stop.denominator
-        for constant, slope in sets.law(states).slacks.tolist():
-            if slope < 0 and constant * bottom < -slope * top:
-                top, bottom = constant, -slope
-        start = Fraction(top, bottom)
-        yield states, start
-
-
-def nearly_optimal(sets: ActiveSets, point: BigIntArray) -> IntArray:
-    """A good active set to start from at a homogeneous point, where pivots alone could wander for long.
-
-    The first guess is optimal for a program that is relaxed enough. The relaxation is then taken away, along a line.
-    """
-    there = sets.with_loads(sets.loads.times(point[:, None]))
-    states = first_guess(there)
-    line = there.with_loads(there.loads.beside(_relaxation(there, states)).times(MIRROR))
-    with suppress(Infeasible, Unbounded):
-        for found, _ in cells_along(line, states, Fraction(0), Fraction(1), pivot):
-            states = found
-    return states
-
-
-def _relaxation(there: ActiveSets, states: IntArray) -> Loads:
-    """What must be added to the loads at one point to make an active set optimal.
-
-    A tight row's slopes are moved apart, and another row's e is moved. Neither changes the solution.
-    """
-    law = there.law(states)
-    is_violated = law.slacks[:, 0] < 0
-    shortfalls = np.zeros(2 * len(states), dtype=object)
-    shortfalls[law.numbers[is_violated]] = -(law.slacks[is_violated, 0] // law.denominator)
-    # Unequal factors keep the slacks from all reaching 0 at once.
-    shortfalls *= 2 + np.arange(len(shortfalls), dtype=object)
-    above, below = shortfalls[0::2, None], shortfalls[1::2, None]
-    is_tight = (states == 0)[:, None]
-    return Loads(0 * there.loads.c, (below - above) * ~is_tight, above * is_tight, -below * is_tight)
-
-
-def first_guess(there: ActiveSets) -> IntArray:
-    """For loads at one point, the first active set with each loose row on the side where that set leaves it."""
-    states = there.first.copy()
-    is_loose = (abs(states) == 1) & ~there.infinite.any(axis=1)
-    without_slopes = there.with_loads(there.loads._replace(upper=0 * there.loads.e, lower=0 * there.loads.e))
-    states[is_loose] = np.where(without_slopes.law(states).r[is_loose, 0] < 0, -1, 1)
-    return states
-
-
-def with_ties_broken(sets: ActiveSets) -> ActiveSets:
-    """The same with one more column of loads, a relaxation that counts for less than any move within the domain.
-
-    Its entries are large and unrelated, so that it leaves one optimal active set at a point, and cells do not overlap.
-    It changes no law.
-    """
-    takes_part = (sets.first != IDLE) & ~sets.infinite.all(axis=1)
-    takes_part[len(sets.program.D) :] = False
-    sizes = np.random.default_rng(0).integers(2**61, 2**62, (3, len(takes_part), 1)).astype(object)
-    e, upper, lower = sizes * takes_part[:, None]
-    has_no_upper, has_no_lower = sets.infinite.T[:, :, None]
-    no_force = 0 * sets.loads.c[:, :1]
-    relaxation = Loads(no_force, np.where(has_no_lower, -e, e), upper * ~has_no_upper, -lower * ~has_no_lower)
-    return sets.with_loads(sets.loads.beside(relaxation))
-
-
-def optimal_at(sets: ActiveSets, points: BigIntArray) -> IntArray:
-    """An optimal active set at p₀ + εp₁ + …, for homogeneous points in columns, with none to start from."""
-    return optimal_set(sets, nearly_optimal(sets, points[:, 0]), at(points))
+def optimal_pattern(cells: GeneralCells, pattern: IntArray, probe: Probe) -> IntArray:
+    """The same for a whole pattern. The second program is always feasible and bounded where the first is optimal."""
+    before = cells.first(pattern)
+    states = optimal_set(cells.sets, before, probe)
+    minimisers = cells.minimisers(states)
+    if minimisers is None:
+        return cells.pattern(states)
+    is_same = (states == before).all() and cells.has_later_states(pattern)
+    later = cells.stages(pattern)[-1].states if is_same else minimisers.sets.first
+    return cells.pattern(states, pivot(minimisers.sets, later, probe))
 
 
 def consistent_sets(program: GeneralProgram) -> ActiveSets:

@@ -28,7 +28,7 @@ def require_unique(sets: ActiveSets, states: IntArray) -> None:
 
 def _moving_entries(sets: ActiveSets, states: IntArray) -> list[int]:
     """The entries of θ that change along some direction of the cone. There are none just if θ is unique."""
-    if not sets.program.shown or sets.is_isolated(states) or not sets.flat.size:
+    if not sets.program.shown or sets.has_no_choice(states):
         return []
     law = sets.law(states)
     sides = sets.free_sides(law)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.engines.pointwise.solutions import patterns_at
-from pathtrace.engines.polyhedra import kernels
+from pathtrace.engines.polyhedra.facet_kernels import judge_polytopes
 from pathtrace.engines.polyhedra.polytopes import Polytopes
 from pathtrace.enumeration.coincidence import label_boundaries
 from pathtrace.enumeration.explorer import Crossing, Explorer
@@ -42,10 +42,7 @@ class SliceExplorer(Explorer):
 
     def judge(self, nodes: IntArray) -> tuple[IntArray, IntArray]:
         series = expand(self.program, nodes, self._weights, 0.0)
-        verdicts, exists = super().judge(nodes)
-        lp = kernels.inequalities(2 * self.size, self.program.dimension)
-        kernels.judge_slice(lp, series.slacks[..., 0], series.errors, verdicts, exists)
-        return verdicts, exists
+        return judge_polytopes(series.slacks[..., 0], series.errors)
 
     def settle(self, node: IntArray, slacks: IntArray) -> list[Crossing] | None:
         return self._polytopes.crossings(node, slacks)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
+from functools import cached_property
 
 from flint import fmpq_poly
 
@@ -76,6 +77,11 @@ class ExactRegionLaws(RegionLaws):
 
     knot_tolerance = OF_VECTOR
     """How near to itself each knot is given in floats."""
+
+    @cached_property
+    def are_quick(self) -> bool:
+        """Whether an exact law costs so little that each knot is given as its nearest float."""
+        return False
 
     @abstractmethod
     def answer(self, points: Points, batches: Iterable[Batch], read: Reader, tolerance: float) -> FloatArray:

@@ -57,7 +57,11 @@ class StatedProgram:
 def stated_program(claim: Claim) -> StatedProgram:
     """The program that a claim with a certificate is about."""
     builders = {"fused_lasso": _fused_lasso, "elastic_net": _elastic_net, "qp": _qp, "cvxpy": _reduced}
-    return builders[claim.kind](claim.arguments, claim.domain)
+    program = builders[claim.kind](claim.arguments, claim.domain)
+    if program.norm is None and is_set(claim.arguments, "min_norm"):
+        is_shown = np.arange(program.Q.nrows()) < program.shown
+        return replace(program, norm=_rational(np.diag(1.0 * is_shown)))
+    return program
 
 
 def _penalised(

@@ -10,9 +10,9 @@ from pathtrace.enumeration import walk
 
 
 def program_with_walls():
-    """Its cells meet walls, and rows are exchanged, so both the float step and the exact step are taken."""
+    """Its cells meet walls, and rows are exchanged. One row is repeated, so the exact step is taken too."""
     R, F, G, S = map(np.random.default_rng(3).standard_normal, [(3, 3), (3, 3), (9, 3), (9, 3)])
-    P = R @ R.T + np.eye(3)
+    P, G[-1], S[-1] = R @ R.T + np.eye(3), G[0], S[0]
     return pt.QP((P + P.T) / 2, np.zeros(3), G, np.ones(9), q_alpha=5 * F, h_alpha=S), pt.Box(-1, 1)
 
 
@@ -36,7 +36,6 @@ each_instance = pytest.mark.parametrize("make", [program_with_walls, linear_prog
 @each_instance
 def test_two_threads_save_the_same_file_as_one(make, tmp_path, monkeypatch):
     monkeypatch.setattr(explorer, "_ENTRIES_AT_ONCE", 0)
-    monkeypatch.setattr(explorer, "_EXACT_BATCH", 1)
     pools, pool = [], walk.ThreadPoolExecutor
     monkeypatch.setattr(walk, "ThreadPoolExecutor", lambda threads: pools.append(threads) or pool(threads))
     for n_jobs in (1, 2):
