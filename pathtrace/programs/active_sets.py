@@ -188,6 +188,11 @@ class ActiveSets:
         vectors[seen, len(unseen) :] = among_seen
         return vectors
 
+    @cached_property
+    def flat_rates(self) -> BigIntArray:
+        """How each of those changes r."""
+        return self.D @ self.flat
+
     def _first_set(self) -> tuple[IntArray, IntArray]:
         """An active set to start from, and the entries of x that it leaves undetermined.
 

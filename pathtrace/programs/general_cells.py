@@ -1,8 +1,11 @@
 """The patterns of a general program, and their exact laws.
 
 A pattern is an active set. Where θ is to have the least norm, the states of a second program follow it. That program
-chooses among the minimisers of the first, and a cell is where both active sets are optimal. If the first leaves no
-choice, the later states are all `IDLE`. Slacks are numbered through the whole pattern.
+chooses among the minimisers that go with the first's dual. If there is no choice, the later states are all `IDLE`.
+Slacks are numbered through the whole pattern.
+
+Many active sets may share that dual, each for one corner of the set of minimisers. Along a line, each gets cells of
+its own. In more dimensions one of them stands for all, and only its dual counts, so that they do not cut up the cells.
 """
 
 from fractions import Fraction
@@ -12,11 +15,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace.arithmetic.arrays import BigIntArray, BoolArray, IntArray
+from pathtrace.arithmetic.elimination import independent_rows
 from pathtrace.arithmetic.matrices import product
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import fractions, integers
 from pathtrace.programs.active_sets import IDLE, ActiveLaw, ActiveSets, null_columns
 from pathtrace.programs.general import GeneralProgram
+from pathtrace.programs.slacks import entry_of
 
 _CACHED_CHOICES = 256
 
@@ -47,7 +52,7 @@ class Minimisers:
             return None
         rows = slice(len(sets.program.D))
         sides = sets.free_sides(first.law)[rows]
-        moves = product(sets.flat, null_columns((sets.D @ sets.flat)[rows][~sides.any(axis=1)]))
+        moves = product(sets.flat, null_columns(sets.flat_rates[rows][~sides.any(axis=1)]))
         return Minimisers(first, moves, sides) if (moves[sets.program.norm != 0] != 0).any() else None
 
     def __init__(self, first: Stage, moves: BigIntArray, sides: BoolArray) -> None:
@@ -107,6 +112,18 @@ class GeneralCells:
     def _find_minimisers(self, key: bytes) -> Minimisers | None:
         return Minimisers.of(Stage(self.sets, np.frombuffer(key, dtype=np.int8)))
 
+    def standing_for(self, states: IntArray) -> IntArray:
+        """The first states that stand for all with this dual. Its rows at a slope are tight only as far as needed."""
+        sets = self.sets
+        if not self._has_norm or sets.dimension < 2 or sets.has_no_choice(states):
+            return states
+        may_rise, may_fall = sets.free_sides(sets.law(states)).T
+        (at_slope,), standard = np.nonzero(may_rise != may_fall), states.copy()
+        standard[at_slope] = np.where(may_rise[at_slope], 1, -1)
+        offered = np.append(np.flatnonzero(standard == 0), at_slope)
+        standard[offered[independent_rows(sets.flat_rates[offered])]] = 0
+        return standard if self.minimisers(standard) else states
+
     def stages(self, pattern: IntArray) -> list[Stage]:
         states = self.first(pattern)
         stages = [Stage(self.sets, states)]
@@ -116,10 +133,14 @@ class GeneralCells:
         return stages
 
     def slacks(self, pattern: IntArray) -> tuple[IntArray, BigIntArray]:
-        """The numbers of the slacks that are in use, and a positive multiple of each on (1, v)."""
-        laws = [stage.law for stage in self.stages(pattern)]
-        numbers = [law.numbers + 2 * len(self.sets.first) * stage for stage, law in enumerate(laws)]
-        return np.concatenate(numbers), np.vstack([law.slacks[:, : self.sets.dimension + 1] for law in laws])
+        """In two or more dimensions, the numbers of the slacks that bound a cell, and a positive multiple of each."""
+        first, *later = self.stages(pattern)
+        numbers, slacks = first.law.numbers, first.law.slacks[:, : self.sets.dimension + 1]
+        for second in later:
+            of_duals = (first.states[entry_of(numbers)] == 0) & (slacks != 0).any(axis=1)
+            numbers = np.append(numbers[of_duals], second.law.numbers + 2 * len(first.states))
+            slacks = np.vstack([slacks[of_duals], second.law.slacks[:, : self.sets.dimension + 1]])
+        return numbers, slacks
 
     def slack(self, pattern: IntArray, number: int) -> BigIntArray:
         """One of those, by its number."""

@@ -147,27 +147,32 @@ class GeneralExplorer(Explorer):
         return self._facets[key]
 
     def _across_alone(self, pattern: IntArray, side: HalfSpace, slack: int) -> list[IntArray]:
-        """The same as `_across`, where one slack vanishes alone, by the float step's rules. It gives up on any tie."""
+        """The same as `_across`, where one slack vanishes alone, by the float step's rules. It gives up on any tie.
+
+        It stays within the last program. A wall of a second program only ends the dual that the first has.
+        """
         cells = self._cells
-        if not (cells.slacks(pattern)[1] != 0).any(axis=1).all():
+        *earlier, (sets, states) = cells.stages(pattern)
+        before = 2 * len(cells.sets.first) * len(earlier)
+        if slack < before or not (cells.slacks(pattern)[1] != 0).any(axis=1).all():
             return []
         beyond = flipped(pattern, slack)
-        if beyond.tobytes() in self._met or cells.sets.is_active_set(cells.first(beyond)):
+        if beyond.tobytes() in self._met or sets.is_active_set(flipped(states, slack - before)):
             return [beyond]
         try:
-            stops = pivots.slide(cells.sets, cells.first(pattern), slack)
-        except Unbounded:
+            stops = pivots.slide(sets, states, slack - before)
+        except (Infeasible, Unbounded):
             return []
         others = [other for other in self._facets_of(pattern) if other != side]
         groups = first_to_vanish(side, others, stops.slacks[:, :-1], stops.rates, exact=self._exact)
         partners = [] if any(len(group) > 1 for group in groups) else stops.numbers[np.ravel(groups)].tolist()
-        return [pivots.exchanged(pattern, slack, partner) for partner in partners]
+        return [pivots.exchanged(pattern, slack, partner + before) for partner in partners]
 
     def _across(self, pattern: IntArray, side: HalfSpace) -> list[IntArray]:
         """The cells that a facet faces. Raises `Infeasible` if it is a wall.
 
         Pivots look for one such cell. So long as they leave the solution on the facet as it is, they hold for all of
-        it. A second program that is new has no solution to keep.
+        it. That is tried only where neither side has a second program.
         """
         cells, plane = self._cells, Hyperplane(side)
 
@@ -176,19 +181,18 @@ class GeneralExplorer(Explorer):
             is_positive = (rows[:, :-1] @ plane.lift != 0).any(axis=1)
             return np.column_stack([is_positive, rows[:, :-1] @ plane.outward, rows[:, -1]])
 
-        with suppress(Leap, Unbounded):
-            states = pivots.pivot(cells.sets, cells.first(pattern), just_outside, may_leap=False)
-            if cells.minimisers(states) is None:
-                return [cells.pattern(states)]
-            if (states == cells.first(pattern)).all():
-                return [cells.pattern(states, pivots.pivot(*cells.stages(pattern)[-1], just_outside, may_leap=False))]
+        if cells.minimisers(cells.first(pattern)) is None:
+            with suppress(Leap, Unbounded):
+                states = pivots.pivot(cells.sets, cells.first(pattern), just_outside, may_leap=False)
+                if cells.minimisers(cells.standing_for(states)) is None:
+                    return [cells.pattern(states)]
         return self._across_in_parts(pattern, plane)
 
     def _across_in_parts(self, pattern: IntArray, plane: Hyperplane) -> list[IntArray]:
         """Where x or u jumps, a facet may face several cells. Take away one at a time, until nothing is left.
 
-        What a cell leaves of a polytope is a union of polytopes: for each of its rows in turn, the part that violates
-        that row and no earlier one.
+        What a cell leaves of a polytope is a union of polytopes: for each of its rows that cuts it, in turn, the part
+        that violates that row and no earlier one.
         """
         dimension = self._cells.sets.dimension
         found: dict[bytes, IntArray] = {}
@@ -200,8 +204,8 @@ class GeneralExplorer(Explorer):
                 continue
             other = pivots.optimal_pattern(self._cells, pattern, pivots.at(plane.beyond(point)))
             found[other.tobytes()] = other
-            for row in plane.restricted(list(self._facets_of(other))):
-                if row not in part:
-                    uncovered.append([*part, negated(row)])
-                    part = [*part, row]
+            rows = [row for row in plane.restricted(list(self._facets_of(other))) if row not in part]
+            for row in facets(np.array(rows + part, dtype=object), exact=self._exact, asked=len(rows)) if rows else ():
+                uncovered.append([*part, negated(row)])
+                part = [*part, row]
         return list(found.values())

@@ -163,7 +163,7 @@ def optimal_set(sets: ActiveSets, states: IntArray, probe: Probe) -> IntArray:
 def optimal_pattern(cells: GeneralCells, pattern: IntArray, probe: Probe) -> IntArray:
     """The same for a whole pattern. The second program is always feasible and bounded where the first is optimal."""
     before = cells.first(pattern)
-    states = optimal_set(cells.sets, before, probe)
+    states = cells.standing_for(optimal_set(cells.sets, before, probe))
     minimisers = cells.minimisers(states)
     if minimisers is None:
         return cells.pattern(states)

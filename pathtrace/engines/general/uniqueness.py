@@ -34,7 +34,7 @@ def _moving_entries(sets: ActiveSets, states: IntArray) -> list[int]:
     sides = sets.free_sides(law)
     vanishes = (law.r[:, : sets.dimension + 1] == 0).all(axis=1)
     # A direction is d = flat @ span @ y. The span keeps r = 0 in the rows that have no free side.
-    rates = sets.D @ sets.flat
+    rates = sets.flat_rates
     span = null_columns(rates[vanishes & ~sides.any(axis=1)])
     # The rows that have one free side ask for cone @ y ≥ 0.
     is_one_sided = vanishes & (sides.sum(axis=1) == 1)
