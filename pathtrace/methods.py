@@ -40,6 +40,7 @@ from pathtrace.geometry.cells import CellGeometry
 from pathtrace.geometry.groups import GroupPlane, GroupSegment, NumericalLaws
 from pathtrace.geometry.laws.base import ExactRegionLaws
 from pathtrace.geometry.laws.box import AffineBoxLaws, RationalBoxLaws
+from pathtrace.geometry.laws.boxed import BoxedLaws
 from pathtrace.geometry.laws.general import GeneralLaws
 from pathtrace.geometry.paths import PathGeometry
 from pathtrace.io.box_records import CellCodec, PathCodec, PlaneCodec, RecurringPathCodec
@@ -98,7 +99,9 @@ def _for_box_form(program: BoxProgram) -> Method:
 @method_for.register
 def _for_general_form(program: GeneralProgram) -> Method:
     budget = min(limits.MAX_REGIONS, limits.MAX_PATTERN_BYTES // (len(program.D) + 8 * program.dimension))
-    geometry = partial(_exact_geometry, GeneralLaws(program))
+    geometry = partial(
+        _exact_geometry, GeneralLaws(program) if program.box is None else BoxedLaws(program, program.box)
+    )
     is_line = program.dimension == 1
     codec = GeneralPathCodec(program) if is_line else GeneralCellCodec(program)
     if program.box is None:

@@ -153,8 +153,11 @@ class PathGeometry(Geometry, Pieces):
         """Laws that may jump are affine, so their knots are rational."""
         found = []
         for knot in self._boundary_knots if self.may_jump else ():
+            patterns = self.cell_pattern(knot), self.cell_pattern(knot + 1)
+            if self.laws.is_plainly_continuous(*patterns):
+                continue
             start, t, stop = (fraction(self._root(k).lo) for k in (knot - 1, knot, knot + 1))
-            before, after = (self.laws.affine_theta(self.cell_pattern(cell)).theta for cell in (knot, knot + 1))
+            before, after = (self.laws.affine_theta(pattern).theta for pattern in patterns)
             point = Quotient(self.program.in_cube(np.array([t])), 1)
             if (point @ (after - before)).numerators.any():
                 found.append((t - (t - start) * _INSTANT, t + (stop - t) * _INSTANT))

@@ -13,7 +13,7 @@ from pathtrace.limits import MAX_BOX_WEIGHTS
 from pathtrace.problems.base import Problem
 from pathtrace.problems.labels import Labels
 from pathtrace.problems.sample import Validation, matrix, validation_of
-from pathtrace.programs.general_solutions import AffineSolution
+from pathtrace.programs.general_solutions import GeneralSolution
 from pathtrace.programs.solutions import Numbers, Solution
 
 
@@ -51,7 +51,7 @@ class ParametricProblem(Problem):
         )
 
     def objective_of(self, solution: Solution) -> Numbers:
-        assert isinstance(solution, AffineSolution)
+        assert isinstance(solution, GeneralSolution)
         return solution.value
 
 

@@ -91,7 +91,7 @@ class Boxing(NamedTuple):
         weights = (Quotient.of(slopes.T) * self.shares).fractions()
         if not weights.astype(bool).any(axis=0).all():
             return None
-        return AsBox(self.lasso.program(weights, lo, hi), self.signs)
+        return AsBox(self.lasso.program(weights, lo, hi), self.signs, self.lasso.basis.theta)
 
 
 def boxing(model: Reduced, P: ExactArray, shown: int) -> Boxing | None:
@@ -103,7 +103,8 @@ def boxing(model: Reduced, P: ExactArray, shown: int) -> Boxing | None:
     if not is_plain or not terms.size or not rows.size or model.infinite.any():
         return None
     has_offsets = terms[:, shown + 1 :].any() or rows[:, shown:].any()
-    if has_offsets or np.count_nonzero(P) != np.count_nonzero(weights > 0):
+    has_moving_constant = model.costs[1:, shown:].any() or model.costs[0, shown + 1 :].any()
+    if has_offsets or has_moving_constant or np.count_nonzero(P) != np.count_nonzero(weights > 0):
         return None
     # A kink with the slopes (0, w) is w/2 times its row's size, plus w/2 times the row, which the costs must cancel.
     leftover = _times(rows[:, :shown].T, Quotient.of(model.slopes)) + Quotient.of(

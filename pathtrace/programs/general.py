@@ -9,6 +9,7 @@ the constraint rᵢ ≥ 0 has (−∞, 0), and an equality (−∞, ∞). x is o
     Qx + c + Dᵀu = 0,  lower ≤ u ≤ upper,  uᵢ = upperᵢ where rᵢ > 0,  uᵢ = lowerᵢ where rᵢ < 0.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -17,6 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace.arithmetic.arrays import BoolArray, ExactArray, IntArray, RationalArray
+from pathtrace.arithmetic.numbers import Numbers
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.errors import MIN_NORM, Option
 from pathtrace.programs.base import Program
@@ -26,10 +28,15 @@ OR_LEAST_NORM = ". Or ask for the minimiser of least norm with ", MIN_NORM
 
 
 class AsBox(NamedTuple):
-    """A general program in the box form. Row i of D is a multiple of entry i of z, with the sign signs[i]."""
+    """A general program in the box form. Row i of D is a multiple of entry i of z, with the sign signs[i].
+
+    The general program's e is 0, and its offset is constant.
+    """
 
     program: BoxProgram
     signs: IntArray
+    theta: Callable[[Numbers], Numbers]
+    """From rows of z to those of x."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,14 @@ from pathtrace.programs.general import GeneralProgram
 from pathtrace.programs.solutions import Solution
 
 
-class AffineSolution(Solution):
+class GeneralSolution(Solution):
+    @property
+    def value(self) -> Numbers:
+        """The least value of the program."""
+        raise NotImplementedError
+
+
+class AffineSolution(GeneralSolution):
     """x and u have a column for each of 1, v₁, v₂, …, and `points` a row (1, v) for each point.
 
     Exact x and u serve points of either kind, and are rounded last.
@@ -53,7 +60,7 @@ class AffineSolution(Solution):
 
     @property
     def value(self) -> Numbers:
-        """The least value of the program. Since xᵀ(Qx + c + Dᵀu) = 0, it is −½xᵀQx − uᵀe, plus the offset."""
+        """Since xᵀ(Qx + c + Dᵀu) = 0, it is −½xᵀQx − uᵀe, plus the offset."""
         program = self._program
         doubled = -(self._x.arranged(np.transpose) @ (self._x.of(program.Q) @ self._x))
         if program.offset is not None:

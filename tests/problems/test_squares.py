@@ -6,6 +6,7 @@ import pytest
 
 import pathtrace as pt
 from pathtrace.problems.reduced import CvxpyProblem
+from tests.oracle.thresholds import as_if_large
 
 rng = np.random.default_rng(0)
 A, b, TIED = rng.normal(size=(7, 4)), rng.normal(size=7), np.array([1.0, 3, 3, 0])
@@ -28,6 +29,8 @@ MODELS = {
     "hinge": (lambda x, a: cp.sum_squares(A @ x - b) + a @ cp.pos(x[:2]), False),
     "shifted kink": (lambda x, a: cp.sum_squares(A @ x - b) + a @ cp.abs(x[:2] - 1), False),
     "linear cost": (lambda x, a: cp.sum_squares(A @ x - b) + a @ cp.abs(x[:2]) + x[3], False),
+    "moving constant": (lambda x, a: cp.sum_squares(A @ x - b) + a @ cp.abs(x[:2]) + a[0], False),
+    "constant": (lambda x, a: cp.sum_squares(A @ x - b) + a @ cp.abs(x[:2]) + 3, True),
     "moving target": (lambda x, a: cp.sum_squares(A @ x - a[0] * b) + a[1] * cp.norm1(x), False),
     "dependent rows": (lambda x, a: cp.sum_squares(x - b[:4]) + a[0] * cp.tv(x) + a[1] * cp.norm1(x), False),
 }
@@ -47,6 +50,10 @@ def test_the_box_form_gives_the_general_forms_partition(name, domain, tmp_path):
     assert sorted(part.locate(points)) == list(range(len(part)))
     assert np.array_equal(part.theta(points), plain.theta(points))
     assert np.array_equal(part.objective(points), plain.objective(points))
+    with as_if_large():
+        large = pt.trace(problem, domain)
+        assert np.allclose(large.theta(points), plain.theta(points), rtol=1e-9, atol=0)
+        assert np.allclose(large.objective(points), plain.objective(points), rtol=1e-7, atol=0)
     part.save(tmp_path / "part")
     assert part.verify() and pt.load(tmp_path / "part").verify()
 

@@ -101,6 +101,10 @@ class ExactRegionLaws(RegionLaws):
     def point_between(self, pattern: IntArray, clear: Interval, ends: Callable[[], tuple[Root, Root]]) -> Fraction:
         """A t strictly inside a cell. The interval `clear` lies within the cell, but may be empty."""
 
+    def is_plainly_continuous(self, before: IntArray, after: IntArray) -> bool:
+        """True only if θ is known not to jump between these neighbouring cells."""
+        return not self.may_jump
+
     def cell_beside(self, path: Path, knot: int, point: Points) -> int | None:
         """Which of a knot's two cells holds a point, if that can be proved without finding the knot."""
         return None

@@ -169,6 +169,14 @@ class GeneralLaws(ExactRegionLaws):
         position = self._cells.end(path.pattern(knot))
         return Root.of(self.program.from_cube(np.array([position]))[0])
 
+    def is_plainly_continuous(self, before: IntArray, after: IntArray) -> bool:
+        """Two minimisers have the same Qx. So they are equal if that and the rows that are tight in both fix x."""
+        if self._cells.sets.is_clearly_definite:
+            return True
+        if self.are_quick or not all(self._rounded_optima(pattern.tobytes()) for pattern in (before, after)):
+            return False
+        return self._starter.rounded.law(self._cells.first(np.where(before == 0, after, before))) is not None
+
     def point_between(self, pattern: IntArray, clear: Interval, ends: Callable[[], tuple[Root, Root]]) -> Fraction:
         below, above = (fraction(end.lo) for end in ends())
         return point_inside(self.program, self.program.sides_between(below, above))[0]

@@ -151,3 +151,11 @@ def test_shadow_mode_catches_a_false_knot(monkeypatch):
     monkeypatch.setattr(following.FloatLine, "follow", shifted)
     with shadowed(), pytest.raises(Disagreement):
         pt.trace(GENERIC["definite"], LINE)
+
+
+@pytest.mark.parametrize(("name", "jumps"), [("definite", False), ("semidefinite", True), ("linear", True)])
+def test_floats_find_the_jumps_of_a_path(name, jumps):
+    expected = pt.trace(GENERIC[name], LINE).geometry.jumps
+    with as_if_large():
+        assert pt.trace(GENERIC[name], LINE).geometry.jumps == expected
+    assert bool(expected) == jumps
