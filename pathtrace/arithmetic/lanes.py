@@ -62,6 +62,11 @@ def where_less(left: Lanes | float, right: Lanes | float, then: Lanes | float, o
     return np.where(left < right, then, otherwise)
 
 
+def with_entry(values: Lanes, index: int, entry: float) -> Lanes:
+    """The values with one of them replaced, or with none if no lane has this index."""
+    return where_less(abs(counting_from(0) - index), 0.5, entry, values)
+
+
 def at_most(values: Floats, limit: Floats | float) -> Floats:
     """The lesser of the two. A NaN among the values stays one."""
     return np.where(limit < values, limit, values)[()]  # type: ignore[return-value]

@@ -134,6 +134,7 @@ _define(lanes.counting_from, lambda start: _counting((start,)))
 _define(lanes.lane, lambda values, index: _lane(values, index))
 _define(lanes.add_product, lambda total, left, right: _add_product((left, right, total)))
 _define(lanes.where_less, lambda left, right, then, otherwise: _where_less((left, right, then, otherwise)))
+_define(lanes.with_entry, lanes.with_entry)
 _define(lanes.total, lambda values: _total((values,)))
 _define(lanes.least, lambda values: _least((values,)))
 overload(lanes.at_most, jit_options={"_nrt": False, "forceinline": True}, strict=False)(

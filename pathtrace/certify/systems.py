@@ -12,6 +12,8 @@ from pathtrace.certify.model import gamma, upward
 
 # Their product does not underflow, and each is far more than underflow can lose.
 _LEAST_ENTRY, _LEAST_RADIUS = 2.0**-300, 2.0**-600
+# η starts at this, so that its product with a residual does not underflow.
+LEAST_ERROR = 2.0**-100
 # Lemma 13.2 holds while the defect is below this.
 _MOST_DEFECT = 0.5
 

@@ -1,20 +1,24 @@
 """The quadratic part of a reduced model, ½yᵀPy for affine y: its tables, and whether the model is a fused lasso."""
 
 from fractions import Fraction
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import ExactArray, IntArray, RationalArray
+from pathtrace.arithmetic.arrays import ExactArray, FloatArray, IntArray, RationalArray
 from pathtrace.arithmetic.elimination import SparseMatrix
 from pathtrace.arithmetic.matrices import product
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import floats
+from pathtrace.certify.model import is_moderate
 from pathtrace.penalties import differences
 from pathtrace.problems.box_lasso import BoxLasso
 from pathtrace.problems.reduction import Reduced
 from pathtrace.problems.sample import Sample
 from pathtrace.programs.general import AsBox
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 class Tables(NamedTuple):
@@ -72,10 +76,9 @@ def _hessian(slopes: ExactArray, P: ExactArray) -> ExactArray:
         weighted = Quotient(product(whole.numerators, factor.numerators), whole.denominator * factor.denominator)
     gram = product(factor.numerators.T, weighted.numerators)
     rows, columns = np.nonzero(gram)
+    values = Quotient(gram[rows, columns], factor.denominator * weighted.denominator)
     exact = np.zeros((size, size), dtype=object)
-    exact[seen[rows], seen[columns]] = Quotient(
-        gram[rows, columns], factor.denominator * weighted.denominator
-    ).fractions()
+    exact[seen[rows], seen[columns]] = values.fractions()
     return exact
 
 
@@ -95,39 +98,44 @@ class Boxing(NamedTuple):
 
 
 def boxing(model: Reduced, P: ExactArray, shown: int) -> Boxing | None:
-    """For a model that is a weighted sum of squares plus ℓ₁ terms in θ alone, and that the box form holds."""
-    from scipy.sparse import csr_array
-
-    terms, rows, weights = model.terms, model.constraints, P.diagonal()
-    is_plain = terms.shape[1] == shown + len(model.costs) and terms.dtype == rows.dtype == P.dtype == float
-    if not is_plain or not terms.size or not rows.size or model.infinite.any():
+    """For a model that is a fused lasso which the box form holds."""
+    if not _is_fused_lasso(model, P, shown):
         return None
-    has_offsets = terms[:, shown + 1 :].any() or rows[:, shown:].any()
-    has_moving_constant = model.costs[1:, shown:].any() or model.costs[0, shown + 1 :].any()
-    if has_offsets or has_moving_constant or np.count_nonzero(P) != np.count_nonzero(weights > 0):
-        return None
-    # A kink with the slopes (0, w) is w/2 times its row's size, plus w/2 times the row, which the costs must cancel.
-    leftover = _times(rows[:, :shown].T, Quotient.of(model.slopes)) + Quotient.of(
-        model.costs[:, :shown].T
-    ) * Quotient.of([2])
-    D = csr_array(floats(rows[:, :shown]))
-    if (leftover.numerators != 0).any() or not np.diff(D.indptr).all():
-        return None
-
-    # Each row is divided by the power of two, or its negative, that brings its last entry to between 1 and 2.
-    mantissas, exponents = np.frexp(D.data[D.indptr[1:] - 1])
-    scales = np.ldexp(np.sign(mantissas), exponents - 1)
-    by_entry, given = np.repeat(scales, np.diff(D.indptr)), D.data
-    D.data = given / by_entry
-    if (D.data * by_entry != given).any():
-        return None
+    D, scales = _normalised(floats(model.constraints[:, :shown]))
     is_chain = D.shape[0] == shown - 1 and not (differences(shown) != D).nnz
-    A, b = terms[:, :shown], -terms[:, shown]
-    if len(A) == shown and np.count_nonzero(A) == shown and (abs(A.diagonal()) == 1).all():
-        sample_A, b = None, b * A.diagonal()
-    else:
-        sample_A = A
+    A, b, weights = model.terms[:, :shown], -model.terms[:, shown], P.diagonal()
+    is_signal = len(A) == np.count_nonzero(A) == shown and (abs(A.diagonal()) == 1).all()
     is_even = (weights == weights[0]).all()
-    lasso = BoxLasso.of(Sample(sample_A, b, sample_weight=None if is_even else weights), None if is_chain else D)
+    data = (None, b * A.diagonal()) if is_signal else (A, b)
+    lasso = BoxLasso.of(Sample(*data, sample_weight=None if is_even else weights), None if is_chain else D)
     shares = Quotient.of(abs(scales)) * Quotient.of([1 / (2 * Fraction(weights[0] if is_even else 1))])
     return None if lasso is None else Boxing(lasso, shares, np.sign(scales).astype(np.int8))
+
+
+def _is_fused_lasso(model: Reduced, P: ExactArray, shown: int) -> bool:
+    """Whether it is a weighted sum of squares plus ℓ₁ terms, in θ alone and with floats for data."""
+    terms, rows, costs = model.terms, model.constraints, model.costs
+    is_plain = terms.shape[1] == shown + len(costs) and terms.dtype == rows.dtype == P.dtype == float
+    if not is_plain or not terms.size or not rows.size or model.infinite.any() or not rows.any(axis=1).all():
+        return False
+    has_offsets = terms[:, shown + 1 :].any() or rows[:, shown:].any()
+    has_moving_constant = costs[1:, shown:].any() or costs[0, shown + 1 :].any()
+    if has_offsets or has_moving_constant or np.count_nonzero(P) != np.count_nonzero(P.diagonal() > 0):
+        return False
+    # A kink with the slopes (0, w) is w/2 times its row's size, plus w/2 times the row, which the costs must cancel.
+    linear = _times(rows[:, :shown].T, Quotient.of(model.slopes)) * Quotient.of([0.5])
+    return not ((linear + Quotient.of(costs[:, :shown].T)).numerators != 0).any()
+
+
+def _normalised(rows: FloatArray) -> tuple["csr_array", FloatArray]:
+    """Each row over the power of two, or its negative, that takes its last entry to [1, 2); and those divisors.
+
+    Where that could round, the divisors are just the signs.
+    """
+    from scipy.sparse import csr_array
+
+    D = csr_array(rows)
+    mantissas, exponents = np.frexp(D.data[D.indptr[1:] - 1])
+    scales = np.ldexp(np.sign(mantissas), (exponents - 1) * is_moderate(D.data).all())
+    D.data /= np.repeat(scales, np.diff(D.indptr))
+    return D, scales

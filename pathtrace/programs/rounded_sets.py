@@ -20,6 +20,7 @@ from pathtrace.arithmetic.rationals import magnitude, split
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.systems import entry_size, kept_from_zero
 from pathtrace.programs import system_kernels
+from pathtrace.programs.active_law_kernels import find_law
 from pathtrace.programs.active_sets import ActiveSets, Loads
 from pathtrace.programs.system_kernels import RoundedProgram, Rows, System
 
@@ -47,9 +48,8 @@ class RoundedSets:
         self._rows = np.zeros(D.shape[0], dtype=int)
         filled = np.unique(D.rows)
         self._rows[filled] = -np.maximum.reduceat(d_exponents, D.starts[filled]) if len(filled) else 0
-        self._Q = _rounded_rows(
-            Q, np.ldexp(q_mantissas, q_exponents + self._columns[Q.rows] + self._columns[Q.columns])
-        )
+        q_exponents = q_exponents + self._columns[Q.rows] + self._columns[Q.columns]
+        self._Q = _rounded_rows(Q, np.ldexp(q_mantissas, q_exponents))
         self._D = _rounded_rows(D, np.ldexp(d_mantissas, d_exponents + self._rows[D.rows]))
         self._set_loads(sets.loads)
 
@@ -83,7 +83,7 @@ class RoundedSets:
         """None unless floats prove the states an active set."""
         system, entries = self.system(), len(self._columns)
         solutions = padded(2, entries + len(states), self.program.width)
-        count = system_kernels.find_law(self.program, system, states.copy(), solutions)
+        count = find_law(self.program, system, states.copy(), solutions)
         if count < 0:
             return None
         found, slacks = (Ball(*balls[..., : self.program.width]) for balls in (solutions, system.slacks))

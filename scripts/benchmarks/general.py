@@ -107,8 +107,9 @@ def modelled() -> Iterator[Row]:
         )
         if counts != expected:
             raise AssertionError(f"{problem} has {counts}, and not {expected}")
-        measured = f"**{through / directly:.1f} times** as long as directly ({duration(through)}, {duration(directly)})"
-        yield f"through CVXPY, {name}", f"{measured}, after {duration(reading)} in `from_cvxpy`", "as fast"
+        parts = f"{duration(reading)} to read and {duration(through)} to trace, against {duration(directly)} in all"
+        measured = f"**{(reading + through) / directly:.1f} times** as long as directly: {parts}"
+        yield f"through CVXPY, {name}", measured, "1 time"
 
 
 def _counts(make: Any, domain: Any) -> Any:

@@ -9,19 +9,12 @@ from pathtrace.arithmetic.compiling import kernel, step
 from pathtrace.arithmetic.lanes import LANES, add_product, filled, load, padded, store, total
 from pathtrace.certify.systems import entry_size, slide_ceiling, term_radius
 from pathtrace.engines.general.footprint_kernels import ASSUMED, falls, find_footprint, find_rates, is_slide, may_fall
-from pathtrace.engines.polyhedra.facet_kernels import NO_ROW, Polytope, add_row, clear, judge, polytope
+from pathtrace.engines.polyhedra.facet_kernels import NO_ROW, Polytope, add_row, clear, judge, polytope, verdict_on
 from pathtrace.enumeration.verdicts import DOUBT, EXCHANGE, NO, YES
+from pathtrace.programs.active_law_kernels import list_slacks, solve_columns, weigh_x
+from pathtrace.programs.inverse_kernels import invert
 from pathtrace.programs.slacks import entry_of
-from pathtrace.programs.system_kernels import (
-    RoundedProgram,
-    System,
-    invert,
-    list_slacks,
-    respond,
-    solve_columns,
-    weigh_x,
-    work_of,
-)
+from pathtrace.programs.system_kernels import RoundedProgram, System, respond, work_of
 
 # What stands for a contact's partner if its row changes alone, and if nothing gives way to it.
 FLIP, WALL = -2, -1
@@ -78,7 +71,7 @@ def _find_facets(system: System, room: Room, count: int, verdicts: IntArray) -> 
         return -1
     found = 0
     for place in range(count):
-        verdict = NO if room.rows[place] == NO_ROW else room.cell.verdicts[room.rows[place]]
+        verdict = verdict_on(room.cell, room.rows[place])
         verdicts[system.numbers[place]], room.facets[found] = verdict, place
         found += int(verdict == YES)
     return found
@@ -134,7 +127,7 @@ def _find_partners(
     judge(room.slide, room.rows[own])
     found = 0
     for place in range(count):
-        verdict = NO if room.rows[place] == NO_ROW else room.slide.verdicts[room.rows[place]]
+        verdict = verdict_on(room.slide, room.rows[place])
         if verdict != NO:
             if verdict == DOUBT or not falls(room.rates, place) or found == len(partners):
                 return 0

@@ -8,8 +8,9 @@ from pathtrace.arithmetic.arrays import BoolArray, FloatArray, IntArray
 from pathtrace.arithmetic.compiling import kernel, step
 from pathtrace.arithmetic.lanes import LANES, lane, load, store
 from pathtrace.certify.systems import term_radius
+from pathtrace.programs.inverse_kernels import move_to
 from pathtrace.programs.slacks import entry_of, side_of, slacks_of
-from pathtrace.programs.system_kernels import RoundedProgram, Rows, System, move_to, respond, times_x, work_of
+from pathtrace.programs.system_kernels import RoundedProgram, Rows, System, respond, times_x, work_of
 
 # The bytes of a footprint. An entry of x or u that is not 0 is MOVING. Another tight row that has such an entry of x
 # is HOLDING, and a kink that has one keeps its state. The slack's own row has a byte from _OWN on, if it is a flip.

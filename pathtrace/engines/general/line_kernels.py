@@ -7,17 +7,10 @@ from pathtrace.arithmetic.compiling import kernel, step
 from pathtrace.certify.homotopy import affine_error, root_error
 from pathtrace.certify.systems import fall_ceiling, slide_ceiling
 from pathtrace.engines.general.footprint_kernels import PROVED, falls, find_footprint, find_rates, is_slide, may_fall
+from pathtrace.programs.active_law_kernels import list_slacks, solve_columns, weigh_x
+from pathtrace.programs.inverse_kernels import move_to
 from pathtrace.programs.slacks import entry_of, sign_beyond
-from pathtrace.programs.system_kernels import (
-    RoundedProgram,
-    System,
-    list_slacks,
-    move_to,
-    respond,
-    solve_columns,
-    weigh_x,
-    work_of,
-)
+from pathtrace.programs.system_kernels import RoundedProgram, System, respond, work_of
 
 # Why `follow` returns: its log is full, the last cell in it reaches the line's end, or the next cell is in doubt.
 FULL, FINISHED, STUCK = range(3)

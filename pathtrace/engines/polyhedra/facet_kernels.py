@@ -26,6 +26,7 @@ from pathtrace.arithmetic.lanes import (
     store,
     total,
     where_less,
+    with_entry,
 )
 from pathtrace.certify.inequalities import cube_radius, row_error
 from pathtrace.enumeration.verdicts import DOUBT, NO, YES
@@ -67,10 +68,9 @@ def polytope(most_rows: int, dimension: int) -> Polytope:
 
 
 @step
-def clear(shape: Polytope) -> int:
-    """Drop all rows but the walls. Returns how many those are."""
+def clear(shape: Polytope) -> None:
+    """Drop all rows but the walls."""
     shape.height[0] = 2 * (len(shape.basis) - 1)
-    return shape.height[0]
 
 
 @step
@@ -79,7 +79,7 @@ def add_row(shape: Polytope, centres: FloatArray, radii: FloatArray, is_asked: b
     sizes, errors, falls, width = filled(0.0), filled(0.0), filled(0.0), len(shape.basis)
     for start in range(0, width, LANES):
         sizes += abs(load(centres, start))
-        errors += where_less(counting_from(start), 1.0, 0.0, load(radii, start))
+        errors += with_entry(load(radii, start), -start, 0.0)
         falls += at_most(load(centres, start), 0.0)
     radius, growth = cube_radius(total(sizes), radii[0], width), total(errors)
     if max(centres[0], 0.0) + total(falls) > row_error(radius, growth, 1.0):
@@ -126,7 +126,7 @@ def _pivot(shape: Polytope, row: int, column: int) -> None:
     height, table = shape.height[0], shape.table
     reciprocal, edge = 1.0 / table[column, row], table[column]
     for start in range(0, height, LANES):
-        store(edge, start, where_less(abs(counting_from(start) - row), 0.5, 1.0, load(edge, start) * reciprocal))
+        store(edge, start, with_entry(load(edge, start) * reciprocal, row - start, 1.0))
     for j in range(len(shape.basis)):
         factor, other = -table[j, row], table[j]
         if j != column and factor != 0:
@@ -285,7 +285,7 @@ def _is_implied(shape: Polytope, row: int, plane: int) -> bool:
                 constant -= share * shape.rows[other, 0]
                 radius += abs(share) * shape.radii[other]
                 growth += abs(share) * shape.growths[other]
-        falls += where_less(counting_from(start), 1.0, 0.0, at_most(rest, 0.0))
+        falls += with_entry(at_most(rest, 0.0), -start, 0.0)
     return constant + total(falls) > row_error(radius, growth, 1.0)
 
 
@@ -360,6 +360,12 @@ def judge(shape: Polytope, plane: int) -> bool:
     return has_interior
 
 
+@step
+def verdict_on(shape: Polytope, row: int) -> int:
+    """For a row as `add_row` has numbered it."""
+    return NO if row == NO_ROW else int(shape.verdicts[row])
+
+
 @kernel(
     work=lambda shape, places, centres, *_: 10 * centres.size * len(shape.basis),
     batch=("centres", "radii", "verdicts", "exists"),
@@ -373,9 +379,7 @@ def _judge_all(
             places[k] = add_row(shape, centres[item, k], radii[item, k], True)
         exists[item] = YES if judge(shape, NO_ROW) else DOUBT
         for k in range(len(places)):
-            verdicts[item, k] = (
-                DOUBT if exists[item] != YES else NO if places[k] == NO_ROW else shape.verdicts[places[k]]
-            )
+            verdicts[item, k] = verdict_on(shape, places[k]) if exists[item] == YES else DOUBT
 
 
 def judge_polytopes(centres: FloatArray, radii: FloatArray) -> tuple[IntArray, IntArray]:
