@@ -18,7 +18,7 @@ from pathtrace.enumeration.counter import Counter
 from pathtrace.enumeration.records import Counted, Run
 from pathtrace.errors import BudgetError, InputError
 from pathtrace.frames.frame import Frame
-from pathtrace.frames.storage import digest_of
+from pathtrace.frames.storage import digests_of
 from pathtrace.io.checkpoints import Checkpoint
 from pathtrace.methods import method_for
 from pathtrace.problems.base import Problem
@@ -82,7 +82,7 @@ def totals(
     threads = worker_count(n_jobs)
     if frame.problem.numerical:
         raise InputError(f"a {type(frame.problem).__name__} is traced numerically, and so has no exact counts")
-    saved = Checkpoint(None if checkpoint is None else Path(checkpoint), partial(digest_of, frame))
+    saved = Checkpoint(None if checkpoint is None else Path(checkpoint), partial(digests_of, frame))
     if saved.result is None:
         with reporter(progress, "Counting", "regions") as report:
             found = _totals(frame, Run(False, max_regions, threads, report), n_jobs, saved)

@@ -26,6 +26,12 @@ def two_blocks():
     return pt.from_cvxpy(model, **HELD_OUT)
 
 
+def limited():
+    """Its limit makes CVXPY add variables that have no cost."""
+    theta, target = cp.Variable(2), cp.Parameter(2)
+    return pt.from_cvxpy(cp.Problem(cp.Minimize(cp.sum_squares(theta - target)), [cp.abs(theta) <= 1]))
+
+
 def groups():
     return pt.GroupLasso(A, B, **HELD_OUT, groups=["a", "a", "b"], standardize=True)
 
@@ -64,6 +70,7 @@ CHECKPOINTS = {
     "elastic-net": PARTITIONS["elastic-net-plane"],
     "qp": PARTITIONS["qp-walls"],
     "cvxpy": PARTITIONS["cvxpy-plane"],
+    "cvxpy-limits": lambda: (limited(), pt.Box(-2, 2)),
 }
 
 

@@ -1,5 +1,6 @@
 """One instance of a survey, and the row of counts that tracing it gives."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, fields
 from functools import partial
 from typing import NamedTuple
@@ -80,11 +81,11 @@ class Job:
     keeps: Domain | None = None
     """If its partition is wanted, the domain to trace, which has the same counts."""
 
-    def digest(self) -> str:
-        """A digest of the exact data, the domain and the budget, by which a resumed survey knows its rows."""
-        domain = {} if self.domain is None else vars(self.domain)
-        arguments = self.problem.arguments | ({"A_val": None, "b_val": None} if self.is_validated_aside else {})
-        return digest(arguments, {type(self.domain).__name__: self.max_regions, **domain})
+    def digests(self) -> Iterator[str]:
+        """Of the exact data, the domain and the budget. A survey knows its rows by any, and writes the first."""
+        where = {type(self.domain).__name__: self.max_regions, **({} if self.domain is None else vars(self.domain))}
+        left_out = {"A_val": None, "b_val": None} if self.is_validated_aside else {}
+        return (digest(arguments | left_out, where) for arguments in self.problem.known_arguments())
 
     def alphas(self) -> RationalArray:
         """α = (1, t) @ alphas."""
@@ -124,7 +125,7 @@ def measure(job: Job) -> Measured:
             entries=problem.pattern_size,
             domain=describe(job.domain),
             p=len(alphas) - 1,
-            digest=job.digest(),
+            digest=next(job.digests()),
             ceilings=problem.ceilings(alphas),
         )
         if job.keeps is None:

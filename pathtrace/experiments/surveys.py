@@ -209,7 +209,7 @@ def _finished(journal: Journal, jobs: Jobs) -> dict[Label, Row]:
     rows = {}
     for label in (label for label in jobs if label in saved):
         row, job = saved[label], jobs.draw(label)
-        if row.digest != job.digest():
+        if row.digest not in job.digests():
             raise InputError(
                 f"{journal.path} holds d = {label.d}, repeat {label.repeat} of this family and seed with other data, "
                 "another domain or another max_regions: choose another file"

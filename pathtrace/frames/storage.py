@@ -1,6 +1,7 @@
 """A problem and its domain, as entries of a file. Each is stored as the arguments of its constructor."""
 
 import inspect
+from collections.abc import Iterator
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
@@ -51,10 +52,10 @@ def _sparse(archive: Archive, key: str) -> "csr_array":
     return csr_array((values, tuple(places.T)), shape=tuple(shape))
 
 
-def digest_of(frame: Frame) -> str:
-    """A digest of the problem and the domain."""
+def digests_of(frame: Frame) -> Iterator[str]:
+    """A digest of the problem and the domain, and then any that an earlier release made of them."""
     where = {"kind": frame.problem.kind, "alphas": frame.alphas, "lo": frame.lo, "hi": frame.hi}
-    return digest(frame.problem.arguments, where)
+    return (digest(arguments, where) for arguments in frame.problem.known_arguments())
 
 
 def unpack_frame(archive: Archive) -> Frame:

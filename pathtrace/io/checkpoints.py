@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +21,14 @@ _FORMAT, _VERSION = "pathtrace count", 1
 class Checkpoint:
     """What the file held: the `progress` of a search, or the `result` of a finished one. No path keeps nothing."""
 
-    def __init__(self, path: Path | None, digest: Callable[[], str]) -> None:
-        """`digest` tells the problem and the domain from all others."""
+    def __init__(self, path: Path | None, digests: Callable[[], Iterator[str]]) -> None:
+        """Each of the `digests` tells the problem and the domain from all others. The first is written."""
         self.progress: tuple[Counted, IntArray] | None = None
         self.result: list[int] | None = None
-        self._path = path
+        self._path, self._digests = path, digests
         if path is not None:
             require_replaceable(path)
-            self._head = {"format": _FORMAT, "version": _VERSION, "digest": digest()}
+            self._head = {"format": _FORMAT, "version": _VERSION, "digest": next(digests())}
         if path is not None and path.exists() and path.stat().st_size:
             with reading(path):
                 self._read(path.read_bytes())
@@ -55,7 +55,7 @@ class Checkpoint:
             raise InputError("this is not the checkpoint of a count: choose another name")
         if saved.get("version") != _VERSION:
             raise InputError("this checkpoint is from a newer version of pathtrace")
-        if saved.get("digest") != self._head["digest"]:
+        if saved.get("digest") not in self._digests():
             raise InputError("this is the checkpoint of another problem or another domain: choose another name")
         if saved.get("checksum") != _checksum(state):
             raise InputError("this checkpoint is damaged: delete it, and the count starts again")

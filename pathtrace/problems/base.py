@@ -1,7 +1,7 @@
 """The interface of a problem. Nothing outside this package asks which problem it has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, partial
@@ -79,6 +79,10 @@ class Problem(ABC):
     def names(self) -> tuple[str, ...] | None:
         """Those of θ's entries, where the data came with any."""
         return None if self.sample is None else self.sample.names
+
+    def known_arguments(self) -> Iterator[dict[str, object]]:
+        """Its `arguments`, and then any that it had in earlier releases, by which their journals know it."""
+        yield self.arguments
 
     def __reduce__(self) -> tuple[object, ...]:
         return partial(type(self), **self.arguments), (), {"names": self.names, "alpha_names": self.alpha_names}

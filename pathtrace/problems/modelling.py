@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -70,8 +71,13 @@ def from_cvxpy(
     tensors = Tensors(stuffed, free)
     places = stuffed.var_id_to_col[theta.id] + np.arange(theta.size)
     (squared, P), equalities = tensors.quadratic(), stuffed.cone_dims.zero
-    model = Reduction(tensors.constraints(), equalities, tensors.costs(), squared, places).reduced()
-    facts = ModelFacts(is_clearly_semidefinite(P), boxing(model, P, theta.size))
+    reduce = partial(Reduction, tensors.constraints(), equalities, tensors.costs(), squared, places)
+    model = reduce().reduced()
+    facts = ModelFacts(
+        is_clearly_semidefinite(P),
+        boxing(model, P, theta.size),
+        lambda: general_tables(reduce(keeps_free=True).reduced(), P),
+    )
     signs = [int(part.is_nonneg()) - int(part.is_nonpos()) for part in free for _ in range(part.size)]
     is_maximum = isinstance(problem.objective, cp.Maximize)
     tables = general_tables(model, P)

@@ -1,6 +1,6 @@
 """A CVXPY problem, once it is reduced to the general form. It needs no CVXPY, and so can be saved and loaded."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, NoReturn
 
@@ -13,16 +13,18 @@ from pathtrace.domains import extremes
 from pathtrace.errors import InputError
 from pathtrace.problems.parametric import ParametricProblem, balancing_scale
 from pathtrace.problems.quadratic_terms import require_semidefinite, symmetrised
-from pathtrace.problems.squares import Boxing
+from pathtrace.problems.squares import Boxing, Tables
 from pathtrace.programs.general import GeneralProgram
 from pathtrace.programs.solutions import Solution
 
 
 class ModelFacts(NamedTuple):
-    """What the reduction has learnt, which saves time and changes no answer. It is not saved."""
+    """What the reduction has learnt. It changes no answer, and is not saved."""
 
     is_semidefinite: bool = False
     boxing: Boxing | None = None
+    earlier_tables: Callable[[], Tables] | None = None
+    """Those to which earlier releases reduced the model."""
 
 
 class CvxpyProblem(ParametricProblem, kind="cvxpy"):
@@ -65,8 +67,8 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
         is_shown_valid = type(shown) is int and 0 < shown <= size
         if not is_shown_valid or any(table.shape != shapes[name] for name, table in self._tables.items()):
             raise InputError("the shapes of the reduced problem disagree")
-        is_semidefinite, self._boxing = facts if isinstance(facts, ModelFacts) else ModelFacts()
-        if not is_semidefinite:
+        self._facts = facts if isinstance(facts, ModelFacts) else ModelFacts()
+        if not self._facts.is_semidefinite:
             self._tables["Q"] = symmetrised(self._tables["Q"], "P")
             require_semidefinite(self._tables["Q"], "Write the term as sum_squares(X @ x), which forms no product")
         self.theta_size = self.pattern_size = shown
@@ -79,6 +81,12 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
 
     def __repr__(self) -> str:
         return f"CvxpyProblem(d={self.theta_size}, p={self.alpha_size})"
+
+    def known_arguments(self) -> Iterator[dict[str, object]]:
+        yield self.arguments
+        if self._facts.earlier_tables is not None:
+            tables = self._facts.earlier_tables()._asdict()
+            yield self.arguments | {name: exact_array(table, name) for name, table in tables.items()}
 
     @cached_property
     def _distinct_kinks(self) -> RationalArray:
@@ -95,7 +103,7 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
         if (least_kink < 0).any():
             raise InputError("the program is unbounded: a variable with only two bounds has a cost of the wrong sign")
         offset = self.over(alphas, self.over(alphas, self._tables["offset"]).T)
-        box = self._boxing.over(upper, lo, hi) if self._boxing and len(lo) else None
+        box = self._facts.boxing.over(upper, lo, hi) if self._facts.boxing and len(lo) else None
         norm = self.norm(len(Q))
         return GeneralProgram(Q, c, D, e, upper, lower, infinite, lo, hi, self.theta_size, None, norm, offset, box=box)
 

@@ -1,9 +1,11 @@
 """Removing the variables that a modelling language adds, in exact arithmetic and without making anything dense.
 
 A row is a linear function of z = (x, 1, α). The objective is ½yᵀPy + Σ (1, α)ₖ costₖ + Σ φᵢ(constraintᵢ), where each
-entry of y, each cost and each constraint is a row. Two kinds of hidden variable go:
+entry of y, each cost and each constraint is a row. Three kinds of hidden variable go:
 
 - One in an equality is solved for, and substituted.
+- One with no cost, and just one bound on some side, may as well be at that bound. Left in, it would not be unique,
+  and every step would be a tie. That is how |u| ≤ 1 becomes two bounds on u.
 - One with a linear cost w and just two lower bounds, s ≥ a and s ≥ b, is b + max(a − b, 0) at the optimum. So it
   leaves one row a − b with the slopes (0, w). That is how absolute values and hinges get back their kinks.
 """
@@ -42,11 +44,18 @@ class Reduction:
     """Starts from constraints ≥ 0, of which the first `equalities` hold with equality.
 
     θ is the entries of x that are `shown`, and y starts as those that are `squared`. The costs have a row for each
-    entry of (1, α).
+    entry of (1, α). With `keeps_free`, variables that have no cost stay, as they did in earlier releases.
     """
 
     def __init__(
-        self, constraints: "coo_array", equalities: int, costs: "coo_array", squared: IntArray, shown: IntArray
+        self,
+        constraints: "coo_array",
+        equalities: int,
+        costs: "coo_array",
+        squared: IntArray,
+        shown: IntArray,
+        *,
+        keeps_free: bool = False,
     ) -> None:
         self._count, self._width = constraints.shape
         self._size, self._shown, self._cost_count = self._width - costs.shape[0], shown, costs.shape[0]
@@ -65,6 +74,8 @@ class Reduction:
                 self._users[column].add(index)
         for index in reversed(range(equalities)):
             self._solve(index)
+        while not keeps_free and sum(map(self._settle, np.flatnonzero(self._is_hidden).tolist())):
+            pass
         for variable in np.flatnonzero(self._is_hidden).tolist():
             self._fold(variable)
 
@@ -87,9 +98,24 @@ class Reduction:
 
     def _solve(self, index: int) -> None:
         """Remove an equality, by solving it for the hidden variable that is in the fewest constraints."""
-        candidates = sorted(j for j in self._rows[index] if j < self._size and self._is_hidden[j])
-        if candidates:
+        if candidates := self._hidden_in(index):
             self._substitute(min(candidates, key=lambda j: len(self._constraints_with(j))), index)
+
+    def _settle(self, variable: int) -> bool:
+        """Remove a hidden variable that is only in inequalities, and has one short bound against all the others."""
+        bounds = self._constraints_with(variable)
+        if len(bounds) != len(self._users[variable]) or self._infinite[bounds, 0].any():
+            return False
+        lower = [index for index in bounds if self._rows[index][variable] > 0]
+        upper = [index for index in bounds if self._rows[index][variable] < 0]
+        for own, others in (upper, lower), (lower, upper):
+            if len(own) == 1 and others and len(self._hidden_in(own[0])) <= 2:
+                self._substitute(variable, own[0])
+                return True
+        return False
+
+    def _hidden_in(self, index: int) -> list[int]:
+        return sorted(j for j in self._rows[index] if j < self._size and self._is_hidden[j])
 
     def _fold(self, variable: int) -> None:
         """Remove a hidden variable that has just two bounds, both on one side, and a linear cost."""

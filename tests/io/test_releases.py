@@ -32,7 +32,7 @@ def test_version_2_opens_for_ever(name, tmp_path):
         assert loaded.numerical or (loaded.verify() and loaded.complexity() == traced.complexity())
 
 
-@pytest.mark.parametrize("name", ["elastic-net", "qp", "cvxpy"])
+@pytest.mark.parametrize("name", ["elastic-net", "qp", "cvxpy", "cvxpy-limits"])
 def test_a_finished_checkpoint_answers_without_counting(name, tmp_path, monkeypatch):
     expected = pt.count(*CHECKPOINTS[name]())
     monkeypatch.setattr(counting, "_totals", None)

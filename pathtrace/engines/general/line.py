@@ -18,6 +18,7 @@ from pathtrace.enumeration.records import ExactRows, Path, Run
 from pathtrace.programs.active_sets import ActiveSets
 from pathtrace.programs.general import GeneralProgram
 from pathtrace.programs.general_cells import GeneralCells
+from pathtrace.programs.rounded_sets import RoundedSets
 
 # The homogeneous points at which a line starts and stops.
 _START, _STOP = np.array([[1, 0], [1, 1]], dtype=object)
@@ -42,7 +43,7 @@ class _Line:
         self._program, self._run = program, run
         self._is_backwards = starter.violations(_STOP) < starter.violations(_START)
         self._start, self._stop = reversed(program.ends) if self._is_backwards else program.ends
-        self._anchor = int(program.lighter_end == self._stop)
+        self._anchor = int(_quieter_end(program, starter.rounded) == self._stop)
         line = sets.with_loads(sets.loads.times(pivots.MIRROR)) if self._is_backwards else sets
         self._cells = GeneralCells(line)
         self._floats = None if run.exact else FloatLine(line, starter.rounded, self._anchor)
@@ -89,6 +90,8 @@ class _Line:
         centres, radii = np.hstack([(leg.knots.centre, leg.knots.radius) for leg in self._legs])
         with np.errstate(all="ignore"):
             rounded = Ball(centres, radii) * Ball.of(length)
+            if shift := self._start + self._anchor * length - self._program.lighter_end:
+                rounded += Ball.of(shift)
         lasts = np.cumsum([len(leg.patterns) for leg in self._legs]) - 1
         ends = zip(lasts.tolist(), (leg.end for leg in self._legs), strict=True)
         positions = {-1: self._entrance.position} | {cell: end for cell, end in ends if end}
@@ -100,6 +103,14 @@ class _Line:
         last = np.vstack([leg.patterns for leg in self._legs])[(regions >= pieces).argmax() - 1]
         reached = self._start + self._cells.end(last) * (self._stop - self._start)
         return min(self._start, reached), max(self._start, reached)
+
+
+def _quieter_end(program: GeneralProgram, rounded: RoundedSets) -> Fraction:
+    """The t at which the slopes are least or, if they do not vary, the other loads. Floats lose least from there."""
+    c, e, slopes = (table[:, :2] for table in (rounded.program.c, rounded.program.e, rounded.program.slopes))
+    if slopes[:, 1].any():
+        return program.lighter_end
+    return program.ends[int(np.abs(np.vstack([c, e]).cumsum(axis=1)).sum(axis=0).argmin())]
 
 
 def first_departure(program: GeneralProgram) -> Fraction:

@@ -159,3 +159,30 @@ def test_floats_find_the_jumps_of_a_path(name, jumps):
     with as_if_large():
         assert pt.trace(GENERIC[name], LINE).geometry.jumps == expected
     assert bool(expected) == jumps
+
+
+def test_knots_that_crowd_at_either_end_are_told_apart():
+    problem = GENERIC["definite"]
+    for ends in [(1e15, 1e15), (0, 0)], [(0, 0), (1e15, 1e15)]:
+        only_costs = pt.QP(**problem.arguments | {"h_alpha": None})
+        part = pt.trace(only_costs, pt.Segment(*ends))
+        assert len(part) > 2 and part.fallbacks == 0 and part.verify()
+
+
+LIMITS = {
+    "sizes": lambda x, a: (0, [cp.abs(x) <= 1, cp.abs(x[0] - 3 * x[1]) <= 2.3 + a[0] / 8]),
+    "largest": lambda x, a: (0, [cp.norm_inf(x - 0.1) <= 1, cp.max(x[:2]) <= 0.7]),
+    "nested": lambda x, a: (0, [cp.pos(cp.abs(x) - 0.3) <= 1]),
+    "tube": lambda x, a: (cp.sum(cp.pos(cp.abs(draw(4, 3) @ x - draw(4)) - 0.3)), []),
+}
+
+
+@pytest.mark.parametrize("name", LIMITS)
+def test_variables_that_cvxpy_adds_at_no_cost_make_no_ties(name):
+    x, alpha = cp.Variable(3), cp.Parameter(2)
+    cost, limits = LIMITS[name](x, alpha)
+    problem = pt.from_cvxpy(cp.Problem(cp.Minimize(cp.sum_squares(x - 3 * draw(3, 2) @ alpha) + cost), limits))
+    part = assert_as_exact(problem, PLANE)
+    _, earlier = problem.known_arguments()
+    with_them = pt.trace(type(problem)(**earlier), PLANE)
+    assert part.complexity() == with_them.complexity() and part.fallbacks == 0 < with_them.fallbacks
