@@ -22,7 +22,7 @@ from pathtrace.programs.rounded_sets import RoundedSets
 from pathtrace.programs.slacks import entry_of
 
 # With fewer entries in Q and D, exact steps are the quicker.
-_FEWEST_ENTRIES = 64
+_FEWEST_ENTRIES = 256
 _PRIME = 2**61 - 1
 # The factors of a relaxation have so many bits, and are unequal, so that no two slacks reach 0 at once.
 _FACTOR_BITS = 24
@@ -63,10 +63,10 @@ class Starter:
 
     @cached_property
     def _vertex(self) -> IntArray:
-        """The first active set, with a tight bound on each entry of x that can have one. That keeps systems small."""
+        """The first active set, with as many bounds tight as can be. That keeps a large program's systems small."""
         sets, states = self._sets, self._sets.first.copy()
         (bounds,) = np.nonzero((sets.bounded >= 0) & (abs(states) == 1))
-        if not len(bounds):
+        if not len(bounds) or sets.entry_count < _FEWEST_ENTRIES:
             return states
         tight = sets.D.dense(np.flatnonzero(states == 0))
         needed = independent_rows(tight.T, _PRIME)
