@@ -167,4 +167,4 @@ def test_exact_steps_count_as_fallbacks():
     part = pt.trace(problem, pt.Segment(-3, 3))
     assert (part.steps, part.fallbacks, pt.trace(problem, part.domain, exact=True).fallbacks) == (3, 0, 0)
     twice = pt.trace(pt.QP([[1]], [0], [[1], [1]], [1, 1], q_alpha=[[-1]]), pt.Segment(-3, 3))
-    assert (twice.steps, twice.fallbacks) == (2, 1)
+    assert (twice.steps, twice.fallbacks) == (2, 2)  # one step ends at the tie, and the other starts there
