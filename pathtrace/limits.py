@@ -9,6 +9,8 @@ MAX_DENSE_ENTRIES = 2**28
 # The defaults of `max_regions`. A path stores a few numbers a knot; other partitions store patterns and pairs.
 MAX_PATH_REGIONS = 2 * 10**7
 MAX_REGIONS = 2 * 10**6
+# With weights in the Hessian, each cell keeps its equations.
+MAX_RATIONAL_REGIONS = 10**5
 MAX_PATTERN_BYTES = 2**28
 # Past so many regions, `count` stops keeping the patterns of a low box.
 MAX_WALKED_PATTERNS = 10**6
@@ -16,6 +18,8 @@ MAX_WALKED_PATTERNS = 10**6
 # The whole orthant of p weights has at least 2^p regions on generic data.
 MAX_ORTHANT_WEIGHTS = 24
 MAX_BOX_WEIGHTS = 200
+# A Hessian is checked at each corner of the weights that neither only raise it nor only lower it.
+MAX_INDEFINITE_WEIGHTS = 12
 # Exported code holds each region's law as text.
 MAX_EXPORTED_NUMBERS = 10**7
 # A CVXPY problem is reduced in dense tables of exact numbers.

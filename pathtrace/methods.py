@@ -31,10 +31,11 @@ from pathtrace.engines.pointwise.solutions import exact_solution, optimal_batche
 from pathtrace.engines.polyhedra.boxes import is_box, trace_box
 from pathtrace.engines.polyhedra.counter import BoxCount
 from pathtrace.engines.polyhedra.slices import trace_slice
+from pathtrace.engines.rational.tracer import trace_rational_cells, trace_rational_line
 from pathtrace.engines.twins import merging_twins
 from pathtrace.enumeration.counter import Counter
 from pathtrace.enumeration.records import Cells, GroupMap, Path, Record, Run
-from pathtrace.errors import NotUniqueError
+from pathtrace.errors import InputError, NotUniqueError
 from pathtrace.geometry.base import Geometry
 from pathtrace.geometry.cells import CellGeometry
 from pathtrace.geometry.groups import GroupPlane, GroupSegment, NumericalLaws
@@ -42,11 +43,13 @@ from pathtrace.geometry.laws.base import ExactRegionLaws
 from pathtrace.geometry.laws.box import AffineBoxLaws, RationalBoxLaws
 from pathtrace.geometry.laws.boxed import BoxedLaws
 from pathtrace.geometry.laws.general import GeneralLaws
+from pathtrace.geometry.laws.rational import RationalLaws
 from pathtrace.geometry.paths import PathGeometry
 from pathtrace.io.box_records import CellCodec, PathCodec, PlaneCodec, RecurringPathCodec
 from pathtrace.io.codec import Codec
 from pathtrace.io.general_records import GeneralCellCodec, GeneralPathCodec
 from pathtrace.io.group_records import GroupCodec
+from pathtrace.io.rational_records import RationalCellCodec, RationalPathCodec
 from pathtrace.overlays.clipping import clip_cells
 from pathtrace.overlays.side_by_side import sweep_cells
 from pathtrace.programs.base import Program
@@ -55,6 +58,7 @@ from pathtrace.programs.general import GeneralProgram
 from pathtrace.programs.general_solutions import AffineSolution
 from pathtrace.programs.groups import GroupProgram
 from pathtrace.programs.points import Points
+from pathtrace.programs.rational import RationalProgram
 from pathtrace.programs.signals import Signal
 from pathtrace.programs.solutions import Reader, nearest
 from pathtrace.programs.trends import Trend
@@ -111,6 +115,20 @@ def _for_general_form(program: GeneralProgram) -> Method:
 
 
 @method_for.register
+def _for_rational_form(program: RationalProgram) -> Method:
+    def geometry(record: Record) -> Geometry:
+        return _exact_geometry(RationalLaws(program), record)
+
+    if program.dimension == 1:
+        return Method(
+            partial(trace_rational_line, program), geometry, RationalPathCodec(program), limits.MAX_RATIONAL_REGIONS
+        )
+    return Method(
+        partial(trace_rational_cells, program), geometry, RationalCellCodec(program), limits.MAX_RATIONAL_REGIONS
+    )
+
+
+@method_for.register
 def _for_groups(program: GroupProgram) -> Method:
     def geometry(record: Record) -> Geometry:
         assert isinstance(record, GroupMap)
@@ -161,6 +179,8 @@ def has_one_minimiser(program: BoxProgram) -> bool:
 
 def overlay_planes(planes: Sequence[Geometry], run: Run) -> IntArray:
     """The tuples of regions, one from each plane, that have interior in common. They are in lexicographic order."""
+    if any(isinstance(plane.program, RationalProgram) for plane in planes):
+        raise InputError("with weights in the Hessian, only paths can be overlaid: trace a Segment")
     if planes[0].laws.is_affine:
         return clip_cells(planes, run)
     return sweep_cells(planes, run)

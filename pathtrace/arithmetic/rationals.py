@@ -54,6 +54,19 @@ def exact_array(values: object, name: str, ndim: int | None = None) -> ExactArra
     return array
 
 
+def exact_stack(values: object, name: str) -> ExactArray:
+    """The same for matrices of one shape, which may be a list of sparse ones."""
+    if isinstance(values, list | tuple):
+        layers = [exact_array(layer, f"{name}[{k}]", ndim=2) for k, layer in enumerate(values)]
+        if len({layer.shape for layer in layers}) > 1:
+            raise InputError(f"the matrices of {name} differ in shape")
+        values = np.array(layers)
+    stack = exact_array(values, name)
+    if stack.ndim != 3:
+        raise InputError(f"{name} must have a matrix for each entry of alpha, but has shape {stack.shape}")
+    return stack
+
+
 def is_infinite(values: object, name: str) -> BoolArray:
     """Which entries of a list, array or Series are +∞."""
     array = _as_array(values, name)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root
-from pathtrace.arithmetic.arrays import BigIntArray, FloatArray, IntArray
+from pathtrace.arithmetic.arrays import BigIntArray, FloatArray, IntArray, RationalArray
 from pathtrace.arithmetic.rationals import nearest_float
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.model import rounding_error
@@ -217,6 +217,17 @@ class Planes:
         return Planes, (self.rows, self.sides.copy)
 
 
+class Surfaces(NamedTuple):
+    """What a record of a rational program states, because finding it again would take a search."""
+
+    factors: IntArray
+    """For each contact, the place of its equation among the factors across which its slack changes sign."""
+    near: FloatArray
+    """For each contact, about a t on it. Only pictures use these."""
+    inside: RationalArray
+    """For each cell, a t strictly inside."""
+
+
 @dataclass(frozen=True, eq=False)
 class Cells:
     """The cells of a domain in two or more dimensions, and their contacts. Each contact is listed once."""
@@ -241,6 +252,7 @@ class Cells:
     """The contacts' hyperplanes, in a record that states them. Otherwise they follow from the slacks."""
     walls: ExactRows | None = None
     """For each wall, multipliers of the rows of D that prove its far side infeasible."""
+    surfaces: Surfaces | None = None
 
     def sided_contacts(self) -> IntArray:
         """Each contact as each of its cells sees it: sorted rows (cell, label, sign of the plane on it, other cell)."""

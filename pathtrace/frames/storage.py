@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pathtrace.arithmetic.arrays import ExactArray
 from pathtrace.domains import Box, Segment, Slice
 from pathtrace.frames.frame import Frame
 from pathtrace.io.archive import Archive, Entries
@@ -30,6 +31,8 @@ def pack_frame(frame: Frame) -> Entries:
     for name, value in problem.arguments.items():
         if hasattr(value, "tocoo"):
             entries |= _pack_sparse(f"problem.{name}", value.tocoo())
+        elif isinstance(value, np.ndarray) and value.ndim == 3:
+            entries[f"problem.{name}.layers"] = np.vstack(list(value))
         elif value is not None:
             entries[f"problem.{name}"] = value
     return entries | {field.name: getattr(domain, field.name) for field in fields(domain)}
@@ -52,6 +55,14 @@ def _sparse(archive: Archive, key: str) -> "csr_array":
     return csr_array((values, tuple(places.T)), shape=tuple(shape))
 
 
+def _square_layers(archive: Archive, key: str) -> ExactArray:
+    rows = archive.array(key, "numbers", (None, None))
+    height, width = rows.shape
+    if not width or height % width:
+        raise Damage(f"{key} is not made of square matrices")
+    return rows.reshape(-1, width, width)
+
+
 def digests_of(frame: Frame) -> Iterator[str]:
     """A digest of the problem and the domain, and then any that an earlier release made of them."""
     where = {"kind": frame.problem.kind, "alphas": frame.alphas, "lo": frame.lo, "hi": frame.hi}
@@ -71,6 +82,8 @@ def _problem(archive: Archive) -> Problem:
         if (key := prefix + name) in archive:
             check_shape(name, archive.shape(key), is_signal=name == "b" and f"{prefix}A" not in archive)
             arguments[name] = archive.array(key, "numbers")
+        elif f"{key}.layers" in archive:
+            arguments[name] = _square_layers(archive, f"{key}.layers")
         elif f"{key}.values" in archive:
             arguments[name] = _sparse(archive, key)
         elif (value := archive.optional(key)) is not None:

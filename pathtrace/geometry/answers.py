@@ -8,6 +8,7 @@ import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root
 from pathtrace.arithmetic.arrays import BigIntArray, IntArray
+from pathtrace.arithmetic.polynomials import Ratios
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.errors import InfeasiblePointError
 from pathtrace.geometry.formulas import Polynomial
@@ -47,6 +48,14 @@ class Optimum(NamedTuple):
     x: Quotient
     u: Quotient
     v: Quotient
+
+
+class RationalOptimum(NamedTuple):
+    """The same where the Hessian varies. Each entry is a quotient of polynomials in t."""
+
+    x: Ratios
+    u: Ratios
+    v: Ratios
 
 
 def require_feasible(points: Points, cells: IntArray) -> None:

@@ -11,9 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from pathtrace.arithmetic.algebraic import Root
+from pathtrace.arithmetic.algebraic import Root, between
 from pathtrace.arithmetic.arrays import FloatArray, IntArray, RationalArray
-from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import floats, fraction
 from pathtrace.certify import shadow
 from pathtrace.certify.balls import Ball, is_accurate
@@ -150,16 +149,13 @@ class PathGeometry(Geometry, Pieces):
 
     @cached_property
     def jumps(self) -> list[Interval]:
-        """Laws that may jump are affine, so their knots are rational."""
+        """θ jumps only along a direction without curvature. The slope along that is affine in t, so the knot is rational."""
         found = []
         for knot in self._boundary_knots if self.may_jump else ():
             patterns = self.cell_pattern(knot), self.cell_pattern(knot + 1)
-            if self.laws.is_plainly_continuous(*patterns):
-                continue
-            start, t, stop = (fraction(self._root(k).lo) for k in (knot - 1, knot, knot + 1))
-            before, after = (self.laws.affine_theta(pattern).theta for pattern in patterns)
-            point = Quotient(self.program.in_cube(np.array([t])), 1)
-            if (point @ (after - before)).numerators.any():
+            if not self.laws.is_plainly_continuous(*patterns) and self.laws.jumps_between(*patterns, self._root(knot)):
+                before, root, after = map(self._root, (knot - 1, knot, knot + 1))
+                start, t, stop = between(before, root), fraction(root.lo), between(root, after)
                 found.append((t - (t - start) * _INSTANT, t + (stop - t) * _INSTANT))
         return found
 

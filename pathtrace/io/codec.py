@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import BoolArray, IntArray
+from pathtrace.arithmetic.arrays import BigIntArray, BoolArray, IntArray
+from pathtrace.arithmetic.rationals import integers
 from pathtrace.enumeration.records import Record
 from pathtrace.geometry.base import Geometry
 from pathtrace.io.archive import Archive, Entries
@@ -34,6 +35,18 @@ def is_sign(values: IntArray) -> BoolArray:
 
 def is_index(values: IntArray, count: int) -> BoolArray:
     return (values >= 0) & (values < count)
+
+
+def are_all(indices: IntArray, count: int) -> bool:
+    return np.array_equal(np.unique(indices), range(count))
+
+
+def read_integers(archive: Archive, name: str, width: int) -> BigIntArray:
+    values = archive.array(name, "numbers", (None, width))
+    require(values.dtype == object, f"{name} should hold integers, as text")
+    numerators, denominator = integers(values)
+    require(denominator == 1, f"{name} should hold integers, as text")
+    return numerators
 
 
 def read_pairs(archive: Archive, region_count: int) -> IntArray:

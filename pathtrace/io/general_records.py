@@ -11,11 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace.arithmetic.arrays import BigIntArray, IntArray, RationalArray
-from pathtrace.arithmetic.rationals import integers
 from pathtrace.enumeration.records import Cells, ExactRows, Path, Planes
 from pathtrace.geometry.base import Geometry
 from pathtrace.io.archive import Archive, Entries
-from pathtrace.io.codec import Codec, is_index, is_sign, require
+from pathtrace.io.codec import Codec, are_all, is_index, is_sign, read_integers, require
 from pathtrace.programs.active_sets import IDLE
 from pathtrace.programs.general import GeneralProgram
 
@@ -48,33 +47,21 @@ class _GeneralCodec(Codec):
         regions = archive.array("regions", "indices", (len(states),))
         contacts = archive.array("contacts", "indices", (None, 4))
         patterns = archive.array("patterns", "signs", (None, self.program.signed or 0))
-        planes = _whole(archive, "planes", self.program.dimension + 1)
-        walls = _whole(archive, "walls", len(self.program.D))
+        planes = read_integers(archive, "planes", self.program.dimension + 1)
+        walls = read_integers(archive, "walls", len(self.program.D))
 
         cells, labels, signs, others = contacts.T
         is_alone = len(states) == 1 and not len(contacts)
         require(len(states) > 0, "it has no cells")
         require(is_sign(states) | (states == IDLE), "a state is not one of an active set")
         require(is_sign(patterns), "patterns holds something other than signs")
-        require(_are_all(regions, len(patterns)), "the cells' regions are not those that have patterns")
+        require(are_all(regions, len(patterns)), "the cells' regions are not those that have patterns")
         require((planes[:, 1:] != 0).any(axis=1), "a plane has no direction")
         require(np.diff(cells) >= 0, "the contacts are out of order")
-        require(is_alone or _are_all(cells, len(states)), "a cell touches nothing")
+        require(is_alone or are_all(cells, len(states)), "a cell touches nothing")
         require(is_index(labels, len(planes)) & (abs(signs) == 1), "a contact names a plane that is not there")
         require((others >= -len(walls)) & (others < len(states)), "a contact names a cell or a wall that is not there")
         return _Stored(states, patterns, planes, walls, regions.astype(int), contacts.astype(int))
-
-
-def _are_all(indices: IntArray, count: int) -> bool:
-    return np.array_equal(np.unique(indices), range(count))
-
-
-def _whole(archive: Archive, name: str, width: int) -> BigIntArray:
-    values = archive.array(name, "numbers", (None, width))
-    require(values.dtype == object, f"{name} should hold integers, as text")
-    numerators, denominator = integers(values)
-    require(denominator == 1, f"{name} should hold integers, as text")
-    return numerators
 
 
 class GeneralCellCodec(_GeneralCodec):

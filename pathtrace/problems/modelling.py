@@ -10,10 +10,10 @@ import numpy as np
 from pathtrace.arithmetic.rationals import Data
 from pathtrace.errors import InputError
 from pathtrace.limits import MAX_DENSE_ENTRIES, MAX_MODEL_VARIABLES
-from pathtrace.problems.quadratic_terms import is_clearly_semidefinite
+from pathtrace.problems.quadratic_terms import is_clearly_semidefinite, symmetric_part
 from pathtrace.problems.reduced import CvxpyProblem, ModelFacts
 from pathtrace.problems.reduction import Reduction
-from pathtrace.problems.squares import boxing, general_tables
+from pathtrace.problems.squares import boxing, general_tables, weighted_tables
 from pathtrace.problems.tensors import Tensors
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def from_cvxpy(
     Parameters
     ----------
     problem : cvxpy.Problem
-        Quadratic or piecewise linear, with parameters only in linear costs and in the constraints' constants.
+        Quadratic or piecewise linear, with parameters that weigh its terms, or are in the constraints' constants.
     parameters : list of cvxpy.Parameter, optional
         α is these, in this order, each flattened as by `numpy.ravel`. By default `problem.parameters()`. Any other
         parameter is held at its value.
@@ -70,18 +70,23 @@ def from_cvxpy(
     stuffed = _stuffed(cp.Problem(problem.objective, [*problem.constraints, naming]))
     tensors = Tensors(stuffed, free)
     places = stuffed.var_id_to_col[theta.id] + np.arange(theta.size)
-    (squared, P), equalities = tensors.quadratic(), stuffed.cone_dims.zero
+    (squared, (constant, *weighted)), equalities = tensors.quadratic(), stuffed.cone_dims.zero
+    P = symmetric_part(constant.toarray())
     reduce = partial(Reduction, tensors.constraints(), equalities, tensors.costs(), squared, places)
     model = reduce().reduced()
-    facts = ModelFacts(
-        is_clearly_semidefinite(P),
-        boxing(model, P, theta.size),
-        lambda: general_tables(reduce(keeps_free=True).reduced(), P),
-    )
+    if any(layer.nnz for layer in weighted):
+        tables, Q_alpha = weighted_tables(model, P, weighted)
+        facts = ModelFacts()
+    else:
+        tables, Q_alpha = general_tables(model, P), None
+        facts = ModelFacts(
+            is_clearly_semidefinite(P),
+            boxing(model, P, theta.size),
+            lambda: general_tables(reduce(keeps_free=True).reduced(), P),
+        )
     signs = [int(part.is_nonneg()) - int(part.is_nonpos()) for part in free for _ in range(part.size)]
     is_maximum = isinstance(problem.objective, cp.Maximize)
-    tables = general_tables(model, P)
-    reduced = CvxpyProblem(*tables, theta.size, signs, is_maximum, A_val, b_val, min_norm, facts)
+    reduced = CvxpyProblem(*tables, theta.size, signs, is_maximum, A_val, b_val, min_norm, facts, Q_alpha)
     reduced.alpha_names = tuple(name for parameter in free for name in _entry_names(parameter))
     return reduced
 

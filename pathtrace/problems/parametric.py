@@ -11,8 +11,11 @@ from pathtrace.arithmetic.rationals import Data, fractions
 from pathtrace.errors import InputError, Option
 from pathtrace.limits import MAX_BOX_WEIGHTS
 from pathtrace.problems.base import Problem
+from pathtrace.problems.hessians import Hessians
 from pathtrace.problems.labels import Labels
 from pathtrace.problems.sample import Validation, matrix, validation_of
+from pathtrace.programs.base import Program
+from pathtrace.programs.general import GeneralProgram
 from pathtrace.programs.general_solutions import GeneralSolution
 from pathtrace.programs.solutions import Numbers, Solution
 
@@ -21,6 +24,12 @@ class ParametricProblem(Problem):
     alpha_signs: ExactArray | int = 0
     is_penalised = False
     takes_validation = True
+    hessians: Hessians | None = None
+    """Set where α weighs a quadratic term."""
+
+    def weighted(self, flat: GeneralProgram, alphas: RationalArray) -> Program:
+        """That program, with whatever α adds to its Hessian."""
+        return flat if self.hessians is None else self.hessians.program(flat, alphas)
 
     def set_validation(self, A_val: Data | None, b_val: Data | None) -> None:
         if A_val is not None and (width := matrix(A_val, "A_val").shape[1]) != self.theta_size:

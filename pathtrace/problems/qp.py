@@ -4,17 +4,19 @@ import numpy as np
 
 from pathtrace.arithmetic.arrays import BoolArray, ExactArray, FloatArray, RationalArray
 from pathtrace.arithmetic.numbers import Numbers
-from pathtrace.arithmetic.rationals import Data, exact_array, fractions, is_infinite
+from pathtrace.arithmetic.rationals import Data, exact_array, exact_stack, fractions, is_infinite
 from pathtrace.errors import InputError
 from pathtrace.problems.base import Notation
+from pathtrace.problems.hessians import Hessians
 from pathtrace.problems.parametric import ParametricProblem, balancing_scale
-from pathtrace.problems.quadratic_terms import require_semidefinite, symmetrised
+from pathtrace.problems.quadratic_terms import require_semidefinite, symmetrised, symmetrised_layers
 from pathtrace.problems.sample import matrix
+from pathtrace.programs.base import Program
 from pathtrace.programs.general import GeneralProgram
 from pathtrace.programs.solutions import Solution
 
 # A checkpoint's digest depends on this order.
-_ARRAYS = ("P", "q", "h", "f", "G", "E", "q_alpha", "h_alpha", "f_alpha")
+_ARRAYS = ("P", "q", "h", "f", "G", "E", "q_alpha", "h_alpha", "f_alpha", "P_alpha")
 _EXACT_PRODUCT = (
     "Form the product exactly, with F = numpy.vectorize(fractions.Fraction)(X), and pass F.T @ F to pathtrace.QP"
 )
@@ -37,8 +39,10 @@ class QP(ParametricProblem, kind="qp"):
         (P + Pᵀ)/2, which gives the same objective.
     G, h : (m, d) and (m,) arrays, optional
         The inequalities. They may repeat or imply each other. One whose h is infinite is always slack.
+    P_alpha : (p, d, d) array, optional
+        Makes the Hessian P + Σ αₖ P_alpha[k]. Only that sum must then be semidefinite, and only on the domain.
     q_alpha, h_alpha, f_alpha : (d, p), (m, p) and (k, p) arrays
-        How α enters. At least one is needed. α may be negative.
+        How else α enters. At least one of the four is needed. α may be negative.
     E, f : (k, d) and (k,) arrays, optional
         The equalities.
     A_val, b_val : arrays, optional
@@ -61,6 +65,7 @@ class QP(ParametricProblem, kind="qp"):
         G: Data | None = None,
         h: Data | None = None,
         *,
+        P_alpha: Data | None = None,
         q_alpha: Data | None = None,
         h_alpha: Data | None = None,
         E: Data | None = None,
@@ -76,11 +81,17 @@ class QP(ParametricProblem, kind="qp"):
         self._given = {"P": matrix(P, "P"), "q": exact_array(q, "q", ndim=1)}
         self._given |= _given_arrays(1, h=h, f=f)
         self._given |= _given_arrays(2, G=G, E=E, q_alpha=q_alpha, h_alpha=h_alpha, f_alpha=f_alpha)
+        if P_alpha is not None:
+            self._given["P_alpha"] = exact_stack(P_alpha, "P_alpha")
         self.theta_size = len(self._given["q"])
         self.alpha_size = self._count_parameters()
         self._require_shapes()
         self._given["P"] = symmetrised(self._given["P"], "P")
-        require_semidefinite(self._given["P"], _EXACT_PRODUCT)
+        if P_alpha is None:
+            require_semidefinite(self._given["P"], _EXACT_PRODUCT)
+        else:
+            self._given["P_alpha"] = symmetrised_layers(self._given["P_alpha"], "P_alpha")
+            self.hessians = Hessians(self._given["P"], self._given["P_alpha"], _EXACT_PRODUCT)
         if is_void is not None and is_void.any():
             self._empty_rows(is_void)
         self.pattern_size = len(self._rows("G"))
@@ -99,16 +110,21 @@ class QP(ParametricProblem, kind="qp"):
                 self._given[name] = exact_array(np.where(rows[:, None], 0, self._given[name]), name)
 
     def _count_parameters(self) -> int:
+        if len(self._given.get("P_alpha", ())):
+            return len(self._given["P_alpha"])
         for name in ("q_alpha", "h_alpha", "f_alpha"):
             if name in self._given and self._given[name].shape[1]:
                 return int(self._given[name].shape[1])
-        raise InputError("alpha enters nowhere: give q_alpha, h_alpha or f_alpha, with a column for each parameter")
+        raise InputError(
+            "alpha enters nowhere: give q_alpha, h_alpha or f_alpha, with a column for each parameter, or P_alpha"
+        )
 
     def _require_shapes(self) -> None:
         given = self._given
         size, count = self.theta_size, self.alpha_size
         # For each argument: its shape, and what decides that.
         wanted: dict[str, tuple[tuple[int, ...], str]] = {"P": ((size, size), "q"), "q_alpha": ((size, count), "q")}
+        wanted["P_alpha"] = (count, size, size), "q, with a matrix for each entry of alpha"
         for left, right in (("G", "h"), ("E", "f")):
             if (left in given) != (right in given):
                 raise InputError(f"{left} and {right} go together, but only one of them was given")
@@ -131,7 +147,7 @@ class QP(ParametricProblem, kind="qp"):
         slopes = self._given.get(f"{name}_alpha", np.zeros((len(constant), self.alpha_size)))
         return np.column_stack([fractions(constant), fractions(slopes)])
 
-    def program(self, alphas: RationalArray, lo: RationalArray, hi: RationalArray) -> GeneralProgram:
+    def program(self, alphas: RationalArray, lo: RationalArray, hi: RationalArray) -> Program:
         P = self._given["P"]
         c = self.over(alphas, self._affine("q"))
         D = np.negative(np.vstack([self._rows("G"), self._rows("E")]))
@@ -140,7 +156,9 @@ class QP(ParametricProblem, kind="qp"):
         is_equality = np.arange(len(D)) >= self.pattern_size
         infinite = np.column_stack([is_equality, np.ones(len(D), dtype=bool)])
         zeros, sizes = np.zeros_like(e), (self.theta_size, self.pattern_size)
-        return GeneralProgram(P, c, D, e, zeros, zeros, infinite, lo, hi, *sizes, self.norm(len(P)))
+        return self.weighted(
+            GeneralProgram(P, c, D, e, zeros, zeros, infinite, lo, hi, *sizes, self.norm(len(P))), alphas
+        )
 
     def alpha_scales(self) -> RationalArray | None:
         return balancing_scale([self._affine("q"), np.vstack([self._affine("h"), self._affine("f")])])

@@ -9,8 +9,8 @@ from flint import fmpq_poly, fmpz_poly
 
 from pathtrace.arithmetic import matrices
 from pathtrace.arithmetic.algebraic import rational
-from pathtrace.arithmetic.arrays import BoolArray, ExactArray
-from pathtrace.arithmetic.rationals import exact_array, fractions, integers, magnitude, shortened
+from pathtrace.arithmetic.arrays import BigIntArray, BoolArray, ExactArray
+from pathtrace.arithmetic.rationals import exact_array, fractions, integers, magnitude, shortened, split
 from pathtrace.errors import InputError
 from pathtrace.programs.definiteness import is_clearly_definite
 
@@ -42,6 +42,11 @@ def symmetrised(P: ExactArray, name: str) -> ExactArray:
     return symmetric_part(P)
 
 
+def symmetrised_layers(layers: ExactArray, name: str) -> ExactArray:
+    """The same for each of a stack."""
+    return exact_array(np.array([symmetrised(layer, f"{name}[{k}]") for k, layer in enumerate(layers)]), name)
+
+
 def is_clearly_semidefinite(P: ExactArray) -> bool:
     """Whether a symmetric matrix is a diagonal that is not negative, beside a block that floats prove definite."""
     is_coupled = _is_coupled(P)
@@ -52,7 +57,20 @@ def _is_coupled(P: ExactArray) -> BoolArray:
     return np.asarray(np.count_nonzero(P, axis=1) > (P.diagonal() != 0))
 
 
-def require_semidefinite(P: ExactArray, remedy: str) -> None:
+def is_semidefinite(P: BigIntArray) -> bool:
+    """For a symmetric matrix of integers. A direction that floats suggest may show that it is not."""
+    if is_clearly_semidefinite(P):
+        return True
+    is_coupled = _is_coupled(P)
+    block = P[np.ix_(is_coupled, is_coupled)]
+    if (P.diagonal() < 0).any():
+        return False
+    mantissas, exponents = split(block)
+    direction, _ = integers(np.linalg.eigh(np.ldexp(mantissas, exponents - exponents.max())).eigenvectors[:, 0])
+    return bool(direction @ block @ direction >= 0 and min(matrices.to_flint(-block).charpoly().coeffs()) >= 0)
+
+
+def require_semidefinite(P: ExactArray, remedy: str, name: str = "P") -> None:
     """Refuse a symmetric matrix that has a negative eigenvalue.
 
     An entry of the diagonal that is alone in its row is an eigenvalue. The others are those of the block that is left.
@@ -66,7 +84,7 @@ def require_semidefinite(P: ExactArray, remedy: str) -> None:
     miss = max([in_block, *alone])
     if miss > 0:
         raise InputError(
-            f"P must be positive semidefinite, but has a negative eigenvalue of about -{shortened(miss)}, beside "
+            f"{name} must be positive semidefinite, but has a negative eigenvalue of about -{shortened(miss)}, beside "
             f"entries of up to {shortened(fractions(abs(P).max()).item())}. Rounding does that to a singular product "
             f"XᵀX, such as a covariance, in which X is the centred rows over √(n − 1). {remedy}"
         )

@@ -8,14 +8,18 @@ import numpy as np
 
 from pathtrace.arithmetic.arrays import RationalArray
 from pathtrace.arithmetic.numbers import Numbers
-from pathtrace.arithmetic.rationals import Data, exact_array, fractions
+from pathtrace.arithmetic.rationals import Data, exact_array, exact_stack, fractions
 from pathtrace.domains import extremes
 from pathtrace.errors import InputError
+from pathtrace.problems.hessians import Hessians
 from pathtrace.problems.parametric import ParametricProblem, balancing_scale
-from pathtrace.problems.quadratic_terms import require_semidefinite, symmetrised
+from pathtrace.problems.quadratic_terms import require_semidefinite, symmetrised, symmetrised_layers
 from pathtrace.problems.squares import Boxing, Tables
+from pathtrace.programs.base import Program
 from pathtrace.programs.general import GeneralProgram
 from pathtrace.programs.solutions import Solution
+
+_NO_PRODUCT = "Write the term as sum_squares(X @ x), which forms no product"
 
 
 class ModelFacts(NamedTuple):
@@ -30,7 +34,7 @@ class ModelFacts(NamedTuple):
 class CvxpyProblem(ParametricProblem, kind="cvxpy"):
     """What `pathtrace.from_cvxpy` returns. The tables are a `GeneralProgram`'s, with columns for (1, α).
 
-    The objective also has the term ½(1, α)ᵀ offset (1, α), and is negated where CVXPY's was to be maximised.
+    Each αₖ adds αₖ Q_alpha[k] to Q, if that is given. The objective also has the term ½(1, α)ᵀ offset (1, α), and is negated where CVXPY's was to be maximised.
     """
 
     def __init__(
@@ -50,6 +54,7 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
         b_val: Data | None = None,
         min_norm: bool = False,
         facts: object = None,
+        Q_alpha: Data | None = None,
     ) -> None:
         given = {"Q": Q, "c": c, "D": D, "e": e, "upper": upper, "lower": lower, "infinite": infinite, "offset": offset}
         self._tables = {name: exact_array(table, name, ndim=2) for name, table in given.items()}
@@ -70,7 +75,13 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
         self._facts = facts if isinstance(facts, ModelFacts) else ModelFacts()
         if not self._facts.is_semidefinite:
             self._tables["Q"] = symmetrised(self._tables["Q"], "P")
-            require_semidefinite(self._tables["Q"], "Write the term as sum_squares(X @ x), which forms no product")
+            require_semidefinite(self._tables["Q"], _NO_PRODUCT)
+        if Q_alpha is not None:
+            slopes = exact_stack(Q_alpha, "Q_alpha")
+            if slopes.shape != (width - 1, size, size):
+                raise InputError("the shapes of the reduced problem disagree")
+            self._tables["Q_alpha"] = symmetrised_layers(slopes, "Q_alpha")
+            self.hessians = Hessians(self._tables["Q"], self._tables["Q_alpha"], _NO_PRODUCT)
         self.theta_size = self.pattern_size = shown
         self.alpha_size = width - 1
         self.arguments = self._tables | {"shown": shown, "signs": self.alpha_signs, "maximize": maximize}
@@ -95,7 +106,7 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
         distinct = fractions(np.array(list(set(zip(map(tuple, upper), map(tuple, lower), strict=True))), dtype=object))
         return np.subtract(*distinct.reshape(-1, 2, self.alpha_size + 1).swapaxes(0, 1))
 
-    def program(self, alphas: RationalArray, lo: RationalArray, hi: RationalArray) -> GeneralProgram:
+    def program(self, alphas: RationalArray, lo: RationalArray, hi: RationalArray) -> Program:
         Q, D = self._tables["Q"], self._tables["D"]
         infinite = self._tables["infinite"] != 0
         c, e, upper, lower = (self.over(alphas, self._tables[name]) for name in ("c", "e", "upper", "lower"))
@@ -105,7 +116,8 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
         offset = self.over(alphas, self.over(alphas, self._tables["offset"]).T)
         box = self._facts.boxing.over(upper, lo, hi) if self._facts.boxing and len(lo) else None
         norm = self.norm(len(Q))
-        return GeneralProgram(Q, c, D, e, upper, lower, infinite, lo, hi, self.theta_size, None, norm, offset, box=box)
+        flat = GeneralProgram(Q, c, D, e, upper, lower, infinite, lo, hi, self.theta_size, None, norm, offset, box=box)
+        return self.weighted(flat, alphas)
 
     def alpha_scales(self) -> RationalArray | None:
         """A weight on a kink matches the linear costs, or the pull of the quadratic term from that kink."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import ExactArray, FloatArray, IntArray, RationalArray
+from pathtrace.arithmetic.arrays import BoolArray, ExactArray, FloatArray, IntArray, RationalArray
 from pathtrace.arithmetic.elimination import SparseMatrix
 from pathtrace.arithmetic.matrices import product
 from pathtrace.arithmetic.quotients import Quotient
@@ -13,6 +13,7 @@ from pathtrace.arithmetic.rationals import floats
 from pathtrace.certify.model import is_moderate
 from pathtrace.penalties import differences
 from pathtrace.problems.box_lasso import BoxLasso
+from pathtrace.problems.quadratic_terms import symmetric_part
 from pathtrace.problems.reduction import Reduced
 from pathtrace.problems.sample import Sample
 from pathtrace.programs.general import AsBox
@@ -48,6 +49,39 @@ def general_tables(model: Reduced, P: ExactArray) -> Tables:
         lower=np.zeros(model.slopes.shape),
         infinite=model.infinite.astype(float),
         offset=(constants.arranged(np.transpose) @ pulls + own + own.arranged(np.transpose)).fractions(),
+    )
+
+
+def weighted_tables(model: Reduced, P: ExactArray, weighted: "list[csr_array]") -> tuple[Tables, ExactArray]:
+    """For the quadratic term ½yᵀ(P + Σ αₖ weighted[k])y: the tables, and what each αₖ adds to Q."""
+    is_weighted = np.any([np.diff(layer.indptr) > 0 for layer in weighted], axis=0)
+    model = _without_moving_terms(model, is_weighted)
+    tables, size = general_tables(model, P), model.terms.shape[1] - len(model.costs)
+    slopes = []
+    for k, layer in enumerate(weighted, start=1):
+        used = np.union1d(*layer.nonzero())
+        terms, block = model.terms[used], symmetric_part(layer[used][:, used].toarray())
+        constants = Quotient.of(terms[:, [size]])
+        pulls = _times(block, constants)
+        slopes.append(_hessian(terms[:, :size], block))
+        tables.c[:, k] += _times(terms[:, :size].T, pulls).fractions()[:, 0]
+        tables.offset[[0, k], [k, 0]] += (constants * pulls).arranged(np.ravel).sum().fractions() / 2
+    return tables, np.array(slopes)
+
+
+def _without_moving_terms(model: Reduced, is_weighted: BoolArray) -> Reduced:
+    """A weighted entry of y that holds α becomes a new variable, with an equality. So no cost is quadratic in α."""
+    size = model.terms.shape[1] - len(model.costs)
+    (moving,) = np.nonzero(is_weighted & model.terms[:, size + 1 :].any(axis=1))
+    terms, costs, constraints = (np.insert(table, [size] * len(moving), 0, axis=1) for table in model[:3])
+    equalities, new = terms[moving], size + np.arange(len(moving))
+    equalities[np.arange(len(moving)), new] = -1
+    terms[moving] = 0
+    terms[moving, new] = 1
+    more = [(0, len(moving)), (0, 0)]
+    slopes = np.vstack([model.slopes, np.zeros((len(moving), len(costs)), dtype=model.slopes.dtype)])
+    return Reduced(
+        terms, costs, np.vstack([constraints, equalities]), slopes, np.pad(model.infinite, more, constant_values=True)
     )
 
 

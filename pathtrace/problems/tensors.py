@@ -9,16 +9,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import ExactArray, FloatArray, IntArray
+from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.errors import InputError
-from pathtrace.problems.quadratic_terms import symmetric_part
 
 if TYPE_CHECKING:
     from cvxpy import Parameter
     from cvxpy.reductions.dcp2cone.cone_matrix_stuffing import ParamConeProg
-    from scipy.sparse import coo_array, csc_array
+    from scipy.sparse import coo_array, csc_array, csr_array
 
-_IN_HESSIAN = "the quadratic term P, which pathtrace traces only in an ElasticNet"
 _IN_CONSTRAINTS = (
     "the matrix of the constraints (G or E), as CVXPY rewrites the problem. If it multiplies a variable inside an "
     "atom, move it outside: maximum(tau * r, (tau - 1) * r) is pos(-r) + tau * r, and dotsort(x, w) is the sum "
@@ -45,13 +43,18 @@ class Tensors:
                 self._parameters[column] = parameter
         self._width = self._size + len(self._places)
 
-    def quadratic(self) -> tuple[IntArray, ExactArray]:
-        """The entries y of x that are in the quadratic term, and the symmetric P for which that is ½yᵀPy."""
-        if self._stuffed.P is None:
-            return np.zeros(0, dtype=int), np.zeros((0, 0))
-        table = _finite(self._table(self._stuffed.P, self._size, _IN_HESSIAN))
-        squared = np.union1d(table.row, table.col)
-        return squared, symmetric_part(table.tocsr()[squared][:, squared].toarray())
+    def quadratic(self) -> tuple[IntArray, "list[csr_array]"]:
+        """The entries y of x that are in the quadratic term ½yᵀPy, and the part of P that each of 1 and α multiplies."""
+        entries = (
+            _sparse(*np.zeros((3, 0), dtype=int), (1, 1))
+            if self._stuffed.P is None
+            else _finite(self._stuffed.P.tocoo())
+        )
+        is_kept, layers = entries.data != 0, self._places_of(entries) - self._size
+        squared, places = np.unique(np.divmod(entries.row[is_kept], self._size), return_inverse=True)
+        values, (columns, rows), shape = entries.data[is_kept], places.reshape(2, -1), (len(squared), len(squared))
+        chosen = (layers[is_kept] == layer for layer in range(self._width - self._size))
+        return squared, [_sparse(values[one], rows[one], columns[one], shape).tocsr() for one in chosen]
 
     def costs(self) -> "coo_array":
         """The rows on z that each entry of (1, α) multiplies in the objective."""
@@ -73,16 +76,20 @@ class Tensors:
         in α, and each of its terms goes to the place of its own parameter.
         """
         entries = tensor.tocoo()
-        places = np.array([self._places.get(column, -1) for column in range(entries.shape[1])])[entries.col]
-        if (places < 0).any():
-            raise InputError("a parameter in a variable's bounds must be listed in parameters")
-        is_kept = entries.data != 0
+        is_kept, places = entries.data != 0, self._places_of(entries)
         variables, rows = np.divmod(entries.row, height)
         multiplies_x = is_kept & (variables < self._size) & (refusal is not None)
         for column in entries.col[multiplies_x & (places != self._size)][:1].tolist():
             raise InputError(f"the parameter {self._parameters[column]} enters {refusal}")
         places = np.where(multiplies_x, variables, places)
         return _sparse(entries.data[is_kept], rows[is_kept], places[is_kept], (height, self._width))
+
+    def _places_of(self, entries: "coo_array") -> IntArray:
+        """For each entry of a tensor, the place in z of its parameter."""
+        places = np.array([self._places.get(column, -1) for column in range(entries.shape[1])])[entries.col]
+        if (places < 0).any():
+            raise InputError("a parameter in a variable's bounds must be listed in parameters")
+        return places
 
 
 def _sparse(values: FloatArray, rows: IntArray, columns: IntArray, shape: tuple[int, int]) -> "coo_array":

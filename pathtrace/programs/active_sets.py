@@ -78,9 +78,7 @@ class ActiveLaw:
 
     @cached_property
     def numbers(self) -> IntArray:
-        """The slacks that are in use. An infinite slope has none."""
-        by_side = self._states[:, None]
-        return np.flatnonzero(((by_side == 0) & ~self._sets.infinite) | (by_side == (1, -1)))
+        return slack_numbers(self._states, self._sets.infinite)
 
     @cached_property
     def slacks(self) -> BigIntArray:
@@ -154,6 +152,12 @@ class ActiveSets:
         other = copy(self)
         other.loads = loads
         other._forget_laws()
+        return other
+
+    def with_hessian(self, Q: SparseMatrix, loads: Loads) -> "ActiveSets":
+        """For a semidefinite Q that has the same null space."""
+        other = self.with_loads(loads)
+        other.Q, other.flat = Q, self.flat
         return other
 
     def with_ties_broken(self) -> "ActiveSets":
@@ -301,6 +305,12 @@ class ActiveSets:
         width = self.dimension + 1
         slopes = np.stack([self.loads.upper[:, :width], self.loads.lower[:, :width]], axis=1)
         return (law.u[:, None, :width] == slopes * law.denominator).all(axis=2) & ~self.infinite
+
+
+def slack_numbers(states: IntArray, infinite: BoolArray) -> IntArray:
+    """The slacks that are in use. An infinite slope has none."""
+    by_side = states[:, None]
+    return np.flatnonzero(((by_side == 0) & ~infinite) | (by_side == (1, -1)))
 
 
 def null_columns(matrix: BigIntArray) -> BigIntArray:

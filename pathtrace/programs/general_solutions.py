@@ -1,6 +1,7 @@
-"""A general program's solution on one cell, where it is affine in v, the position in the unit cube."""
+"""A general program's solution on one cell."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from pathtrace.arithmetic.numbers import Numbers
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.certify.balls import Ball
 from pathtrace.programs.general import GeneralProgram
+from pathtrace.programs.rational import RationalProgram
 from pathtrace.programs.solutions import Solution
 
 
@@ -18,8 +20,35 @@ class GeneralSolution(Solution):
         raise NotImplementedError
 
 
+class PointSolution(GeneralSolution):
+    """For a Hessian that varies. `points` has a row (1, t) for each point, and `find` gives "x" or "u" at them."""
+
+    def __init__(self, program: RationalProgram, points: Numbers, find: Callable[[str], Numbers]) -> None:
+        self._program, self._points, self._find = program, points, cache(find)
+        self.of = points.of
+        self.rho = points[:, :1].arranged(np.zeros_like)
+
+    @cached_property
+    def z(self) -> Numbers:
+        return self._find("x")[:, : self._program.central.shown]
+
+    @cached_property
+    def u(self) -> Numbers:
+        return self._find("u")
+
+    @property
+    def value(self) -> Numbers:
+        """Since xᵀ(Qx + c + Dᵀu) = 0, it is ½(c + Dᵀu)ᵀx − uᵀe, plus the offset."""
+        central, points, x = self._program.central, self._points, self._find("x")
+        doubled = ((points @ self.of(central.c.T) + self.u @ self.of(central.D)) * x).sum()
+        if central.offset is not None:
+            doubled += (points @ self.of(central.offset) * points).sum()
+        by_rows = (self.u @ self.of(central.e) * points).sum()
+        return doubled * self.of([0.5]) - by_rows
+
+
 class AffineSolution(GeneralSolution):
-    """x and u have a column for each of 1, v₁, v₂, …, and `points` a row (1, v) for each point.
+    """x and u have a column for each of 1, v₁, v₂, …, and `points` a row (1, v) for each point of the unit cube.
 
     Exact x and u serve points of either kind, and are rounded last.
     """

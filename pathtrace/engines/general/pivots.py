@@ -175,10 +175,14 @@ def optimal_pattern(cells: GeneralCells, pattern: IntArray, probe: Probe) -> Int
 def consistent_sets(program: GeneralProgram) -> ActiveSets:
     """The active sets of a program whose equalities agree with each other."""
     sets = ActiveSets(program)
+    require_consistent(sets)
+    return sets
+
+
+def require_consistent(sets: ActiveSets) -> None:
     is_implied = (sets.first == IDLE) & sets.infinite.all(axis=1)
     if is_implied.any() and (sets.law(sets.first).r[is_implied] != 0).any():
         raise nowhere_feasible(sets, "its equalities contradict each other")
-    return sets
 
 
 def nowhere_feasible(sets: ActiveSets, cause: str = "no theta meets all of its constraints") -> NowhereFeasibleError:

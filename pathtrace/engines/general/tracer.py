@@ -20,19 +20,19 @@ from pathtrace.programs.general_cells import GeneralCells
 
 def trace_general_line(program: GeneralProgram, run: Run) -> Path:
     """The cells of a program that has one dimension."""
-    with _saying_the_miss(program):
+    with saying_the_miss(program):
         return follow_line(pivots.consistent_sets(program), run)
 
 
 def trace_general_cells(program: GeneralProgram, run: Run) -> Cells:
     """The cells of a program that has two dimensions or more."""
-    with _saying_the_miss(program):
+    with saying_the_miss(program):
         return explore_cells(pivots.consistent_sets(program), run)
 
 
 def solve_general(program: GeneralProgram) -> tuple[RationalArray, RationalArray]:
     """x and a dual for a program of no dimensions."""
-    with _saying_the_miss(program):
+    with saying_the_miss(program):
         cells = GeneralCells(pivots.consistent_sets(program))
         try:
             pattern = Starter(cells.sets).optimal_at(cells, np.ones((1, 1), dtype=object))
@@ -44,7 +44,8 @@ def solve_general(program: GeneralProgram) -> tuple[RationalArray, RationalArray
 
 
 @contextmanager
-def _saying_the_miss(program: GeneralProgram) -> Iterator[None]:
+def saying_the_miss(program: GeneralProgram) -> Iterator[None]:
+    """Let the error for a program that is feasible nowhere say by how much."""
     try:
         yield
     except NowhereFeasibleError as error:

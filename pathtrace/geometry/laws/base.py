@@ -5,20 +5,24 @@ from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property
 
+import numpy as np
 from flint import fmpq_poly
 
 from pathtrace.arithmetic.algebraic import Root
 from pathtrace.arithmetic.arrays import FloatArray, IntArray, RationalArray
 from pathtrace.arithmetic.numbers import Numbers
-from pathtrace.certify.balls import OF_VECTOR
+from pathtrace.arithmetic.quotients import Quotient
+from pathtrace.arithmetic.rationals import fraction
+from pathtrace.certify.balls import OF_VECTOR, Ball
 from pathtrace.enumeration.records import Cells, Path
 from pathtrace.errors import InputError
-from pathtrace.geometry.answers import AffineTheta, Interval, Optimum
+from pathtrace.geometry.answers import AffineTheta, Interval, Optimum, RationalOptimum
 from pathtrace.geometry.formulas import Formula, Polynomial
 from pathtrace.geometry.shapes.base import Shapes
 from pathtrace.programs.base import Program
 from pathtrace.programs.points import Batch, Points
 from pathtrace.programs.solutions import Reader, Solution
+from pathtrace.programs.tiles import Tiles
 
 
 class RegionLaws(ABC):
@@ -53,7 +57,9 @@ class RegionLaws(ABC):
         return degree
 
     def affine_theta(self, pattern: IntArray) -> AffineTheta:
-        raise InputError("this needs a θ that is affine on each region, as the elastic net's is only at a fixed alpha2")
+        raise InputError(
+            "this needs a θ that is affine on each region, and so a Hessian that is fixed, as at one alpha2"
+        )
 
     def solution(self, pattern: IntArray, points: Numbers) -> Solution:
         """A pattern's solution at rows (1, v), whether or not it is optimal there. Only the general form is asked."""
@@ -61,6 +67,14 @@ class RegionLaws(ABC):
 
     def optimum(self, pattern: IntArray) -> Optimum:
         """What the verifier checks on a cell of the general form. It solves the box form by itself."""
+        raise NotImplementedError
+
+    def rational_optimum(self, pattern: IntArray) -> RationalOptimum:
+        """The same where its Hessian varies."""
+        raise NotImplementedError
+
+    def on_tiles(self, pattern: IntArray, tiles: Tiles) -> tuple[Ball, Ball]:
+        """Where that varies: the slacks and θ on each tile, as rows on (1, δ) whose constants hold all the error."""
         raise NotImplementedError
 
     def freedom(self, signs: IntArray, t: RationalArray) -> float:
@@ -104,6 +118,11 @@ class ExactRegionLaws(RegionLaws):
     def is_plainly_continuous(self, before: IntArray, after: IntArray) -> bool:
         """True only if θ is known not to jump between these neighbouring cells."""
         return not self.may_jump
+
+    def jumps_between(self, before: IntArray, after: IntArray, knot: Root) -> bool:
+        """Whether θ does jump at the knot between two cells that are not plainly continuous."""
+        point = Quotient(self.program.in_cube(np.array([fraction(knot.lo)])), 1)
+        return bool((point @ (self.affine_theta(after).theta - self.affine_theta(before).theta)).numerators.any())
 
     def cell_beside(self, path: Path, knot: int, point: Points) -> int | None:
         """Which of a knot's two cells holds a point, if that can be proved without finding the knot."""

@@ -1,0 +1,1 @@
+"""The engine for programs with weights in the Hessian."""
