@@ -16,6 +16,7 @@ from pathtrace.tuning.branching.boxes import Boxes, Members
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.patches.estimates import Tilt
 from pathtrace.tuning.routes.envelopes.model import Enveloped, EnvelopeModel
+from pathtrace.tuning.routes.envelopes.route import envelopes_of
 
 # These only steer: the terms kept of a series, the members bounded at once and for each instance in all, and the
 # excess that is tolerated in a signed sum over √N, and in the spread over N.
@@ -57,7 +58,7 @@ def suprema(instances: Sequence[Instance], signs: FloatArray) -> Suprema:
     reached, bounds = np.full((2, len(tolerances)), -np.inf)
     budget = _BUDGET * count
     with np.errstate(all="ignore"):
-        model = EnvelopeModel.over(instances, _TERMS)
+        model = envelopes_of(instances, _TERMS)
         boxes = Boxes.whole_zones(model)
         while len(boxes.zones):
             budget -= len(boxes.members)
@@ -163,5 +164,6 @@ def _axes(model: EnvelopeModel, boxes: Boxes, members: Members, thickness: Float
     """The axis along which the margins move most, where each member counts by the thickness of its envelope."""
     halves = boxes.halves
     swings = np.zeros_like(halves)
-    np.add.at(swings, members.boxes, model.margin_swings(members.patches, halves[members.boxes]) * thickness[:, None])
+    of_members = model.margin_swings(members.patches, boxes.centres[members.boxes], halves[members.boxes])
+    np.add.at(swings, members.boxes, of_members * thickness[:, None])
     return swings.argmax(axis=1)

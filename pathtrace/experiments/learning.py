@@ -172,7 +172,7 @@ def _polynomials(part: Partition, loss: Loss) -> int:
 
 def _degree(parts: Sequence[Partition], loss: Loss, widest: int) -> int:
     """The Δ of `measured_gap`, for instances with at most so many coefficients. It is doubled if the loss can jump."""
-    path_degree = max(chart_kind(part.frame.program).degree(widest) for part in parts)
+    path_degree = max(max(chart_kind(part.frame.program).degree(widest), part.Delta_path) for part in parts)
     degree = loss.structure(parts[0].problem).degree * path_degree
     return degree * (2 if isinstance(loss, ZeroOne) or any(part.geometry.may_jump for part in parts) else 1)
 

@@ -5,7 +5,7 @@ so a thin cell is not lost. Lines are added wherever the slacks at the ends chan
 """
 
 from collections.abc import Callable, Sequence
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -94,7 +94,7 @@ def rows_of(cells: Sequence[Slacks], spacing: Spacing, known: FloatArray, axis: 
     for _ in range(_ROUNDS + 1):
         found = [_sections(slacks, place, points, levels, axis) for place, slacks in enumerate(cells)]
         rows += [
-            Row(level, _merged(sorted(sum(parts, [])))) for level, *parts in zip(levels.tolist(), *found, strict=True)
+            Row(level, _merged(sorted(chain(*parts)))) for level, *parts in zip(levels.tolist(), *found, strict=True)
         ]
         rows.sort(key=lambda row: row.level)
         gaps = [(lower.level, upper.level) for lower, upper in pairwise(rows) if is_rough(lower, upper)]
@@ -189,7 +189,7 @@ def edges(rows: list[Row], slack: int, axis: int, is_wanted: Callable[[FloatArra
     open_lines: list[list[tuple[float, float]]] = []
     for run in _runs(rows):
         earlier, open_lines = open_lines, []
-        for end in (k for k, (_, name) in enumerate(sum(run[0].names, ())) if name == slack):
+        for end in (k for k, (_, name) in enumerate(chain(*run[0].names)) if name == slack):
             points = [(row.ends[end], row.level) for row in run]
             line = next(
                 (line for line in earlier if abs(line[-1][0] - points[0][0]) < _FURTHEST**2 * points[0][0]), None

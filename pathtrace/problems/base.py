@@ -55,6 +55,8 @@ class Problem(ABC):
 
     may_be_infeasible = False
     """Whether it has constraints that some α could make impossible."""
+    only_weighs_terms = False
+    """Whether α is known only to multiply terms of the objective. The least objective is then concave."""
     alpha_signs: ExactArray | int = 1
     """1 where an entry of α cannot be negative, −1 where it cannot be positive, and otherwise 0."""
     arguments: dict[str, object]

@@ -96,6 +96,7 @@ class QP(ParametricProblem, kind="qp"):
             self._empty_rows(is_void)
         self.pattern_size = len(self._rows("G"))
         self.may_be_infeasible = bool(self._affine("h")[:, 1:].any() or self._affine("f")[:, 1:].any())
+        self.only_weighs_terms = not self.may_be_infeasible
         self.arguments = {name: self._given.get(name) for name in _ARRAYS} | {"min_norm": bool(min_norm)}
         self.set_validation(A_val, b_val)
 

@@ -12,11 +12,14 @@ from pathtrace.arithmetic.rationals import Data, exact_array, exact_stack, fract
 from pathtrace.domains import extremes
 from pathtrace.errors import InputError
 from pathtrace.problems.hessians import Hessians
+from pathtrace.problems.nets import SeparableTerms, as_elastic_net
 from pathtrace.problems.parametric import ParametricProblem, balancing_scale
 from pathtrace.problems.quadratic_terms import require_semidefinite, symmetrised, symmetrised_layers
 from pathtrace.problems.squares import Boxing, Tables
 from pathtrace.programs.base import Program
 from pathtrace.programs.general import GeneralProgram
+from pathtrace.programs.general_solutions import GeneralSolution
+from pathtrace.programs.rational import RationalProgram
 from pathtrace.programs.solutions import Solution
 
 _NO_PRODUCT = "Write the term as sum_squares(X @ x), which forms no product"
@@ -88,6 +91,8 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
         self.arguments["min_norm"] = bool(min_norm)
         is_constraint = self._tables["infinite"].any(axis=1)
         self.may_be_infeasible = bool(self._tables["e"][is_constraint, 1:].any())
+        has_moving_terms = self._tables["e"][:, 1:].any() or self._tables["offset"][1:, 1:].any()
+        self.only_weighs_terms = not (has_moving_terms or maximize)
         self.set_validation(A_val, b_val)
 
     def __repr__(self) -> str:
@@ -117,7 +122,18 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
         box = self._facts.boxing.over(upper, lo, hi) if self._facts.boxing and len(lo) else None
         norm = self.norm(len(Q))
         flat = GeneralProgram(Q, c, D, e, upper, lower, infinite, lo, hi, self.theta_size, None, norm, offset, box=box)
-        return self.weighted(flat, alphas)
+        program = self.weighted(flat, alphas)
+        if isinstance(program, RationalProgram) and self._net_terms is not None:
+            return as_elastic_net(program) or program
+        return program
+
+    @cached_property
+    def _net_terms(self) -> SeparableTerms | None:
+        """Those of a model that may be an elastic net, in which α moves no constant and no linear cost."""
+        tables, no_ends = self._tables, fractions([])
+        given = (tables[name] for name in ("Q", "c", "D", "e", "upper", "lower"))
+        program = GeneralProgram(*given, tables["infinite"] != 0, no_ends, no_ends, self.theta_size)
+        return None if tables["offset"][1:].any() else SeparableTerms.of(program)
 
     def alpha_scales(self) -> RationalArray | None:
         """A weight on a kink matches the linear costs, or the pull of the quadratic term from that kink."""
@@ -130,5 +146,10 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
         raise InputError("a CVXPY problem's dual depends on how it is rewritten: state it as a QP to get multipliers")
 
     def objective_of(self, solution: Solution) -> Numbers:
-        value = super().objective_of(solution)
+        if isinstance(solution, GeneralSolution):
+            value = solution.value
+        else:  # In the box form, θᵀQθ + costsᵀθ + the penalty is 0.
+            assert self._net_terms is not None
+            linear = (solution.z * solution.of(self._net_terms.costs)).sum() + solution.penalty
+            value = (linear + solution.of(self._tables["offset"][0, :1])) * solution.of([0.5])
         return -value if self.arguments["maximize"] else value

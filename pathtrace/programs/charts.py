@@ -20,6 +20,7 @@ from pathtrace.arithmetic.rationals import floats, fractions
 from pathtrace.programs.base import Program
 from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_series import Expansion, SquaredLoss, affine_series, curved_series
+from pathtrace.programs.rational import RationalProgram
 from pathtrace.programs.series import CurveSeries, FloatSeries, PlaneSeries, SlabPenalties
 from pathtrace.programs.slabs import TERMS, cut
 from pathtrace.programs.zones import Zone
@@ -129,6 +130,14 @@ class FlatChart(Chart):
         return affine_series(program, pattern, zones, loss)
 
 
+class TileChart(FlatChart):
+    """For weights in the Hessian. The laws are no polynomials in it, and are expanded on each box instead."""
+
+    @staticmethod
+    def degree(size: int) -> int:
+        return size + 1
+
+
 class SlabChart(Chart):
     """For a ridge that moves with the last coordinate. `slabs` are intervals of that coordinate, in order.
 
@@ -209,6 +218,8 @@ class PlaneChart(SlabChart):
 
 def chart_kind(program: Program) -> type[Chart]:
     """The kind of chart that a program's laws need."""
+    if isinstance(program, RationalProgram):
+        return TileChart
     if not (isinstance(program, BoxProgram) and program.is_curved):
         return FlatChart
     return CurveChart if program.dimension == 1 else PlaneChart

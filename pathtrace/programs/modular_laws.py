@@ -10,6 +10,7 @@ import numpy as np
 from flint import fmpq_mpoly, nmod_mat, nmod_poly
 
 from pathtrace.arithmetic.arrays import BigIntArray, IntArray
+from pathtrace.arithmetic.matrices import to_flint
 from pathtrace.arithmetic.polynomials import Ratios, terms_of
 from pathtrace.programs.pencils import ReducedSet, load_degree, slope_rank
 
@@ -33,8 +34,8 @@ def _residues(table: BigIntArray) -> IntArray:
     return (table % PRIME).astype(np.int64)
 
 
-def _to_flint(matrix: IntArray) -> nmod_mat:
-    return nmod_mat(*matrix.shape, matrix.ravel().tolist(), PRIME)
+def _modular(matrix: IntArray) -> nmod_mat:
+    return nmod_mat(to_flint(matrix), PRIME)
 
 
 def _monic(polynomial: nmod_poly) -> Residues:
@@ -75,7 +76,7 @@ class ModularLaw:
         point, width = self._lines[0, 0], self._reduced.width
         equations = np.tensordot(point, self._equations, 1) % PRIME
         try:
-            y = _to_flint(equations[:, width:]).solve(_to_flint(-equations[:, :width] @ point[:, None]))
+            y = _modular(equations[:, width:]).solve(_modular(-equations[:, :width] @ point[:, None]))
         except ZeroDivisionError:
             return None
         return np.array([*point, *map(int, y.entries())])
@@ -136,6 +137,6 @@ class ModularLaw:
         A[:size, -2], B[:size, -2], B[:size, -1] = loads[0, :, 0], loads[0, :, 1] + loads[1, :, 0], loads[1, :, 1]
         A[-1, -1], B[-1, -2] = 1, -1
         try:
-            return _to_flint(A).solve(_to_flint(-B % PRIME)).charpoly().reverse()
+            return _modular(A).solve(_modular(-B % PRIME)).charpoly().reverse()
         except ZeroDivisionError:
             return nmod_poly([], PRIME)

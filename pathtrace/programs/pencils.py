@@ -16,15 +16,16 @@ from flint import fmpq
 
 from pathtrace.arithmetic import matrices
 from pathtrace.arithmetic.arrays import BigIntArray, IntArray
-from pathtrace.arithmetic.elimination import SparseMatrix
+from pathtrace.arithmetic.elimination import SparseMatrix, independent_rows
 from pathtrace.arithmetic.polynomials import Point
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import fractions, integers
+from pathtrace.arithmetic.rationals import fractions, integers, magnitude, split
 from pathtrace.programs.active_sets import ActiveSets, Loads, slack_numbers
 from pathtrace.programs.rational import RationalProgram
 from pathtrace.programs.slacks import entry_of, side_of
+from pathtrace.programs.tiles import greatest
 
-# This only steers. With at most so many entries in a row, on average, a sparse product is the quicker.
+# This only steers. With at most so many entries in a column, a sparse product is the quicker.
 _FEW_ENTRIES = 4
 
 
@@ -51,6 +52,15 @@ class Pencil:
         self.loads = Loads(c, *(np.vstack([table, held]) for table in by_row))
 
     @cached_property
+    def shifts(self) -> IntArray:
+        """For each entry of x, a power of two that brings Q's diagonal near 1, or else a typical one."""
+        diagonal = fractions(self.program.central.Q.diagonal()) * self.program.hessians.denominator
+        seen = [-magnitude(entry) // 2 for entry in diagonal if entry]
+        shifts = np.full(len(diagonal), int(np.median(seen)))
+        shifts[diagonal != 0] = seen
+        return shifts
+
+    @cached_property
     def regularised(self) -> "Pencil":
         """The same with one more coordinate ε, which weighs the norm. As ε falls to 0, x tends to the least norm."""
         norm, _ = integers(np.asarray(self.program.central.norm))
@@ -65,7 +75,7 @@ class Pencil:
         return Loads(*(table[:, -1:] for table in self.sets.with_ties_broken().loads))
 
     def sets_at(self, point: Point, *, breaks_ties: bool = False) -> ActiveSets:
-        """The active sets with all data held at their values at a point inside the domain. Units are not kept."""
+        """The active sets with all data held at their values at a point inside the domain. They have units of their own."""
         weights, unit = integers(fractions([fmpq(1), *point]))
         at_point = np.zeros((len(weights), self.sets.dimension + 1), dtype=object)
         at_point[:, 0] = weights
@@ -73,6 +83,13 @@ class Pencil:
         c, e, upper, lower = loads.beside(self._tie_breakers) if breaks_ties else loads
         Q, _ = SparseMatrix.of(np.tensordot(weights, self.hessians, 1))
         return self.sets.with_hessian(Q, Loads(c * unit, e, upper * unit, lower * unit))
+
+    def solution_at(self, states: IntArray, point: Point) -> dict[str, Quotient]:
+        """ "x" and "u" in the program's units. Raises `ZeroDivisionError` where the Hessian is singular."""
+        law, (_, unit) = self.sets_at(point).law(states), integers(fractions(point))
+        u = law.u[: len(self.program.central.D), 0] * self.u_unit.denominator
+        x_unit, u_unit = law.denominator * unit * self.x_unit, law.denominator * unit**2 * self.u_unit.numerator
+        return {"x": Quotient(law.x[:, 0], x_unit), "u": Quotient(u, u_unit)}
 
     def plain_sets_at(self, point: Point) -> ActiveSets:
         """The same without any norm, which may take other states."""
@@ -86,25 +103,39 @@ class Pencil:
 
 
 class ReducedSet:
-    """The tables of some states. Raises `ZeroDivisionError` if their tight rows depend on each other."""
+    """N, V and the tables of some states. Raises `ZeroDivisionError` if their tight rows depend on each other."""
 
     def __init__(self, pencil: Pencil, states: IntArray) -> None:
-        self.pencil, self.states = pencil, states
-        c, e, upper, lower = pencil.loads
-        self.width, self._tight = pencil.dimension + 1, np.flatnonzero(states == 0)
-        N, V, self._unit = _null_space_and_inverse(pencil.D[self._tight])
-        self.size = N.shape[1]
-        self._x = np.hstack([_times(V, e[self._tight]), N])
-        self._slopes = np.where((states == 1)[:, None], upper, lower)
-        self._slopes[self._tight] = 0
-
-        gradients = [_times(self._x.T, Q).T for Q in pencil.hessians]
-        for gradient, load in zip(gradients, (c + pencil.sets.D.T @ self._slopes).T, strict=True):
-            gradient[:, 0] += self._unit * load
-        projected = np.stack(np.hsplit(_times(np.hstack([N, V]).T, np.hstack(gradients)), self.width))
-        self.equations: BigIntArray = projected[:, : self.size]
-        self._tight_duals = -projected[:, self.size :]
+        self.pencil, self.states, self.tight = pencil, states, np.flatnonzero(states == 0)
+        self.N, self.V, self.unit = _null_space_and_inverse(pencil.D[self.tight], pencil.shifts)
+        self.width, self.size = pencil.dimension + 1, self.N.shape[1]
         self.numbers = slack_numbers(states, pencil.sets.infinite)
+
+    @cached_property
+    def _x(self) -> BigIntArray:
+        return np.hstack([_times(self.V, self.pencil.loads.e[self.tight]), self.N])
+
+    @cached_property
+    def _slopes(self) -> BigIntArray:
+        _, _, upper, lower = self.pencil.loads
+        return np.where((self.states == 1)[:, None], upper, lower) * (self.states != 0)[:, None]
+
+    @cached_property
+    def _projected_gradient(self) -> BigIntArray:
+        gradients = [_times(self._x.T, Q).T for Q in self.pencil.hessians]
+        for gradient, load in zip(
+            gradients, (self.pencil.loads.c + self.pencil.sets.D.T @ self._slopes).T, strict=True
+        ):
+            gradient[:, 0] += self.unit * load
+        return np.stack(np.hsplit(_times(np.hstack([self.N, self.V]).T, np.hstack(gradients)), self.width))
+
+    @property
+    def equations(self) -> BigIntArray:
+        return self._projected_gradient[:, : self.size]
+
+    @cached_property
+    def _tight_duals(self) -> BigIntArray:
+        return -self._projected_gradient[:, self.size :]
 
     def _constants(self, loads: BigIntArray) -> BigIntArray:
         """The table of some affine functions of t."""
@@ -118,15 +149,15 @@ class ReducedSet:
 
     @cached_property
     def x(self) -> Quotient:
-        return Quotient(self._layered(self._x), self._unit * self.pencil.x_unit)
+        return Quotient(self._layered(self._x), self.unit * self.pencil.x_unit)
 
     @cached_property
     def u(self) -> Quotient:
         """For the program's own rows."""
-        table, unit = self._constants(self._slopes * self._unit**2), self.pencil.u_unit
-        table[:, self._tight] = self._tight_duals
+        table, unit = self._constants(self._slopes * self.unit**2), self.pencil.u_unit
+        table[:, self.tight] = self._tight_duals
         return Quotient(
-            table[:, : len(self.pencil.program.central.D)] * unit.denominator, self._unit**2 * unit.numerator
+            table[:, : len(self.pencil.program.central.D)] * unit.denominator, self.unit**2 * unit.numerator
         )
 
     @cached_property
@@ -137,27 +168,15 @@ class ReducedSet:
         is_dual = self.states[rows] == 0
         loose, tight = rows[~is_dual], rows[is_dual]
         r = _times(self.pencil.D[loose], self._x)
-        r[:, : self.width] -= self._unit * e[loose]
+        r[:, : self.width] -= self.unit * e[loose]
         slopes = np.where(is_lower[is_dual, None], lower[tight], upper[tight])
         # First each slack 2i, and minus each slack 2i + 1.
         table = np.zeros((self.width, len(rows), self.width + self.size), dtype=object)
         table[0, ~is_dual] = r
-        table[:, is_dual] = -self._tight_duals[:, np.searchsorted(self._tight, tight)]
-        table[:, is_dual, 0] += slopes.T * self._unit**2
+        table[:, is_dual] = -self._tight_duals[:, np.searchsorted(self.tight, tight)]
+        table[:, is_dual, 0] += slopes.T * self.unit**2
         table[:, is_lower] *= -1
         return table
-
-    def unknowns_at(self, point: Point) -> tuple[BigIntArray, Quotient]:
-        """A multiple of (1, t) and exactly (1, t, y). Raises `ZeroDivisionError` where the Hessian is singular."""
-        weights, unit = integers(fractions([fmpq(1), *point]))
-        equations = np.tensordot(weights, self.equations, 1)
-        y, scale = matrices.solve(equations[:, self.width :], -equations[:, : self.width] @ weights[:, None])
-        return weights, Quotient(np.append(weights * scale, y), unit * scale)
-
-    def value_at(self, table: Quotient, point: Point) -> Quotient:
-        """That of a table at the solution for one point."""
-        weights, unknowns = self.unknowns_at(point)
-        return Quotient(weights, weights[0]) @ (table @ unknowns)
 
 
 def load_degree(table: BigIntArray, axes: list[int]) -> int:
@@ -173,25 +192,43 @@ def slope_rank(table: BigIntArray, axes: list[int]) -> int:
     return int(matrices.to_flint(slopes[(slopes != 0).any(axis=1)]).rank())
 
 
-def _null_space_and_inverse(rows: BigIntArray) -> tuple[BigIntArray, BigIntArray, int]:
-    """Integers N, V and n > 0 with rows @ N = 0 and rows @ V = n·I."""
+def _null_space_and_inverse(rows: BigIntArray, shifts: IntArray) -> tuple[BigIntArray, BigIntArray, int]:
+    """Integers N, V and n > 0 with rows @ N = 0 and rows @ V = n·I. A bound fixes its entry, and needs no solve."""
     count, size = rows.shape
-    echelon, unit, _ = matrices.to_flint(np.hstack([rows, np.eye(count, dtype=object)])).rref()
-    table, unit = matrices.from_flint(echelon), int(unit) if count else 1
-    divisor = math.gcd(unit, *table.flat) * (1 if unit > 0 else -1)
-    table, unit = table // divisor, unit // divisor
-    basic = (table != 0).argmax(axis=1)
-    if (basic >= size).any():
+    is_bound = np.count_nonzero(rows, axis=1) == 1
+    (_, fixed), others = np.nonzero(rows[is_bound]), rows[~is_bound]
+    rest = np.setdiff1d(np.arange(size), fixed)
+    basic = rest[_basic_columns(others[:, rest], shifts[rest])]
+    if len(rest) + len(fixed) > size or len(basic) < len(others):
         raise ZeroDivisionError("the tight rows depend on each other")
-    free = np.setdiff1d(np.arange(size), basic)
-    N, V = np.zeros((size, len(free)), dtype=object), np.zeros((size, count), dtype=object)
-    N[free, np.arange(len(free))] = unit
-    N[basic], V[basic] = -table[:, free], table[:, size:]
-    return N, V, unit
+    solved, scale = matrices.solve(others[:, basic], np.hstack([others, np.eye(len(others), dtype=object)]))
+    # Column j moves entry j by itself, and the basic entries so that the rows which are no bounds stay as they are.
+    moves = np.diag(np.full(size, scale, dtype=object))
+    moves[basic] = -solved[:, :size]
+    entries = rows[is_bound, fixed]
+    unit, V = math.lcm(*entries), np.zeros((size, count), dtype=object)
+    V[:, is_bound] = moves[:, fixed] * (unit // entries)
+    V[np.ix_(basic, ~is_bound)] = solved[:, size:] * unit
+    return moves[:, np.setdiff1d(rest, basic)] * unit, V, scale * unit
+
+
+def _basic_columns(rows: BigIntArray, shifts: IntArray) -> IntArray:
+    """As many independent columns as there are. Pivoting in floats offers them in an order that keeps N small."""
+    if not rows.size:
+        return np.zeros(0, dtype=int)
+    from scipy.linalg import qr
+
+    mantissas, exponents = split(rows)
+    exponents = exponents + shifts
+    _, order = qr(np.ldexp(mantissas, exponents - greatest(mantissas, exponents, 1)[:, None]), mode="r", pivoting=True)
+    first = order[: len(rows)]
+    return first if len(independent_rows(rows[:, first].T)) == len(rows) else order[independent_rows(rows[:, order].T)]
 
 
 def _times(left: BigIntArray, right: BigIntArray) -> BigIntArray:
-    rows, columns = np.nonzero(left)
-    if len(rows) > _FEW_ENTRIES * len(left):
-        return matrices.product(left, right)
-    return SparseMatrix((len(left), left.shape[1]), rows, columns, left[rows, columns]) @ right
+    """FLINT takes the columns of the left that are full, and the rest is a sparse product."""
+    is_entry = left != 0
+    is_full = is_entry.sum(axis=0) > _FEW_ENTRIES
+    rows, columns = np.nonzero(is_entry & ~is_full)
+    sparse = SparseMatrix((len(left), left.shape[1]), rows, columns, left[rows, columns]) @ right
+    return sparse + matrices.product(left[:, is_full], right[is_full]) if is_full.any() else sparse

@@ -1,5 +1,6 @@
 """The cells of a rational program. Each works out its law in floats, modulo a prime, or exactly, as it is asked."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, cached_property
@@ -8,19 +9,19 @@ import numpy as np
 
 from pathtrace.arithmetic.arrays import BoolArray, FloatArray, IntArray
 from pathtrace.arithmetic.polynomials import Point
-from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.tiles import MOST_SWING
 from pathtrace.programs.modular_laws import ModularLaw, Residues, formula_fingerprint
 from pathtrace.programs.pencils import Pencil, ReducedSet
 from pathtrace.programs.rational import RationalProgram
 from pathtrace.programs.rational_laws import RationalLaw
+from pathtrace.programs.rounded_pencils import RoundedPencil
 from pathtrace.programs.slacks import entry_of
 from pathtrace.programs.tile_laws import RoundedSet
-from pathtrace.programs.tiles import Axes, Monomials, RoundedPolynomials, Tiles, quotients
+from pathtrace.programs.tiles import Monomials, RoundedPolynomials, Tiles, quotients
 
-# These only steer: the most terms of a series in two or more dimensions, and the floats that are handled at once.
-_MOST_TERMS, _ENTRIES_AT_ONCE = 36, 2**18
+# These only steer: the most terms of a series, the share that it may leave out, and the floats that are handled at once.
+_MOST_TERMS, _LEFT_OUT, _ENTRIES_AT_ONCE = 56, 0.03, 2**18
 # Estimates keep this far from a rim, where the Hessian may be singular.
 _OFF_THE_RIM = 2.0**-20
 
@@ -29,42 +30,47 @@ class RationalCells:
     """Makes each cell once."""
 
     def __init__(self, program: RationalProgram) -> None:
-        self.program, self.pencil, self.axes = program, Pencil(program), Axes(program)
+        self.program, self.pencil = program, Pencil(program)
+        self.rounded = RoundedPencil(self.pencil)
         self._known: dict[bytes, RationalCell] = {}
 
     def of(self, states: IntArray) -> "RationalCell":
         """Raises `ZeroDivisionError` if the tight rows depend on each other."""
         key = states.tobytes()
         if key not in self._known:
-            self._known[key] = RationalCell(self.pencil, self.axes, states)
+            self._known[key] = RationalCell(self.pencil, self.rounded, states)
         return self._known[key]
+
+    def find(self, states: IntArray) -> "RationalCell | None":
+        try:
+            return self.of(states)
+        except ZeroDivisionError:
+            return None
 
     def plain(self, states: IntArray) -> "RationalCell | None":
         """The cell, if it is plain."""
-        try:
-            cell = self.of(states)
-        except ZeroDivisionError:
-            return None
-        return cell if cell.is_plain else None
+        cell = self.find(states)
+        return cell if cell and cell.is_plain else None
 
 
 class RationalCell:
     """A cell is *plain* if its Hessian is proved regular, and none of its slacks is 0 everywhere. θ is then unique."""
 
-    def __init__(self, pencil: Pencil, axes: Axes, states: IntArray) -> None:
+    def __init__(self, pencil: Pencil, rounded: RoundedPencil, states: IntArray) -> None:
         self.states, self.reduced = states, ReducedSet(pencil, states)
-        self._pencil, self._axes, self._central = pencil, axes, pencil.program.central
+        self._pencil, self._rounded, self._axes, self._central = pencil, rounded, rounded.axes, pencil.program.central
 
     @cached_property
     def rounded(self) -> RoundedSet:
-        return RoundedSet(self.reduced, self._axes)
+        return RoundedSet(self.reduced, self._rounded)
 
     @cached_property
     def modular(self) -> ModularLaw:
         return ModularLaw(self.reduced)
 
-    @property
+    @cached_property
     def is_plain(self) -> bool:
+        """Floats that prove it may say so."""
         return self.modular.is_plain
 
     @cached_property
@@ -87,13 +93,13 @@ class RationalCell:
 
     def fingerprint(self) -> Residues:
         """It is the same for cells that have the same formula for θ."""
-        return self.modular.theta() if self.is_plain else formula_fingerprint(self.law.theta)
+        return self.modular.theta() if self.modular.is_plain else formula_fingerprint(self.law.theta)
 
     def is_strictly_optimal_at(self, point: Point) -> bool:
         """Whether all its slacks are positive there, exactly. At a singular Hessian, their numerators count."""
         with suppress(ZeroDivisionError):
             if self.is_plain:
-                return bool((self.reduced.value_at(Quotient(self.reduced.slacks, 1), point).numerators > 0).all())
+                return bool((self._pencil.sets_at(point).law(self.states).slacks[:, 0] > 0).all())
         return all(numerator(*point) > 0 for numerator in self.law.numerators.values())
 
     # In floats. These come from a series for y where there can be one, and otherwise from the exact law.
@@ -113,7 +119,7 @@ class RationalCell:
     def values_at(self, points: Ball, name: str) -> Ball:
         """ "x" or "u" at each row v of the unit cube."""
         if self.is_plain:
-            return self.rounded.at(points).of(getattr(self.rounded, name)).terms[:, 0]
+            return self.rounded.at(points).of(getattr(self.rounded.tables, name)).terms[:, 0]
         return quotients(self._polynomials(name).on(Tiles.at(points)).linearised())[:, 0]
 
     def estimated_slacks(self, v: FloatArray) -> FloatArray:
@@ -129,7 +135,7 @@ class RationalCell:
         found = np.empty((2, len(points.centre), len(self.numbers)))
         for some in self.batches(np.ones(len(points.centre), dtype=bool), 1):
             if self.is_plain:
-                values = self.rounded.at(points[some]).of(self.rounded.slacks).terms[:, 0]
+                values = self.rounded.at(points[some]).of(self.rounded.tables.slacks).terms[:, 0]
             else:
                 values = self._slack_polynomials.on(Tiles.at(points[some])).terms[:, 0, :-1]
             found[:, some] = values.centre, values.radius
@@ -146,12 +152,12 @@ class RationalCell:
             parts = [slacks.linearised()[..., :-1]]
             parts += [quotients(self._polynomials("theta").on(tiles.subset(some)).linearised())] if with_theta else []
             found[:, some], curvatures[some] = _side_by_side(parts), slacks.curvatures()[..., :-1]
-        has_series = ~is_exact & (self.rounded.swings(tiles) <= MOST_SWING) if self.is_plain else ~is_exact
-        for some in self.batches(has_series, _MOST_TERMS):
-            series = self.rounded.on(tiles.subset(some), Monomials.up_to(dimension, _MOST_TERMS))
-            slacks = series.of(self.rounded.slacks)
+        swings = self.rounded.swings(tiles) if self.is_plain else np.full(tiles.count, np.inf)
+        for some in self.batches(~is_exact & (swings <= MOST_SWING), _MOST_TERMS):
+            series = self.rounded.on(tiles.subset(some), _monomials(dimension, swings[some].max()))
+            slacks = series.of(self.rounded.tables.slacks)
             parts = [slacks.linearised()]
-            parts += [series.of(self.rounded.x[:, : self._central.shown]).linearised()] if with_theta else []
+            parts += [series.of(self.rounded.tables.x[..., : self._central.shown]).linearised()] if with_theta else []
             found[:, some], curvatures[some] = _side_by_side(parts), slacks.curvatures()
         return Ball(*found), curvatures
 
@@ -160,6 +166,14 @@ class RationalCell:
         (wanted,), size = np.nonzero(is_wanted), self.reduced.size + self.reduced.width
         step = 1 + _ENTRIES_AT_ONCE // (size * size + terms * (size * self.reduced.width + len(self.numbers)))
         return [wanted[start : start + step] for start in range(0, len(wanted), step)]
+
+
+def _monomials(dimension: int, swing: float) -> Monomials:
+    """Enough that the terms which are left out are far below those of order 2, unless that takes too many."""
+    order = 1
+    while swing ** (order - 1) > _LEFT_OUT and math.comb(order + 2 + dimension, dimension) <= _MOST_TERMS:
+        order += 1
+    return Monomials.of(dimension, order)
 
 
 def _side_by_side(parts: list[Ball]) -> FloatArray:

@@ -98,7 +98,7 @@ class RationalLaw(Conditions):
         self._reduced, program = reduced, reduced.pencil.program
         self._ring, self._centre = ring(program.dimension), program.centre
         self.is_limit = reduced.pencil.dimension > program.dimension
-        reduced.unknowns_at(self._centre + (fmpq(1),) * self.is_limit)
+        reduced.pencil.sets_at(self._centre + (fmpq(1),) * self.is_limit).law(reduced.states)
         determinant, *y = _solved(reduced)
         self._coordinates = [determinant.context().constant(1), *determinant.context().gens()]
         self._unknowns = [determinant * coordinate for coordinate in self._coordinates] + y

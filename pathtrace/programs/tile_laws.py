@@ -5,17 +5,17 @@ The series for y is only a guess. Its residual bounds its error (Lemma 14.2), an
 
 from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import BigIntArray, BoolArray, FloatArray, IntArray
-from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import split
+from pathtrace.arithmetic.arrays import BoolArray, FloatArray, IntArray
 from pathtrace.certify.balls import Ball
-from pathtrace.certify.model import guarded, upward
-from pathtrace.certify.tiles import length, series_error, swing
+from pathtrace.certify.model import is_moderate, upward
+from pathtrace.certify.tiles import function_error, length, series_error, swing
 from pathtrace.programs.pencils import ReducedSet
-from pathtrace.programs.tiles import Axes, Enclosure, Monomials, Tiles, greatest, rounded
+from pathtrace.programs.rounded_pencils import RoundedPencil, RoundedTables
+from pathtrace.programs.tiles import Axes, Enclosure, Monomials, Tiles
 
 # These only steer: how far towards a singular Hessian a margin goes, the most that it is, and what is added to a
 # diagonal so that Cholesky's method does not fail.
@@ -24,14 +24,25 @@ _SHARE_OF_MARGIN, _WIDEST_MARGIN, _SHIFT = 0.9, 2.0**20, 2.0**-44
 
 def whitening(hessians: Ball) -> tuple[Ball, FloatArray]:
     """For a stack of symmetric matrices H, floats W for which WᵀHW is about I, and a bound on the difference."""
-    identity, matrices = np.eye(hessians.centre.shape[-1]), np.nan_to_num(hessians.centre)
-    try:
-        factors = np.linalg.cholesky(matrices + identity * (_SHIFT * np.abs(matrices) + np.finfo(float).tiny))
-    except np.linalg.LinAlgError:
-        factors = np.broadcast_to(identity, matrices.shape)
-    transposed = Ball.of(np.nan_to_num(guarded(np.linalg.inv(factors))))
+    transposed = Ball.of(_inverse_factors(hessians.centre))
     W = transposed.arranged(np.matrix_transpose)
-    return W, (transposed @ hessians @ W - Ball.of(identity)).norm
+    return W, (transposed @ hessians @ W - Ball.of(np.eye(W.centre.shape[-1]))).norm
+
+
+def _inverse_factors(matrices: FloatArray) -> FloatArray:
+    """About the inverses of their Cholesky factors, or else the identity."""
+    try:
+        inverses = np.linalg.inv(np.linalg.cholesky(_shifted(matrices)))
+    except np.linalg.LinAlgError:
+        return np.broadcast_to(np.eye(matrices.shape[-1]), matrices.shape)
+    return np.where(is_moderate(inverses), inverses, 0)
+
+
+def _shifted(matrices: FloatArray) -> FloatArray:
+    shifted = matrices.copy()
+    diagonals = np.einsum("...ii->...i", shifted)
+    diagonals += _SHIFT * diagonals + np.finfo(float).tiny
+    return shifted
 
 
 def semidefinite_box(hessians: Ball, trends: IntArray, axes: Axes) -> FloatArray:
@@ -45,18 +56,17 @@ def semidefinite_box(hessians: Ball, trends: IntArray, axes: Axes) -> FloatArray
     sides = np.array(list(product(*(np.flatnonzero(~ends).tolist() or [0] for ends in is_open.T))))
     outwards = 2 * sides - 1
 
-    def whitened_at(corners: FloatArray) -> tuple[Ball, FloatArray]:
-        return whitening(_combined(hessians, axes.of(Tiles.at(Ball.of(corners)))[0]))
-
-    W, _ = whitened_at(1.0 * sides)
-    _, lengths = axes.of(Tiles(Ball.of(0 * sides[:1]), Ball.of(np.ones((1, len(trends))))))
-    rates = np.matrix_transpose(W.centre)[:, None] @ hessians.centre[1:] @ W.centre[:, None]
-    falls = np.linalg.eigvalsh(np.nan_to_num(-(outwards * lengths.centre)[..., None, None] * rates))
+    factors = _inverse_factors(np.tensordot(axes.estimates(sides), hessians.centre[1:], 1) + hessians.centre[0])[
+        :, None
+    ]
+    rates = factors @ hessians.centre[1:] @ np.matrix_transpose(factors)
+    falls = np.linalg.eigvalsh(np.nan_to_num(-(outwards * axes.lengths.centre)[..., None, None] * rates))
     steepest = np.zeros(is_open.shape)
     np.maximum.at(steepest, (sides, np.arange(len(trends))), falls.max(axis=-1, initial=0))
     margins = np.minimum(_SHARE_OF_MARGIN / (steepest * varies.sum()), _WIDEST_MARGIN)
     ends = np.array([-margins[0], 1 + margins[1]])
-    _, defects = whitened_at(np.take_along_axis(ends * varies, sides, axis=0))
+    corners, _ = axes.of(Tiles.at(Ball.of(np.take_along_axis(ends * varies, sides, axis=0))))
+    _, defects = whitening(_combined(hessians, corners))
     return np.where(is_open, [[-np.inf], [np.inf]], ends if (defects < 1).all() else [[0.0], [1.0]])
 
 
@@ -71,60 +81,50 @@ def _with_one(t: Ball) -> Ball:
     return Ball.of(np.ones((len(t.centre), 1))).beside(t)
 
 
-class Series:
-    """(1, t, y) on some tiles, times each of 1, t₁, t₂, …, which is all that a table needs."""
+class _Centres(NamedTuple):
+    """For each tile: its centre and half widths in the units of `Axes`, and the `whitening` of the Hessian there."""
 
-    def __init__(self, products: Ball, exponents: IntArray) -> None:
-        self._products, self._exponents = products, exponents
+    t: Ball
+    halves: Ball
+    W: Ball
+    defects: FloatArray
+
+
+class Series:
+    """A guess at y on some tiles. `products` has the series of each of 1, t₁, t₂, … times each of (1, t, y)."""
+
+    def __init__(
+        self, centres: _Centres, products: Ball, exponents: IntArray, equations: Ball, swings: FloatArray
+    ) -> None:
+        self._centres, self._products, self._exponents = centres, products, exponents
+        residuals = self._guessed(equations) @ centres.W
+        self._errors = series_error(upward(length(residuals.size).sum(axis=1)), swings, centres.defects)
+
+    def _guessed(self, table: Ball) -> Ball:
+        layers, unknowns, functions = table.centre.shape
+        rows = table.arranged(lambda values: values.reshape(layers * unknowns, functions))
+        (used,) = np.nonzero(rows.centre.any(axis=1) | rows.radius.any(axis=1))
+        return self._products.arranged(lambda values: values.take(used, axis=2)) @ rows[used]
 
     def of(self, table: Ball) -> Enclosure:
-        """For a table as `RoundedSet` holds them."""
-        return Enclosure(self._products @ table, self._exponents)
+        """For a table as `RoundedTables` holds them. What the error of y adds goes into the radius of the first term."""
+        (t, halves, W, _), guessed = self._centres, self._guessed(table)
+        on_y = table[:, len(table.centre) :]
+        at_centres = length((_combined(on_y, t).arranged(np.matrix_transpose) @ W).size)
+        moves = (halves.size[:, :, None] * (length(W.size)[:, None, None] @ on_y.size[1:])[:, :, 0]).sum(axis=1)
+        radii = guessed.radius.copy()
+        radii[:, 0] = function_error(radii[:, 0], at_centres, moves, self._errors[:, None])
+        return Enclosure(Ball(guessed.centre, radii), self._exponents)
 
 
 class RoundedSet:
-    """A `ReducedSet` in floats. Each entry of y is scaled, so that the Hessian's diagonal and all loads are below 1.
+    """The series of one active set."""
 
-    A table has a column for each function, and a row for each product of one of (1, t) with one of (1, t, y).
-    """
-
-    def __init__(self, reduced: ReducedSet, axes: Axes) -> None:
-        self._reduced, self._axes, width = reduced, axes, reduced.width
-        self._layers = np.append(0, axes.exponents)[:, None, None]
-        mantissas, exponents = split(reduced.equations)
-        exponents = exponents + self._layers
-        diagonal = np.s_[:, np.arange(reduced.size), width + np.arange(reduced.size)]
-        shifts = -greatest(mantissas[diagonal], exponents[diagonal], 0) // 2
-        of_loads = exponents[..., :width] + shifts[:, None] + self._layers[:, 0, 0]
-        level = greatest(mantissas[..., :width], of_loads, None)
-        self._columns = np.append(self._layers, shifts + level)
-        equations = rounded(mantissas, exponents + self._columns + shifts[:, None] - level)
-        self._hessians, self._equations = equations[..., width:], _flattened(equations)
-
-    def _split(self, table: BigIntArray) -> tuple[FloatArray, IntArray]:
-        mantissas, exponents = split(table)
-        return mantissas, exponents + self._layers + self._columns
-
-    @cached_property
-    def slacks(self) -> Ball:
-        """Each times a power of two."""
-        mantissas, exponents = self._split(self._reduced.slacks)
-        return _flattened(rounded(mantissas, exponents - greatest(mantissas, exponents, (0, 2))[:, None]))
-
-    @cached_property
-    def x(self) -> Ball:
-        return self._in_own_units(self._reduced.x)
-
-    @cached_property
-    def u(self) -> Ball:
-        return self._in_own_units(self._reduced.u)
-
-    def _in_own_units(self, table: Quotient) -> Ball:
-        (mantissas, exponents), shift = self._split(table.numerators), table.denominator.bit_length()
-        return _flattened(
-            rounded(mantissas, exponents - shift)
-            * Ball.around(Quotient(np.array([2**shift], dtype=object), table.denominator))
-        )
+    def __init__(self, reduced: ReducedSet, pencil: RoundedPencil) -> None:
+        self._reduced, self._axes, self.tables = reduced, pencil.axes, RoundedTables(reduced, pencil)
+        self._equations = self.tables.equations.arranged(np.ascontiguousarray)
+        self._loads = self._equations.centre[:, : reduced.width]
+        self._hessians = self._equations[:, reduced.width :].arranged(np.ascontiguousarray)
 
     @cached_property
     def reach(self) -> FloatArray:
@@ -140,37 +140,34 @@ class RoundedSet:
         halves, (least, most), (lows, highs) = tiles.halves.size, tiles.centres.ends, self.reach
         return np.asarray((((lows == 0) & (least <= halves)) | ((highs == 1) & (1 - most <= halves))).any(axis=1))
 
+    def _centred(self, tiles: Tiles) -> _Centres:
+        t, halves = self._axes.of(tiles)
+        return _Centres(t, halves, *whitening(_combined(self._hessians, t)))
+
     def at(self, points: Ball) -> Series:
         """At some rows v of the unit cube. Each series has one term."""
-        centres, _ = self._axes.of(Tiles.at(points))
-        t, exponents = _with_one(centres), np.zeros((1, centres.centre.shape[1]), dtype=int)
-        W, defects = whitening(_combined(self._hessians, centres))
-        loads = np.einsum("ik,ij,kjr->ir", t.centre, t.centre, self._loads)[:, None]
-        y = -loads @ W.centre @ np.matrix_transpose(W.centre)
-        return self._proved(t[:, :, None, None], t[:, None], y, W, 0 * defects, defects, exponents)
+        centres = self._centred(Tiles.at(points))
+        t, W = _with_one(centres.t), centres.W.centre
+        y = -np.einsum("ik,ij,kjr->ir", t.centre, t.centre, self._loads)[:, None] @ W @ np.matrix_transpose(W)
+        exponents = np.zeros((1, points.centre.shape[1]), dtype=int)
+        return Series(
+            centres, _products(t[:, :, None, None], t[:, None], y), exponents, self._equations, np.zeros(len(W))
+        )
 
     def estimated_slacks(self, v: FloatArray) -> FloatArray:
-        t, size = np.insert(self._axes.estimates(v), 0, 1, axis=1), self._reduced.size
-        hessians = np.tensordot(t, self._hessians.centre, 1) * (1 + _SHIFT * np.eye(size)) + np.finfo(
-            float
-        ).tiny * np.eye(size)
+        t = np.insert(self._axes.estimates(v), 0, 1, axis=1)
+        hessians = _shifted(np.tensordot(t, self._hessians.centre, 1))
         loads = np.einsum("ik,ij,kjr->ir", t, t, self._loads)
         unknowns = np.hstack([t, -np.linalg.solve(hessians, loads[..., None])[..., 0]])
-        return (t[:, :, None] * unknowns[:, None]).reshape(len(v), -1) @ self.slacks.centre
+        return np.einsum("ik,kif->if", t, unknowns @ self.tables.slacks.centre)
 
     def on(self, tiles: Tiles, monomials: Monomials) -> Series:
         """Nothing is known on a tile across which the Hessian swings too far."""
-        centres, halves = self._axes.of(tiles)
-        W, defects = whitening(_combined(self._hessians, centres))
-        multipliers = _multipliers(_with_one(centres), halves, monomials)
+        centres = self._centred(tiles)
+        multipliers = _multipliers(_with_one(centres.t), centres.halves, monomials)
         t = multipliers[:, :, : monomials.count, 0].arranged(np.matrix_transpose)
-        y = self._guess(multipliers.centre, t.centre, halves.centre, W.centre, monomials)
-        return self._proved(multipliers, t, y, W, self.swings(tiles), defects, monomials.exponents)
-
-    @cached_property
-    def _loads(self) -> FloatArray:
-        width, size = self._reduced.width, self._reduced.size
-        return self._equations.centre.reshape(width, width + size, size)[:, :width]
+        y = self._guess(multipliers.centre, t.centre, centres.halves.centre, centres.W.centre, monomials)
+        return Series(centres, _products(multipliers, t, y), monomials.exponents, self._equations, self.swings(tiles))
 
     def _guess(
         self, multipliers: FloatArray, t: FloatArray, halves: FloatArray, W: FloatArray, monomials: Monomials
@@ -188,30 +185,6 @@ class RoundedSet:
             y[:, start:stop] = (loads[:, start:stop] + below @ slopes) @ inverses
         return y[:, :-1]
 
-    def _proved(
-        self,
-        multipliers: Ball,
-        t: Ball,
-        y: FloatArray,
-        W: Ball,
-        swings: FloatArray,
-        defects: FloatArray,
-        exponents: IntArray,
-    ) -> Series:
-        """The error of y goes into the radius of its first term."""
-        y = np.where(np.abs(y) < 2.0**-200, 0, y)
-        unknowns = Ball(np.concatenate([t.centre, y], axis=2), np.concatenate([t.radius, np.zeros(y.shape)], axis=2))
-        residuals = _products(multipliers, unknowns) @ self._equations @ W
-        errors = series_error(upward(length(residuals.size).sum(axis=1)), swings, defects)
-        radii = unknowns.radius.copy()
-        radii[:, 0, t.centre.shape[2] :] = upward(length(W.size) * errors[:, None])
-        return Series(_products(multipliers, Ball(unknowns.centre, radii)), exponents)
-
-
-def _flattened(table: Ball) -> Ball:
-    layers, functions, unknowns = table.centre.shape
-    return table.arranged(lambda values: values.swapaxes(1, 2).reshape(layers * unknowns, functions))
-
 
 def _multipliers(t: Ball, halves: Ball, monomials: Monomials) -> Ball:
     """For each tile, and each of 1, t₁, t₂, …, the matrix that multiplies a series by it."""
@@ -226,7 +199,10 @@ def _multipliers(t: Ball, halves: Ball, monomials: Monomials) -> Ball:
     return Ball(placed(t.centre, halves.centre), placed(t.radius, halves.radius))
 
 
-def _products(multipliers: Ball, unknowns: Ball) -> Ball:
+def _products(multipliers: Ball, t: Ball, y: FloatArray) -> Ball:
+    """Any y will do, so entries that are too small to multiply are taken to be 0."""
+    y = np.where(is_moderate(y), y, 0)
+    unknowns = Ball(np.concatenate([t.centre, y], axis=2), np.concatenate([t.radius, np.zeros(y.shape)], axis=2))
     products = multipliers @ unknowns[:, None]
     count, layers, terms, size = products.centre.shape
     return products.arranged(lambda table: table.swapaxes(1, 2).reshape(count, terms, layers * size))

@@ -1,6 +1,5 @@
 """*Tiles* are boxes within a domain. On each, functions of t are enclosed by polynomials in δ, for |δₖ| ≤ 1."""
 
-import math
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -55,14 +54,14 @@ class Axes:
             )
             for ends in (program.lo, program.hi)
         )
-        self._lo, self._lengths = Ball.of(lo), Ball.of(hi - lo)
+        self._lo, self.lengths = Ball.of(lo), Ball.of(hi - lo)
 
     def of(self, tiles: Tiles) -> tuple[Ball, Ball]:
         """The centres and the half widths, in those units."""
-        return self._lo + tiles.centres * self._lengths, tiles.halves * self._lengths
+        return self._lo + tiles.centres * self.lengths, tiles.halves * self.lengths
 
     def estimates(self, v: FloatArray) -> FloatArray:
-        return self._lo.centre + v * self._lengths.centre
+        return self._lo.centre + v * self.lengths.centre
 
 
 class Enclosure(NamedTuple):
@@ -93,11 +92,7 @@ class Monomials:
 
     @staticmethod
     @cache
-    def up_to(dimension: int, most_terms: int) -> "Monomials":
-        """Those of the greatest order that has at most so many in all, but of order 1 at least."""
-        order = 1
-        while math.comb(order + 2 + dimension, dimension) <= most_terms:
-            order += 1
+    def of(dimension: int, order: int) -> "Monomials":
         return Monomials(dimension, order)
 
     def __init__(self, dimension: int, order: int) -> None:

@@ -8,7 +8,15 @@ import numpy as np
 from pathtrace.geometry.base import Geometry
 from pathtrace.results.regions import Lazy
 from pathtrace.results.solution import SolutionMap
-from pathtrace.verification import Affine, Certificate, CertifiedCell, Claim, ClaimedBoundary
+from pathtrace.verification import (
+    Affine,
+    Certificate,
+    CertifiedCell,
+    Claim,
+    ClaimedBoundary,
+    RationalCertificate,
+    RationalCertifiedCell,
+)
 
 
 def claim_of(part: SolutionMap) -> Claim:
@@ -33,12 +41,25 @@ def claim_of(part: SolutionMap) -> Claim:
     )
 
 
-def _certificate(geometry: Geometry) -> Certificate:
+def _certificate(geometry: Geometry) -> Certificate | RationalCertificate:
+    walls = np.zeros((0, 0), dtype=object) if geometry.walls is None else geometry.walls.whole
+
     def certified(cell: int) -> CertifiedCell:
         x, u, v = (
             Affine(law.numerators, law.denominator) for law in geometry.laws.optimum(geometry.cell_pattern(cell))
         )
         return CertifiedCell(geometry.region_of(cell), *geometry.facets(cell), x, u, v)
 
-    walls = np.zeros((0, 0), dtype=object) if geometry.walls is None else geometry.walls.whole
-    return Certificate(Lazy(geometry.cell_count, certified, "cells"), walls, geometry.wall_count)
+    def rational(cell: int) -> RationalCertifiedCell:
+        return RationalCertifiedCell(
+            geometry.region_of(cell), *geometry.laws.rational_optimum(geometry.cell_pattern(cell))
+        )
+
+    if geometry.laws.is_affine:
+        return Certificate(Lazy(geometry.cell_count, certified, "cells"), walls, geometry.wall_count)
+    cells, points = (
+        Lazy(geometry.cell_count, rational, "cells"),
+        Lazy(geometry.region_count, geometry.interior, "points"),
+    )
+    extent = geometry.path.extent if geometry.program.dimension == 1 else ()
+    return RationalCertificate(cells, walls, geometry.wall_count, points, extent)

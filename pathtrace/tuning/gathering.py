@@ -39,7 +39,10 @@ def gather(items: Tunable | Iterable[Tunable], domain: Domain | None, loss: Loss
     if domain is None:
         traced = [part for part in parts if part is not None]
         domain = shared_domain(traced) if traced else default_domain(problems)
-    return [Instance(problem, domain, None, part, loss) for problem, part in zip(problems, parts, strict=True)]
+    instances = [Instance(problem, domain, None, part, loss) for problem, part in zip(problems, parts, strict=True)]
+    if len({instance.chart_kind for instance in instances}) > 1:
+        raise InputError("alpha must enter the Hessian of every instance in the same way, or of none")
+    return instances
 
 
 def require_alike(problems: Sequence[Problem]) -> None:

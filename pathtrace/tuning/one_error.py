@@ -17,7 +17,7 @@ from pathtrace.tuning.branching.search import furthest_within
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.patches.model import NO_ZONE, LossModel
 from pathtrace.tuning.result import Found, Tuning
-from pathtrace.tuning.routes.envelopes.model import EnvelopeModel
+from pathtrace.tuning.routes.envelopes.route import envelopes_of
 from pathtrace.tuning.routes.grid import LogCube
 from pathtrace.tuning.routes.squares.model import SquaresModel
 
@@ -33,6 +33,8 @@ def require_rule(instances: Sequence[Instance]) -> None:
     frame = instances[0].frame
     if len(instances) < 2:
         raise InputError("the one-standard-error rule needs at least two folds or instances")
+    if isinstance(instances[0].loss, Objective) and not (instances[0].is_flat or frame.problem.is_penalised):
+        raise InputError("with weights in the Hessian, the one-standard-error rule needs a validation loss")
     slopes = frame.alphas[1]
     is_path = frame.dimension == 1 and ((slopes >= 0).all() or (slopes <= 0).all())
     if not is_path and not (isinstance(frame.domain, Box) and (frame.lo >= 0).all()):
@@ -97,7 +99,7 @@ def _by_bounds(path: Sequence[Instance], level: float, way: int) -> RationalArra
     from_lighter_end = way * fractions([-lighter_end, 1])
     with np.errstate(all="ignore"):
         is_least_squares = all(instance.is_least_squares for instance in path)
-        model: LossModel = SquaresModel.over(path) if is_least_squares else EnvelopeModel.over(path)
+        model: LossModel = SquaresModel.over(path) if is_least_squares else envelopes_of(path)
         terms = floats(np.array([zone.terms_of(from_lighter_end) for zone in model.zones]))
 
         def height(zones: IntArray, points: FloatArray) -> FloatArray:

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from flint import fmpz_poly
+from flint import fmpq_mpoly, fmpz_poly
 
 from pathtrace.verification.roots import UnitRoot
 
@@ -19,7 +19,7 @@ def pair(first: int, second: int) -> Pair:
 
 
 class TrueBoundary(NamedTuple):
-    """The pairs that meet on one boundary, and one of three descriptions of it in the coordinates of the cube."""
+    """The pairs that meet on one boundary, and one of four descriptions of it in the coordinates of the cube."""
 
     pairs: set[Pair]
     level: UnitRoot | None = None
@@ -28,6 +28,8 @@ class TrueBoundary(NamedTuple):
     """The constant and the slopes of its equation."""
     curve: tuple[fmpz_poly, ...] = ()
     """Coprime P and Q, for the curve P(y) + x·Q(y) = 0."""
+    surface: fmpq_mpoly | None = None
+    """Any other equation."""
 
 
 @dataclass(frozen=True)

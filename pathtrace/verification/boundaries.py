@@ -98,6 +98,12 @@ def _lies_in(level: UnitRoot | None, interval: tuple[Fraction, Fraction] | None,
 
 def _is_equation(terms: Polynomial, boundary: TrueBoundary, coordinates: Coordinates) -> bool:
     """Whether a polynomial in t is a non-zero multiple of the boundary's equation, which is irreducible."""
+    if boundary.surface is not None:
+        claimed = coordinates.on_cube(boundary.surface.context().from_dict(dict(terms)))
+        return (
+            bool(claimed)
+            and claimed / claimed.leading_coefficient() == boundary.surface / boundary.surface.leading_coefficient()
+        )
     try:
         if boundary.hyperplane is not None:
             [row] = coordinates.affine([terms])

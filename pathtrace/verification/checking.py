@@ -9,7 +9,7 @@ from pathtrace.arithmetic.arrays import IntArray
 from pathtrace.errors import VerificationError
 from pathtrace.verification.adjacency import Pair, TrueAdjacency, pair
 from pathtrace.verification.boundaries import compare_boundaries, compare_knots
-from pathtrace.verification.claim import Claim
+from pathtrace.verification.claim import Claim, RationalCertificate
 from pathtrace.verification.coordinates import Coordinates
 from pathtrace.verification.curves import prove_curved_path
 from pathtrace.verification.faults import uncovered
@@ -21,6 +21,7 @@ from pathtrace.verification.laws import TrueLaw, law_of, unpenalised
 from pathtrace.verification.plane import prove_plane
 from pathtrace.verification.polytopes import prove_polytopes
 from pathtrace.verification.programs import IntegerProgram, IntegerSignal, program_of
+from pathtrace.verification.rational.sweep import prove_rational
 
 
 def check(claim: Claim) -> None:
@@ -30,9 +31,16 @@ def check(claim: Claim) -> None:
         coordinates = Coordinates(claim.domain, program.dimension)
         true = _prove_patterns(claim, program, coordinates)
         degree = _degree(claim, program)
+    elif isinstance(claim.certificate, RationalCertificate):
+        general = stated_program(claim)
+        coordinates = Coordinates(claim.domain, general.dimension)
+        true, greatest = prove_rational(claim, claim.certificate, general, coordinates)
+        degree = max(greatest, claim.Delta_path)  # which need only be a bound
     else:
         general = stated_program(claim)
         coordinates = Coordinates(claim.domain, general.dimension)
+        if any(any(slope.entries()) for slope in general.Q_slopes):
+            raise VerificationError("the regions are not polytopes, because the Hessian varies")
         true = prove_cells(claim, claim.certificate, general, coordinates)
         degree = 1
     _compare_pairs(claim.pairs, true.pairs)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple, Protocol
 
-from pathtrace.arithmetic.arrays import BigIntArray, FloatArray, IntArray
+from pathtrace.arithmetic.arrays import BigIntArray, FloatArray, IntArray, RationalArray
+from pathtrace.arithmetic.polynomials import Ratios
 from pathtrace.domains import Domain
 from pathtrace.verification.arguments import Arguments
 
@@ -63,6 +64,27 @@ class Certificate(NamedTuple):
     wall_count: int
 
 
+class RationalCertifiedCell(NamedTuple):
+    """The same for a Hessian that varies, as quotients of polynomials in t. The cell is wherever they are optimal."""
+
+    region: int
+    x: Ratios
+    u: Ratios
+    v: Ratios
+
+
+class RationalCertificate(NamedTuple):
+    """What the proof checks where the Hessian varies."""
+
+    cells: Sequence[RationalCertifiedCell]
+    walls: BigIntArray
+    wall_count: int
+    points: Sequence[RationalArray]
+    """A t inside each region."""
+    extent: tuple[Fraction, ...]
+    """Along a line, the ends of the part that is feasible."""
+
+
 @dataclass(frozen=True, eq=False)
 class Claim:
     """A problem, a domain, and the partition that is said to belong to them."""
@@ -88,5 +110,5 @@ class Claim:
     """θ* on each region, if the claim extends to that."""
     knots: Callable[[], FloatArray] | None = None
     """Gives the floats that stand for the knots' values of t. It is called once the boundaries are proved."""
-    certificate: Certificate | None = None
+    certificate: Certificate | RationalCertificate | None = None
     """Given for a general program, whose patterns alone do not fix a dual."""

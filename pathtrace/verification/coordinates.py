@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
-from flint import fmpq, fmpq_poly
+from flint import fmpq, fmpq_mpoly, fmpq_poly
 
-from pathtrace.arithmetic.arrays import BigIntArray
+from pathtrace.arithmetic.arrays import BigIntArray, RationalArray
 from pathtrace.arithmetic.rationals import fractions, integers
 from pathtrace.domains import Domain, Segment
 from pathtrace.verification.claim import Polynomial
@@ -35,6 +35,13 @@ class Coordinates:
     def last_on_cube(self, t: Fraction) -> Fraction:
         """The last coordinate of the cube, given that of t."""
         return (t - self._lo[-1]) / self._lengths[-1]
+
+    def point_on_cube(self, t: RationalArray) -> tuple[fmpq, ...]:
+        return tuple(map(_rational, (t - self._lo) / self._lengths))
+
+    def on_cube(self, polynomial: fmpq_mpoly) -> fmpq_mpoly:
+        variables = zip(self._axes, polynomial.context().gens(), strict=True)
+        return polynomial.compose(*(axis[0] + axis[1] * x for axis, x in variables))
 
     def affine(self, polynomials: Sequence[Polynomial]) -> BigIntArray:
         """The constant and the slopes in x of each polynomial, all times one positive number."""

@@ -25,6 +25,7 @@ from pathtrace.verification.claim import Claim
 from pathtrace.verification.terms import (
     alpha_on_cube,
     elastic_net_terms,
+    hessians_on_cube,
     is_positive_definite,
     normal_equations,
     penalty_matrix,
@@ -75,7 +76,13 @@ class IntegerSignal:
 
 def program_of(claim: Claim) -> IntegerProgram | IntegerSignal:
     """The program that a claim is about."""
-    builders = {"elastic_net": _elastic_net, "fused_lasso": _fused_lasso, "box_qp": _box_qp, "form": _stated_form}
+    builders = {
+        "elastic_net": _elastic_net,
+        "fused_lasso": _fused_lasso,
+        "box_qp": _box_qp,
+        "form": _stated_form,
+        "cvxpy": _modelled_net,
+    }
     if claim.kind not in builders:
         raise InputError(f"there is no exact partition to verify for a problem of kind {claim.kind!r}")
     return builders[claim.kind](claim.arguments, claim.domain)
@@ -102,6 +109,21 @@ def _stated_form(arguments: Arguments, domain: Domain) -> IntegerProgram:
         return program
     whole_readout, denominator = integers(np.insert(readout, 0, 0, axis=1))  # its constant term is 0
     return replace(program, unit=program.unit / denominator, readout=whole_readout)
+
+
+def _modelled_net(arguments: Arguments, domain: Domain) -> IntegerProgram:
+    """A reduced CVXPY problem in which each entry of θ has one kink, at 0, and only the last coordinate adds a ridge."""
+    D, infinite = fractions(required(arguments, "D")), required(arguments, "infinite")
+    alpha = alpha_on_cube(domain, required(arguments, "c").shape[1] - 1)
+    one_and_alpha = np.vstack([np.eye(1, alpha.shape[1], dtype=object), alpha])
+    c, e, upper, lower = (fractions(required(arguments, name)) @ one_and_alpha for name in ("c", "e", "upper", "lower"))
+    Q, *slopes = hessians_on_cube(required(arguments, "Q"), required(arguments, "Q_alpha"), one_and_alpha)
+    costs, ridge = c + D.T @ (upper + lower) / 2, slopes[-1].diagonal()
+    is_separable = len(Q) == arguments["shown"] and (np.count_nonzero(D, axis=1) == 1).all() and not e.any()
+    if not is_separable or infinite.any() or costs[:, 1:].any() or np.count_nonzero(slopes) != np.count_nonzero(ridge):
+        raise VerificationError("the model is not an elastic net")
+    require_semidefinite(Q + slopes[-1])
+    return _in_integers(Q, -costs[:, 0], abs(D.T) @ (upper - lower) / 2, np.column_stack([0 * ridge, ridge]))
 
 
 def _in_integers(Q: RationalArray, c: ExactArray, w: RationalArray, ridges: RationalArray) -> IntegerProgram:

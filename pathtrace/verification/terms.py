@@ -103,6 +103,13 @@ def elastic_net_terms(arguments: Arguments) -> ElasticNetTerms:
     return ElasticNetTerms(gram, moments, mass * l1, 2 * mass * sigma**2, constant)
 
 
+def hessians_on_cube(P: ExactArray, slopes: ExactArray | None, one_and_alpha: RationalArray) -> list[ExactArray]:
+    """P + Σ αₖ slopes[k] at the cube's first corner, where it must be semidefinite, and then its slopes there, if any."""
+    layers = [P] if slopes is None else list(np.tensordot(one_and_alpha.T, fractions([P, *slopes]), 1))
+    require_semidefinite(layers[0])
+    return layers
+
+
 def require_semidefinite(matrix: ExactArray) -> None:
     """A real spectrum has no negative point just when the characteristic polynomial of −Q has no negative term."""
     Q, _ = integers(matrix)

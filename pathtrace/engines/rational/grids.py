@@ -8,11 +8,9 @@ import numpy as np
 from pathtrace.arithmetic.algebraic import rational
 from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.arithmetic.polynomials import Cuboid, Point
-from pathtrace.arithmetic.rationals import split
 from pathtrace.certify.balls import Ball
 from pathtrace.programs.rational_cells import RationalCells
 from pathtrace.programs.tile_laws import semidefinite_box
-from pathtrace.programs.tiles import greatest
 
 Place = tuple[int, ...]
 """A tile of a grid, by its number along each axis."""
@@ -59,14 +57,13 @@ class Grid:
 
 def _reach(cells: RationalCells) -> FloatArray:
     """About the box on which the whole Hessian is semidefinite. Directions that it never sees are left out."""
-    program, shifts = cells.program, np.append(0, cells.axes.exponents)[:, None, None]
-    mantissas, exponents = split(program.hessians.numerators)
-    scales = -greatest(*(np.diagonal(part, axis1=1, axis2=2) for part in (mantissas, exponents + shifts)), 0) // 2
-    hessians = np.ldexp(mantissas, exponents + shifts + np.add.outer(scales, scales))
+    hessians = np.nan_to_num(cells.rounded.hessians.centre)
     values, vectors = np.linalg.eigh((hessians @ hessians).sum(axis=0))
     seen = vectors[:, values > values[-1] * 2.0**-48]
     projected = seen.T @ hessians @ seen
-    return semidefinite_box(Ball.of(np.where(abs(projected) > 2.0**-200, projected, 0)), program.trends, cells.axes)
+    return semidefinite_box(
+        Ball.of(np.where(abs(projected) > 2.0**-200, projected, 0)), cells.program.trends, cells.rounded.axes
+    )
 
 
 def _cuts(low: float, high: float) -> FloatArray:

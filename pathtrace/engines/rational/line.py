@@ -13,6 +13,7 @@ import numpy as np
 
 from pathtrace.arithmetic.algebraic import Root, rational, roots_inside
 from pathtrace.arithmetic.arrays import FloatArray
+from pathtrace.arithmetic.horner import horner
 from pathtrace.arithmetic.polynomials import AxisLine
 from pathtrace.arithmetic.rationals import fraction, nearest_float
 from pathtrace.certify import shadow
@@ -31,9 +32,11 @@ from pathtrace.programs.tiles import Monomials, Tiles
 
 LINE = AxisLine((rational(0),), 0)
 
-# These only steer: the terms of a series, the most by which the Hessian may swing on its tile, the narrowest tile, how
+# These only steer: the order of a series, the most by which the Hessian may swing on its tile, the narrowest tile, how
 # far a tile reaches back, and the first point that is tried for a cell.
-_TERMS, _SWING, _NARROWEST, _OVERLAP, _FIRST_TRY = 32, 0.3, 2.0**-40, 1 / 32, Fraction(1, 2**24)
+_ORDER, _SWING, _NARROWEST, _OVERLAP, _FIRST_TRY = 30, 0.3, 2.0**-40, 1 / 32, Fraction(1, 2**24)
+# The ends of a bracket are sought where a slack is this many times its error.
+_CLEARANCE = 1.125
 
 
 def first_knot(cell: RationalCell, start: Root, stop: Root) -> Root:
@@ -66,7 +69,7 @@ class _Series(NamedTuple):
             if not widest > _NARROWEST * start or not widest > 2.0**-200:
                 return None
             tiles = Tiles(Ball.of([[start + ahead * widest]]), Ball.of([[widest]]))
-            slacks = cell.rounded.on(tiles, Monomials.up_to(1, _TERMS)).of(cell.rounded.slacks).terms[0]
+            slacks = cell.rounded.on(tiles, Monomials.of(1, _ORDER)).of(cell.rounded.tables.slacks).terms[0]
             terms, radii = np.ascontiguousarray(slacks.centre.T), upward(slacks.radius.sum(axis=0))
             errors = segment_error(np.stack([terms, 0 * terms], axis=1), np.column_stack([radii, 0 * radii]), 0, 0)
         powers = np.arange(terms.shape[1])
@@ -84,6 +87,15 @@ class _Series(NamedTuple):
 
     def v_at(self, x: float) -> Fraction:
         return self.middle + self.half * Fraction(x)
+
+    def narrowed(self, place: int, start: float, stop: float) -> tuple[Fraction, Fraction]:
+        """A bracket within one that holds a single root of a slack, which falls."""
+        terms, error = self.terms[place], self.errors[place]
+        value, slope = horner(terms, start)
+        first, last = (start - (value + side * _CLEARANCE * error) / slope for side in (-1, 1))
+        first = max(first, start)
+        is_proved = first < last < stop and horner(terms, first)[0] > error and horner(terms, last)[0] < -error
+        return (self.v_at(first), self.v_at(last)) if is_proved else (self.v_at(start), self.v_at(stop))
 
     def is_positive(self, start: Fraction, stop: Fraction, but: int = -1) -> bool:
         """Whether all slacks but one are positive between two points. Rounding them may not shorten that stretch."""
@@ -179,7 +191,7 @@ class LineTracer:
         state there. The new cell's other slacks must be positive on the whole bracket, or a second knot could hide in it.
         """
         cell = self._cell
-        series = (self._series or _Series.from_on(cell, self._v)) if cell.is_plain else None
+        series = self._series or (_Series.from_on(cell, self._v) if cell.is_plain else None)
         if series is None:
             return False
         place, *bracket = kernels.march(series.terms, series.errors, series.bends, series.x_at(self._v))
@@ -191,13 +203,17 @@ class LineTracer:
             self._v, self._series = min(after, Fraction(1)), None
             return True
         slack = int(cell.numbers[place])
-        beyond = self._cells.plain(flipped(cell.states, slack)) if after < 1 else None
+        beyond = self._cells.find(flipped(cell.states, slack)) if after < 1 else None
         onward = _Series.from_on(beyond, before) if beyond else None
-        if not (beyond and onward and onward.is_positive(before, after, int(np.searchsorted(beyond.numbers, slack)))):
+        if not (
+            beyond and onward and onward.is_positive(before, after, int(np.searchsorted(beyond.reduced.numbers, slack)))
+        ):
             return False
-        shadow.check("a knot", partial(self._agrees, beyond, before, after))
-        first, last = self._t_at(before), self._t_at(after)
-        self._note(beyond, nearest_float((first + last) / 2 - self._anchor), nearest_float(last - first))
+        beyond.is_plain = True
+        first, last = series.narrowed(place, *bracket)
+        shadow.check("a knot", partial(self._agrees, beyond, first, last))
+        first, last = self._t_at(first), self._t_at(last)
+        self._note(beyond, nearest_float((first + last) / 2 - self._anchor), upward(nearest_float((last - first) / 2)))
         self._v, self._series = after, onward
         return True
 

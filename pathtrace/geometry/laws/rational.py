@@ -145,7 +145,7 @@ class RationalLaws(ExactRegionLaws):
         """x or u at one point, as a row."""
         try:
             if cell.is_plain:
-                return cell.reduced.value_at(getattr(cell.reduced, name), point)[None]
+                return self._cells.pencil.solution_at(cell.states, point)[name][None]
         except ZeroDivisionError:
             pass
         return Quotient.of([self._limits(getattr(cell.law, name), point)])
@@ -170,6 +170,13 @@ class RationalLaws(ExactRegionLaws):
         if Root.of(bracket[1]) < found:
             raise VerificationError(f"knot {knot} is not where it is said to be")
         return found
+
+    def cell_beside(self, path: Path, knot: int, point: Points) -> int | None:
+        """One exact solve at the point costs far less than a law."""
+        t = tuple(map(rational, point.exact(0)))
+        return next(
+            (cell for cell in (knot, knot + 1) if self.cell(path.pattern(cell)).is_strictly_optimal_at(t)), None
+        )
 
     def point_between(self, pattern: IntArray, clear: Interval, ends: Callable[[], tuple[Root, Root]]) -> Fraction:
         cell = self.cell(pattern)

@@ -61,7 +61,7 @@ class LossModel(ABC):
         """Bound each item's loss, less a tilt, in a box that meets the patch's own."""
 
     @abstractmethod
-    def swings(self, items: IntArray, found: Estimates, halves: FloatArray) -> FloatArray:
+    def swings(self, items: IntArray, found: Estimates, centres: FloatArray, halves: FloatArray) -> FloatArray:
         """About how much each item's loss varies along each axis of its box. This only steers the cuts."""
 
     @abstractmethod

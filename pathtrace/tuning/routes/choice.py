@@ -20,7 +20,7 @@ Route = Callable[[Sequence[Instance], float, float | None], Minimum]
 def route_for(instances: Sequence[Instance]) -> Route:
     first = instances[0]
     dimension = first.frame.dimension
-    if isinstance(first.loss, Objective) and first.problem.is_penalised:
+    if isinstance(first.loss, Objective) and (first.problem.is_penalised or not first.is_flat):
         return by_corners
     if not first.is_exact:
         return by_grid
@@ -30,7 +30,7 @@ def route_for(instances: Sequence[Instance]) -> Route:
         return _by_squares_and_envelopes if first.is_flat and dimension in (2, 3) else by_squares
     if first.is_flat and dimension == 1:
         return by_stretches
-    if dimension > 2 and len(instances) == 1 and first.loss.is_convex:
+    if first.is_flat and dimension > 2 and len(instances) == 1 and first.loss.is_convex:
         return by_cells
     return by_envelopes
 

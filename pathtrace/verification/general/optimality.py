@@ -18,7 +18,7 @@ from pathtrace.verification.general.polytopes import OpenPolytope
 from pathtrace.verification.general.programs import StatedProgram
 
 
-class _Leeway(NamedTuple):
+class Leeway(NamedTuple):
     """The rows of r that may rise, and that may fall, on a short way from x to another minimiser."""
 
     may_rise: BoolArray
@@ -56,18 +56,22 @@ class Optimality:
 
         # A row that is not identically 0 keeps its sign, at almost every point, under a short move either way.
         is_loose = ~_vanishes(r)
-        leeway = _Leeway(may_rise=at_upper | is_loose, may_fall=at_lower | is_loose)
+        leeway = Leeway(may_rise=at_upper | is_loose, may_fall=at_lower | is_loose)
         if program.norm is not None:
             self._prove_least(cell, polytope, leeway)
-        elif self._can_move(leeway):
+        elif self.can_move(leeway):
             raise VerificationError(f"region {cell.region} has no unique minimiser")
         return r
 
-    def _span(self, leeway: _Leeway) -> BigIntArray:
+    def _span(self, leeway: Leeway) -> BigIntArray:
         """The combinations of Q's null vectors, one a column, that keep each row which may neither rise nor fall."""
         return null_space(self._rates[~leeway.may_rise & ~leeway.may_fall]).T
 
-    def _can_move(self, leeway: _Leeway) -> bool:
+    def ways(self, leeway: Leeway) -> BigIntArray:
+        """Columns that span every direction from x towards another minimiser."""
+        return product(self._null, self._span(leeway))
+
+    def can_move(self, leeway: Leeway) -> bool:
         """Whether a minimiser near x has another θ.
 
         Those minimisers are x + null @ span @ y, for cone @ y ≥ 0. If the cone has interior, θ varies on it unless θ
@@ -86,15 +90,14 @@ class Optimality:
             theta, cone = product(theta, span), product(cone, span)
         return False
 
-    def _prove_least(self, cell: CertifiedCell, polytope: OpenPolytope, leeway: _Leeway) -> None:
+    def _prove_least(self, cell: CertifiedCell, polytope: OpenPolytope, leeway: Leeway) -> None:
         """Prove that x has the least norm ½ xᵀNx of all the minimisers. That is strictly convex, so no other has.
 
         Let Nx + Dᵀv be orthogonal to each direction d towards another minimiser, with v ≤ 0 in the rows that may rise
         and v ≥ 0 in those that may fall. Then the norm's slope along d is −vᵀDd ≥ 0.
         """
         gradient = _whole(self._program.norm * _rational(cell.x) + self._transposed * _rational(cell.v))
-        directions = product(self._null, self._span(leeway))
-        is_orthogonal = (product(directions.T, gradient) == 0).all()
+        is_orthogonal = (product(self.ways(leeway).T, gradient) == 0).all()
         v = cell.v.numerators * cell.v.denominator  # a positive multiple, whatever the denominator's sign
         wrong_signs = np.vstack([v[leeway.may_rise], -v[leeway.may_fall]])
         if not is_orthogonal or polytope.is_positive_somewhere(wrong_signs).any():

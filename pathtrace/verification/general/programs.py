@@ -3,6 +3,7 @@
 minimise ½ xᵀQx + cᵀx + Σ φᵢ((Dx − e)ᵢ),  where φᵢ has the slope lowerᵢ left of 0 and upperᵢ right of it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,10 +19,10 @@ from pathtrace.verification.claim import Claim
 from pathtrace.verification.terms import (
     alpha_on_cube,
     elastic_net_terms,
+    hessians_on_cube,
     normal_equations,
     penalty_matrix,
     penalty_weights,
-    require_semidefinite,
 )
 
 
@@ -48,6 +49,8 @@ class StatedProgram:
     """
     norm: fmpq_mat | None = None
     """The diagonal matrix of the norm, where θ is to be the minimiser in which that is least."""
+    Q_slopes: Sequence[fmpq_mat] = ()
+    """What each coordinate adds to Q, if α weighs any quadratic term."""
 
     @property
     def dimension(self) -> int:
@@ -105,10 +108,12 @@ def _elastic_net(arguments: Arguments, domain: Domain) -> StatedProgram:
 def _qp(arguments: Arguments, domain: Domain) -> StatedProgram:
     """½ xᵀPx + qᵀx under Gx ≤ h and Ex = f. The rows are h − Gx ≥ 0 and then f − Ex = 0, and finite slopes are 0."""
     P = required(arguments, "P")
-    require_semidefinite(P)
-    given_slopes = (optional(arguments, name) for name in ("q_alpha", "h_alpha", "f_alpha"))
-    alpha_size = next(slopes.shape[1] for slopes in given_slopes if slopes is not None)
+    P_alpha, *given_slopes = (optional(arguments, name) for name in ("P_alpha", "q_alpha", "h_alpha", "f_alpha"))
+    alpha_size = (
+        next(slopes.shape[1] for slopes in given_slopes if slopes is not None) if P_alpha is None else len(P_alpha)
+    )
     one_and_alpha = _one_and_alpha(domain, alpha_size)
+    Q, *Q_slopes = hessians_on_cube(P, P_alpha, one_and_alpha)
 
     def given(name: str, shape: tuple[int, ...]) -> RationalArray:
         """An argument, or zeros of this shape in its place."""
@@ -123,7 +128,8 @@ def _qp(arguments: Arguments, domain: Domain) -> StatedProgram:
     G, E = given("G", (0, len(P))), given("E", (0, len(P)))
     e = -np.vstack([on_cube("h"), on_cube("f")])
     return StatedProgram(
-        Q=_rational(P),
+        Q=_rational(Q),
+        Q_slopes=list(map(_rational, Q_slopes)),
         c=_rational(on_cube("q")),
         D=_rational(-np.vstack([G, E])),
         e=_rational(e),
@@ -138,9 +144,8 @@ def _qp(arguments: Arguments, domain: Domain) -> StatedProgram:
 
 def _reduced(arguments: Arguments, domain: Domain) -> StatedProgram:
     """The form to which a CVXPY problem was reduced. The reduction itself is taken on trust."""
-    Q = required(arguments, "Q")
-    require_semidefinite(Q)
     one_and_alpha = _one_and_alpha(domain, required(arguments, "c").shape[1] - 1)
+    Q, *Q_slopes = hessians_on_cube(required(arguments, "Q"), optional(arguments, "Q_alpha"), one_and_alpha)
 
     def on_cube(name: str) -> fmpq_mat:
         return _rational(fractions(required(arguments, name)) @ one_and_alpha)
@@ -148,6 +153,7 @@ def _reduced(arguments: Arguments, domain: Domain) -> StatedProgram:
     no_upper, no_lower = required(arguments, "infinite").T != 0
     return StatedProgram(
         Q=_rational(Q),
+        Q_slopes=list(map(_rational, Q_slopes)),
         c=on_cube("c"),
         D=_rational(required(arguments, "D")),
         e=on_cube("e"),

@@ -1,5 +1,6 @@
-"""The model of the losses in which each patch holds its margins, and is bounded on a box by its envelope there."""
+"""The models of the losses in which each patch is bounded on a box by its envelope there."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -8,14 +9,15 @@ import numpy as np
 
 from pathtrace.arithmetic.arrays import BoolArray, FloatArray, IntArray
 from pathtrace.certify.tuning import VAST, envelope_error, half_width
-from pathtrace.problems.losses import Objective
-from pathtrace.programs.charts import FlatChart
+from pathtrace.problems.losses import Loss, Objective
+from pathtrace.programs.charts import Chart, FlatChart
 from pathtrace.programs.zones import Zone
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.patches import kernels
 from pathtrace.tuning.patches.builder import PatchBuilder, builders_of, chart_of
 from pathtrace.tuning.patches.estimates import Estimates, Tilt, least_within
 from pathtrace.tuning.patches.model import BoxSummary, LossModel
+from pathtrace.tuning.patches.table import Patches
 from pathtrace.tuning.routes.envelopes.envelope import Envelope, envelope_of
 from pathtrace.tuning.routes.envelopes.margins import MarginTable, on_cell, on_slabs
 
@@ -35,6 +37,8 @@ class Enveloped(NamedTuple):
     centres: FloatArray
     halves: FloatArray
     envelope: Envelope
+    patches: Patches
+    """Those that the items number."""
 
     def __neg__(self) -> "Enveloped":
         return self._replace(envelope=-self.envelope)
@@ -45,42 +49,17 @@ class EnvelopeModel(LossModel):
 
     is_always_feasible = False
 
-    def __init__(self, builders: Sequence[PatchBuilder], zones: Sequence[Zone], table: MarginTable) -> None:
-        self.builders = builders
-        self.table = table
-        self.loss = builders[0].instance.loss
-        floor = -np.inf if isinstance(self.loss, Objective) else 0.0
-        super().__init__(len(builders), builders[0].chart, zones, table.patches, floor)
+    def __init__(self, loss: Loss, count: int, chart: Chart, zones: Sequence[Zone], patches: Patches) -> None:
+        self.loss = loss
+        super().__init__(count, chart, zones, patches, -np.inf if isinstance(loss, Objective) else 0.0)
 
-    @classmethod
-    def over(cls, instances: Sequence[Instance], most_terms: int | None = None) -> "EnvelopeModel":
-        """The model on the whole domain. A margin keeps at most so many terms of its series."""
-        first = instances[0]
-        if first.is_flat:
-            builders = builders_of(instances, FlatChart(first.program.cube))  # which is the cube of the cells
-            tables = [on_cell(builder, cell, 0) for builder in builders for cell in builder.instance.cells()]
-        else:
-            builders = builders_of(instances, chart_of(instances))
-            tables = [table for builder in builders for table in on_slabs(builder, most_terms)]
-        return cls(builders, builders[0].chart.zones, MarginTable.joined(tables))
-
+    @abstractmethod
     def enclose(self, items: IntArray, lows: FloatArray, highs: FloatArray) -> Enveloped:
         """The envelope of each item's loss, on the part of a box that its patch's own box holds."""
-        lows = np.maximum(lows, self.patches.lows[items])
-        highs = np.minimum(highs, self.patches.highs[items])
-        centres = (lows + highs) / 2
-        halves = half_width(lows, centres, highs)
-        step = 1 + _MARGINS_AT_ONCE // self.table.shares.shape[1]
-        runs = [slice(start, start + step) for start in range(0, len(items) or 1, step)]
-        parts = [self._envelope(items[run], centres[run], halves[run]) for run in runs]
-        envelope = Envelope._make(map(np.concatenate, zip(*parts, strict=True)))
-        return Enveloped(items, lows, highs, centres, halves, envelope)
 
-    def _envelope(self, items: IntArray, centres: FloatArray, halves: FloatArray) -> Envelope:
-        terms, errors = self.table.margins
-        rows = np.empty((len(items), terms.shape[1], centres.shape[1] + 2))
-        kernels.linearise(terms, errors, items, centres, halves, rows, np.empty(terms.shape[-1]))
-        return envelope_of(self.loss, rows, self.table.shares[items], halves)
+    @abstractmethod
+    def margin_swings(self, items: IntArray, centres: FloatArray, halves: FloatArray) -> FloatArray:
+        """About how far each item's margins move along each axis of its box."""
 
     def least(self, enveloped: Enveloped, tilt: Tilt) -> FloatArray:
         """A lower bound on each loss less its tilt, over its patch within its box. It is infinite if those are apart.
@@ -92,7 +71,7 @@ class EnvelopeModel(LossModel):
         offsets = tilt.pivots - enveloped.centres
         at_pivots = values - below + (gradients * offsets).sum(axis=1)
         from_pivots = Tilt(gradients - tilt.slopes, tilt.pivots)
-        change = least_within(self.patches, enveloped.items, enveloped.lows, enveloped.highs, from_pivots)
+        change = least_within(enveloped.patches, enveloped.items, enveloped.lows, enveloped.highs, from_pivots)
 
         moves = ((np.abs(gradients) + np.abs(tilt.slopes)) * (np.abs(offsets) + enveloped.halves)).sum(axis=1)
         error = envelope_error(np.abs(values) + below + moves, offsets.shape[1])
@@ -108,11 +87,49 @@ class EnvelopeModel(LossModel):
         gaps = boxes.values + boxes.noise - boxes.bounds
         return ~boxes.swings.any(axis=1) | (gaps < _HOPELESS * np.abs(boxes.bounds))
 
-    def swings(self, items: IntArray, found: Estimates, halves: FloatArray) -> FloatArray:
-        return self.margin_swings(items, halves)
+    def swings(self, items: IntArray, found: Estimates, centres: FloatArray, halves: FloatArray) -> FloatArray:
+        return self.margin_swings(items, centres, halves)
 
-    def margin_swings(self, items: IntArray, halves: FloatArray) -> FloatArray:
-        """About how far each item's margins move along each axis. Where none moves, the box's widths stand for that."""
+
+class MarginModel(EnvelopeModel):
+    """Each patch holds its margins, as polynomials in the coordinates of its zone."""
+
+    def __init__(self, builders: Sequence[PatchBuilder], zones: Sequence[Zone], table: MarginTable) -> None:
+        self.builders = builders
+        self.table = table
+        super().__init__(builders[0].instance.loss, len(builders), builders[0].chart, zones, table.patches)
+
+    @classmethod
+    def over(cls, instances: Sequence[Instance], most_terms: int | None = None) -> "MarginModel":
+        """The model on the whole domain. A margin keeps at most so many terms of its series."""
+        first = instances[0]
+        if first.is_flat:
+            builders = builders_of(instances, FlatChart(first.program.cube))  # which is the cube of the cells
+            tables = [on_cell(builder, cell, 0) for builder in builders for cell in builder.instance.cells()]
+        else:
+            builders = builders_of(instances, chart_of(instances))
+            tables = [table for builder in builders for table in on_slabs(builder, most_terms)]
+        return cls(builders, builders[0].chart.zones, MarginTable.joined(tables))
+
+    def enclose(self, items: IntArray, lows: FloatArray, highs: FloatArray) -> Enveloped:
+        lows = np.maximum(lows, self.patches.lows[items])
+        highs = np.minimum(highs, self.patches.highs[items])
+        centres = (lows + highs) / 2
+        halves = half_width(lows, centres, highs)
+        step = 1 + _MARGINS_AT_ONCE // self.table.shares.shape[1]
+        runs = [slice(start, start + step) for start in range(0, len(items) or 1, step)]
+        parts = [self._envelope(items[run], centres[run], halves[run]) for run in runs]
+        envelope = Envelope._make(map(np.concatenate, zip(*parts, strict=True)))
+        return Enveloped(items, lows, highs, centres, halves, envelope, self.patches)
+
+    def _envelope(self, items: IntArray, centres: FloatArray, halves: FloatArray) -> Envelope:
+        terms, errors = self.table.margins
+        rows = np.empty((len(items), terms.shape[1], centres.shape[1] + 2))
+        kernels.linearise(terms, errors, items, centres, halves, rows, np.empty(terms.shape[-1]))
+        return envelope_of(self.loss, rows, self.table.shares[items], halves)
+
+    def margin_swings(self, items: IntArray, centres: FloatArray, halves: FloatArray) -> FloatArray:
+        """Where no margin moves, the box's widths stand for that."""
         rates = self._rates[items]
         with_width = rates + _BY_WIDTH * rates.sum(axis=1, keepdims=True)
         return halves * np.where(rates.any(axis=1, keepdims=True), with_width, 1)

@@ -5,23 +5,28 @@ from itertools import product
 
 import numpy as np
 
+from pathtrace.programs.charts import TileChart
 from pathtrace.tuning.branching.search import default_budget, search
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.patches.model import NO_ZONE, Candidate, LossModel
 from pathtrace.tuning.result import Found, Minimum, nowhere_feasible
-from pathtrace.tuning.routes.envelopes.model import EnvelopeModel
+from pathtrace.tuning.routes.envelopes.model import EnvelopeModel, MarginModel
 from pathtrace.tuning.routes.envelopes.slivers import with_slivers_apart
+from pathtrace.tuning.routes.envelopes.tiles import TileModel
 
 _STEPS_ASIDE = 2.0**-44, 2.0**-28
 _DIRECTIONS = 32
 
 
+def envelopes_of(instances: Sequence[Instance], most_terms: int | None = None) -> EnvelopeModel:
+    """The model of their losses on the whole domain. A margin that is stored keeps at most so many terms."""
+    return TileModel(instances) if instances[0].chart_kind is TileChart else MarginModel.over(instances, most_terms)
+
+
 def by_envelopes(instances: Sequence[Instance], tol: float, budget: float | None) -> Minimum:
     """The search gets half of the tolerance. The rest is for rounding its best point to an alpha."""
     first = instances[0]
-    model = EnvelopeModel.over(instances)
-    if first.is_flat:
-        model = with_slivers_apart(model)
+    model = with_slivers_apart(MarginModel.over(instances)) if first.is_flat else envelopes_of(instances)
     outcome = search(model, model.nowhere(), tol / 2, budget or default_budget(model, first.frame.dimension))
     if outcome.best.zone == NO_ZONE:
         raise nowhere_feasible()

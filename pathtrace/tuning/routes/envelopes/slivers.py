@@ -16,14 +16,14 @@ from pathtrace.tuning.patches.estimates import Tilt, least_on
 from pathtrace.tuning.patches.table import Patches
 from pathtrace.tuning.routes.envelopes.fitting import fitted_cube
 from pathtrace.tuning.routes.envelopes.margins import MarginTable, on_cell
-from pathtrace.tuning.routes.envelopes.model import EnvelopeModel
+from pathtrace.tuning.routes.envelopes.model import MarginModel
 
 # These only choose the slivers: how many times steeper than the patch the box must be, and the most that are set apart.
 _STEEP = 32
 _MOST_SLIVERS = 64
 
 
-def with_slivers_apart(model: EnvelopeModel) -> EnvelopeModel:
+def with_slivers_apart(model: MarginModel) -> MarginModel:
     """From a flat model on one zone, a model with the same least loss and one more zone for each sliver.
 
     A point lies in one patch of each instance. It belongs to the zone of the thinnest sliver among those, or to the
@@ -54,7 +54,7 @@ def with_slivers_apart(model: EnvelopeModel) -> EnvelopeModel:
         for patch in sorted(cells):  # which is in order of instance
             tables.append(on_cell(model.builders[owners[patch]], cells[patch].in_coordinates(matrix), len(zones)))
         zones.append(whole.in_coordinates(matrix))
-    return EnvelopeModel(model.builders, zones, MarginTable.joined([model.table.subset(left), *tables]))
+    return MarginModel(model.builders, zones, MarginTable.joined([model.table.subset(left), *tables]))
 
 
 def _slivers(table: MarginTable) -> IntArray:
