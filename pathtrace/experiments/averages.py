@@ -56,9 +56,9 @@ def suprema(instances: Sequence[Instance], signs: FloatArray) -> Suprema:
     count = len(instances)
     tolerances = np.append(np.full(len(signs), _SUM_EXCESS * count**0.5), _SPREAD_EXCESS * count)
     reached, bounds = np.full((2, len(tolerances)), -np.inf)
-    budget = _BUDGET * count
     with np.errstate(all="ignore"):
         model = envelopes_of(instances, _TERMS)
+        budget = _BUDGET * count // model.expense
         boxes = Boxes.whole_zones(model)
         while len(boxes.zones):
             budget -= len(boxes.members)
@@ -100,8 +100,8 @@ def _assess(model: EnvelopeModel, boxes: Boxes, signs: FloatArray) -> _Assessed:
     slopes[is_vague] = 0
     uppers, reached = _bounds(_in_units(lows, highs, slopes, boxes.halves, level), signs)
 
-    thickness = (enveloped.envelope.below + enveloped.envelope.above)[meets]
-    axes = _axes(model, boxes, members, thickness)
+    thickness = enveloped.envelope.below + enveloped.envelope.above
+    axes = _axes(boxes, members, (enveloped.rates * thickness[:, None])[meets])
     return _Assessed(boxes.with_members(members)._replace(axes=axes), uppers, reached)
 
 
@@ -160,10 +160,9 @@ def _widened(ball: Ball, move: Ball) -> Ball:
     return ball + Ball(np.zeros(move.centre.shape), np.nextafter(np.abs(move.centre) + move.radius, np.inf))
 
 
-def _axes(model: EnvelopeModel, boxes: Boxes, members: Members, thickness: FloatArray) -> IntArray:
-    """The axis along which the margins move most, where each member counts by the thickness of its envelope."""
+def _axes(boxes: Boxes, members: Members, rates: FloatArray) -> IntArray:
+    """The axis along which the members move most."""
     halves = boxes.halves
     swings = np.zeros_like(halves)
-    of_members = model.margin_swings(members.patches, boxes.centres[members.boxes], halves[members.boxes])
-    np.add.at(swings, members.boxes, of_members * thickness[:, None])
+    np.add.at(swings, members.boxes, rates * halves[members.boxes])
     return swings.argmax(axis=1)

@@ -12,11 +12,11 @@ from tests.oracle.pointwise import answers_at
 from tests.oracle.truth import brute_force
 
 
-def _tied(rng, *shape, most=2):
+def tied(rng, *shape, most=2):
     return rng.integers(-most, most + 1, shape).astype(object)
 
 
-def _with_repeats(rng, matrix):
+def with_repeats(rng, matrix):
     """Often, one row becomes a multiple of another, or the sum of two."""
     if len(matrix) > 1 and rng.random() < 0.4:
         first, second, third = rng.integers(len(matrix), size=3)
@@ -24,7 +24,7 @@ def _with_repeats(rng, matrix):
     return matrix
 
 
-def _domain(rng, size, least):
+def draw_domain(rng, size, least):
     """A domain, the rows that give α from (1, t), and the ends of t."""
     shape = rng.choice(["segment", "slice", "box"] if size <= 3 else ["segment", "slice"])
     if shape == "box":
@@ -50,13 +50,13 @@ def fused_lasso(rng, **options):
     size, rows = int(rng.integers(2, 5)), int(rng.integers(1, 5))
     A = np.eye(size, dtype=int).astype(object)
     if rng.random() < 0.6:
-        A = _with_repeats(rng, _tied(rng, size, int(rng.integers(1, 6)))).T
-    b, D, shares = _tied(rng, len(A), most=5), _with_repeats(rng, _tied(rng, rows, size, most=1)), None
+        A = with_repeats(rng, tied(rng, size, int(rng.integers(1, 6)))).T
+    b, D, shares = tied(rng, len(A), most=5), with_repeats(rng, tied(rng, rows, size, most=1)), None
     if rng.random() < 0.2:
         shares = np.append(1, rng.integers(0, 3, len(A) - 1)).astype(object)
     blocks = rng.integers(3, size=rows) if rng.random() < 0.4 else None
     places = np.arange(rows) if blocks is None else np.unique(blocks, return_inverse=True)[1]
-    domain, alphas, lo, hi = _domain(rng, places.max() + 1, 0)
+    domain, alphas, lo, hi = draw_domain(rng, places.max() + 1, 0)
     weighted, w = A.T * (1 if shares is None else shares), alphas[:, places].T
     c = np.outer(-weighted @ b, np.eye(1, len(alphas), dtype=int))
     model = Model(weighted @ A, c, D, 0 * w, [(row, -row) for row in w], lo, hi)
@@ -65,14 +65,14 @@ def fused_lasso(rng, **options):
 
 def _program(rng, rank, scales=None, **options):
     size, count, rows = int(rng.integers(1, 4)), int(rng.integers(1, 4)), int(rng.integers(1, 6))
-    root, ties = _tied(rng, size, rank(size)), int(rng.choice([0, 0, 0, 1, 2]))
-    costs, G = _tied(rng, size, 1 + count), _with_repeats(rng, _tied(rng, rows, size + 1 + count, most=1))
-    E = _with_repeats(rng, _tied(rng, ties, size + 1 + count, most=1))
+    root, ties = tied(rng, size, rank(size)), int(rng.choice([0, 0, 0, 1, 2]))
+    costs, G = tied(rng, size, 1 + count), with_repeats(rng, tied(rng, rows, size + 1 + count, most=1))
+    E = with_repeats(rng, tied(rng, ties, size + 1 + count, most=1))
     G[:, size] += int(rng.integers(3))
     G[:, size + 1 :] *= int(rng.random() < 0.7)
     if rng.random() < 0.3:  # costs that a constraint or the curvature balances exactly
-        costs = np.outer(G[0, :size], _tied(rng, 1 + count)) + root @ _tied(rng, root.shape[1], 1 + count)
-    domain, alphas, lo, hi = _domain(rng, count, -3)
+        costs = np.outer(G[0, :size], tied(rng, 1 + count)) + root @ tied(rng, root.shape[1], 1 + count)
+    domain, alphas, lo, hi = draw_domain(rng, count, -3)
     if scales is not None:
         G, E = G * rng.choice(scales, (rows, 1)), E * rng.choice(scales, (ties, 1))
     data = {"q_alpha": costs[:, 1:], "h_alpha": G[:, size + 1 :]}
@@ -107,7 +107,7 @@ def _least_norm_model(rng):
     # Costs that the rows balance leave the program bounded, and often with many minimisers.
     arguments, rows = dict(problem.arguments), problem.pattern_size
     pulls = rng.integers(2, size=rows) * (rng.random(rows) < 0.5)
-    slopes = model.Q @ _tied(rng, len(model.Q), problem.alpha_size)
+    slopes = model.Q @ tied(rng, len(model.Q), problem.alpha_size)
     arguments |= {"q": pulls @ model.D[:rows], "q_alpha": slopes}
     problem = pt.QP(**arguments)
     c = np.column_stack([arguments["q"], slopes]) @ _lift(domain, problem, model)
@@ -149,7 +149,7 @@ def _compare_sparse_program(rng):
     most = int(rng.choice([2, 1000]))
 
     def sparse(*shape):
-        return _tied(rng, *shape, most=most) * (rng.random(shape) < 0.45)
+        return tied(rng, *shape, most=most) * (rng.random(shape) < 0.45)
 
     bounds = np.vstack([np.eye(size, dtype=int), -np.eye(size, dtype=int)])
     G, h = np.vstack([sparse(rows, size), bounds]), rng.integers(0, 3 * most, rows + 2 * size)
@@ -157,7 +157,7 @@ def _compare_sparse_program(rng):
     slopes = {"q_alpha": sparse(size, count), "h_alpha": np.vstack([sparse(rows, count), np.zeros((2 * size, count))])}
     problem = pt.QP(P, sparse(size), G, h, **slopes, min_norm=True)
     try:
-        part = pt.trace(problem, _domain(rng, count, -3)[0])
+        part = pt.trace(problem, draw_domain(rng, count, -3)[0])
     except pt.InputError as error:
         assert "infeasible" in str(error)
         return "infeasible"
@@ -179,8 +179,8 @@ def _signs(part, model):
 def _compare_least_norm(rng):
     """θ against the oracle's elastic net at a ridge of 2^-75, which is nearer to the limit than floats can tell."""
     size = int(rng.integers(2, 5))
-    A = _with_repeats(rng, _with_repeats(rng, _tied(rng, size, int(rng.integers(1, 5)), most=1))).T
-    arguments = {"A": A.tolist(), "b": _tied(rng, len(A), most=4).tolist(), "intercept": bool(rng.integers(2))}
+    A = with_repeats(rng, with_repeats(rng, tied(rng, size, int(rng.integers(1, 5)), most=1))).T
+    arguments = {"A": A.tolist(), "b": tied(rng, len(A), most=4).tolist(), "intercept": bool(rng.integers(2))}
     arguments |= {"positive": rng.random() < 0.3, "l1_weights": rng.choice([0, 1, 1, 1, 1, 1, 2], size).tolist()}
     part, ridge = pt.trace(pt.ElasticNet(**arguments, min_norm=True), pt.Segment((4, 0), (0, 0))), Fraction(1, 2**75)
     expected = brute_force(Instance("elastic_net", arguments, "Segment", ([4, ridge], [0, ridge])))

@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 from pathtrace.engines.general import starting
 from pathtrace.engines.plane import sweep
+from pathtrace.engines.rational import search
 from pathtrace.geometry.laws import general
 from pathtrace.geometry.shapes import stated
 from pathtrace.programs import active_sets
@@ -17,6 +18,7 @@ def as_if_large():
         patch.object(starting, "_FEWEST_ENTRIES", 0),
         patch.object(active_sets, "_FEW_ENTRIES", 0),
         patch.object(general, "_MOST_EXACT_ENTRIES", 0),
+        patch.object(search, "_MOST_EXACT_ENTRIES", 0),
         patch.object(stated, "_MOST_SCANNED_SIDES", 0),
     ):
         yield

@@ -33,6 +33,8 @@ from pathtrace.programs.slacks import entry_of, flipped
 
 # These only steer. Floats give up on a cell after so many splits in a row, or with so many parts for each tile.
 _MOST_SPLITS, _MOST_PARTS = 40, 12
+# With at most so many entries in Q and D, the exact step alone is the quicker.
+_MOST_EXACT_ENTRIES = 72
 
 
 class Contact(NamedTuple):
@@ -70,13 +72,14 @@ class Search:
 
     def __init__(self, cells: RationalCells, run: Run) -> None:
         self._cells, self._run, self._program = cells, run, cells.program
-        self._solver = PointSolver(cells, exact=run.exact)
+        self._is_exact = run.exact or cells.pencil.D.size + cells.pencil.hessians[0].size <= _MOST_EXACT_ENTRIES
+        self._solver = PointSolver(cells, exact=self._is_exact)
         self._visits: dict[RationalCell, _Visits] = {}
         self.names = RegionNames(cells.program)
         self.points: dict[RationalCell, Point] = {}
         self.contacts: dict[Hashable, Contact] = {}
         with np.errstate(all="ignore"):
-            self._grid = Grid(cells, whole=run.exact)
+            self._grid = Grid(cells, whole=self._is_exact)
 
     def finish(self) -> None:
         first, point = self._solver.first_cell()
@@ -116,9 +119,9 @@ class Search:
         tasks = [(cell, self._visits[cell].waiting) for cell in cells]
         for cell, places in tasks:
             self._visits[cell].waiting = []
-            if self._run.exact:
+            if self._is_exact:
                 self._visits[cell].doubts[places[0]] = np.ones(len(cell.numbers), dtype=bool)
-        if self._run.exact:
+        if self._is_exact:
             return
         judged = in_order(lambda task: judge_tiles(task[0], *self._grid.corners(task[1])), tasks, self._run.n_jobs)
         for (cell, places), found in zip(tasks, list(judged), strict=True):
@@ -170,7 +173,7 @@ class Search:
         """Deal with all of a cell's tiles that are in doubt."""
         visits = self._visits[cell]
         places, live = list(visits.doubts), np.array(list(visits.doubts.values()))
-        left = live if self._run.exact else self._split_until_decided(cell, places, live)
+        left = live if self._is_exact else self._split_until_decided(cell, places, live)
         self._cross(cell)
         visits.doubts = {}
         for place, wanted, may_bound in zip(places, left, live, strict=True):

@@ -179,16 +179,17 @@ class SurfaceShapes(Shapes):
 
         (rivals,) = np.nonzero((self._record.pairs == (cell, other)).all(axis=1) & (self._record.slacks == slack))
         nearby = self._on_cube(np.nan_to_num(self._surfaces.near[rivals]))
-        for axis in range(2):
-            lines = [
-                line
-                for line in sections.edges(self._sections((cell,), axis), place, axis, is_shared)
-                if self._labels[rivals[np.abs(line[:, None] - nearby).sum(axis=2).min(axis=0).argmin()]]
-                == self._labels[contact]
-            ]
-            if lines:
-                break
-        return lines
+
+        def is_own(line: FloatArray) -> bool:
+            nearest = rivals[np.abs(line[:, None] - nearby).sum(axis=2).min(axis=0).argmin()]
+            return bool(self._labels[nearest] == self._labels[contact])
+
+        def length(lines: list[FloatArray]) -> float:
+            return sum(np.linalg.norm(np.diff(self._scale.from_cube(line), axis=0), axis=1).sum() for line in lines)
+
+        # Lines along one axis miss a boundary that runs along it.
+        found = (sections.edges(self._sections((cell,), axis), place, axis, is_shared) for axis in range(2))
+        return max((list(filter(is_own, lines)) for lines in found), key=length)
 
     @property
     def _labels(self) -> IntArray:

@@ -87,8 +87,7 @@ def _tilted_mean(
 def _swings(model: LossModel, boxes: Boxes, members: Members, found: Estimates) -> FloatArray:
     """About how much the mean loss varies along each axis of each box, or 0 where floats cannot cut that axis."""
     swings = np.zeros_like(boxes.lows)
-    of_members = model.swings(members.patches, found, boxes.centres[members.boxes], boxes.halves[members.boxes])
-    np.add.at(swings, members.boxes, of_members / model.count)
+    np.add.at(swings, members.boxes, model.swings(members.patches, found, boxes.halves[members.boxes]) / model.count)
     swings[boxes.is_too_thin] = 0
     return swings
 

@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
 
 def default_budget(model: LossModel, dimension: int) -> int:
     """It is ample in one or two dimensions, and takes some seconds in more."""
-    return _BUDGET + (_BUDGET_A_PATCH * len(model.patches) if dimension <= 2 else 0)
+    return _BUDGET // model.expense + (_BUDGET_A_PATCH * len(model.patches) if dimension <= 2 else 0)
 
 
 def search(model: LossModel, best: Candidate, tol: float, budget: float) -> Outcome:

@@ -33,6 +33,8 @@ class Estimates(NamedTuple):
     """How far the loss may bend below that affine function."""
     noise: FloatArray
     """How far the model of the loss may be from the truth."""
+    rates: FloatArray
+    """About how fast the loss, or what it is made of, moves along each axis. This only steers."""
 
     def subset(self, kept: BoolArray) -> "Estimates":
         return Estimates(*(field[kept] for field in self))
@@ -62,7 +64,8 @@ def estimate(
     bounds = np.empty(len(items))
     tangents = np.empty((len(items), size + 3))
     kernels.bound(arrays, items, lows, highs, touches, slopes, pivots, bounds, tangents, room)
-    return Estimates(np.fmax(bounds, -np.inf), tangents[:, 0], tangents[:, 1:-2], tangents[:, -2], tangents[:, -1])
+    values, gradients = tangents[:, 0], tangents[:, 1:-2]
+    return Estimates(np.fmax(bounds, -np.inf), values, gradients, tangents[:, -2], tangents[:, -1], np.abs(gradients))
 
 
 def least_within(patches: Patches, items: IntArray, lows: FloatArray, highs: FloatArray, function: Tilt) -> FloatArray:

@@ -48,6 +48,8 @@ class LossModel(ABC):
 
     is_always_feasible: ClassVar[bool]
     """Whether each instance must have a patch at every point."""
+    expense: ClassVar[int] = 1
+    """About how long one patch takes to bound, for default budgets."""
 
     def __init__(self, count: int, chart: Chart, zones: Sequence[Zone], patches: Patches, floor: float) -> None:
         self.count = count
@@ -61,7 +63,7 @@ class LossModel(ABC):
         """Bound each item's loss, less a tilt, in a box that meets the patch's own."""
 
     @abstractmethod
-    def swings(self, items: IntArray, found: Estimates, centres: FloatArray, halves: FloatArray) -> FloatArray:
+    def swings(self, items: IntArray, found: Estimates, halves: FloatArray) -> FloatArray:
         """About how much each item's loss varies along each axis of its box. This only steers the cuts."""
 
     @abstractmethod

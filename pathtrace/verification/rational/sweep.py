@@ -29,7 +29,7 @@ class _CoveredPiece(NamedTuple):
     cell: ProvedCell
     start: UnitRoot
     factors: list[Irreducible]
-    """Those that vanish at its start, of its own cell's and the one before."""
+    """Those that vanish at its start, of all cells that were tried on the line."""
 
 
 def prove_rational(
@@ -116,7 +116,7 @@ def _sweep(cells: list[ProvedCell], axis: int) -> list[tuple[AxisLine, list[_Cov
     def examine(level: fmpq) -> tuple[tuple[AxisLine, list[_CoveredPiece]], list[list[UnitRoot]]]:
         line = AxisLine((level, level), axis)
         pieces = _cover(cells, line)
-        limits = [changes(factor) for factor in {factor for piece in pieces for factor in piece.cell.factors}]
+        limits = [changes(factor) for factor in {factor for piece in pieces for factor in (*piece.cell.factors, *piece.factors)}]
         for piece, following in zip(pieces, [*(piece.factors for piece in pieces[1:]), []], strict=True):
             ends, others = {*piece.factors, *following}, {*piece.cell.factors, *piece.factors, *following}
             limits += [
@@ -128,24 +128,16 @@ def _sweep(cells: list[ProvedCell], axis: int) -> list[tuple[AxisLine, list[_Cov
 
 
 def _cover(cells: list[ProvedCell], line: AxisLine) -> list[_CoveredPiece]:
-    interval = UnitInterval()
-
-    @cache
-    def roots_of(factor: Irreducible) -> list[UnitRoot]:
-        return interval.roots([line.restricted(factor.polynomial)])
+    interval, roots = UnitInterval(), dict[Irreducible, list[UnitRoot]]()
 
     def examine(value: fmpq) -> tuple[ProvedCell, list[list[UnitRoot]]]:
-        for place, cell in enumerate(cells):
-            if cell.least_sign(line.at(value)) >= 0:
-                cells.insert(0, cells.pop(place))  # which only makes the next search shorter
-                return cell, list(map(roots_of, cell.factors))
-        raise uncovered(f"at {[float(x) for x in line.at(value)]} in the unit cube of the domain")
+        place = next((place for place, cell in enumerate(cells) if cell.least_sign(line.at(value)) >= 0), None)
+        if place is None:
+            raise uncovered(f"at {[float(x) for x in line.at(value)]} in the unit cube of the domain")
+        cells.insert(0, cell := cells.pop(place))  # which only makes the next search shorter
+        for factor in set(cell.factors) - roots.keys():
+            roots[factor] = interval.roots([line.restricted(factor.polynomial)])
+        return cell, [roots[factor] for factor in cell.factors]
 
     laid = slabs(examine)
-    pieces = [_CoveredPiece(laid[0].finding, laid[0].start, [])]
-    for before, slab in pairwise(laid):
-        factors = sorted({*before.finding.factors, *slab.finding.factors})
-        pieces.append(
-            _CoveredPiece(slab.finding, slab.start, [factor for factor in factors if slab.start in roots_of(factor)])
-        )
-    return pieces
+    return [_CoveredPiece(one.finding, one.start, [factor for factor in roots if one.start in roots[factor]]) for one in laid]

@@ -24,7 +24,7 @@ from pathtrace.tuning.routes.envelopes.margins import MarginTable, on_cell, on_s
 _MARGINS_AT_ONCE = 2**17
 # These steer the cuts. A box's widths count by themselves too, since a loss may jump without having any slope. And
 # noise is no guide to when to stop, so a box is cut until its relative gap is hopeless.
-_BY_WIDTH = 0.05
+BY_WIDTH = 0.05
 _HOPELESS = 1e-12
 
 
@@ -39,6 +39,8 @@ class Enveloped(NamedTuple):
     envelope: Envelope
     patches: Patches
     """Those that the items number."""
+    rates: FloatArray
+    """About how fast each item's margins move along each axis."""
 
     def __neg__(self) -> "Enveloped":
         return self._replace(envelope=-self.envelope)
@@ -56,10 +58,6 @@ class EnvelopeModel(LossModel):
     @abstractmethod
     def enclose(self, items: IntArray, lows: FloatArray, highs: FloatArray) -> Enveloped:
         """The envelope of each item's loss, on the part of a box that its patch's own box holds."""
-
-    @abstractmethod
-    def margin_swings(self, items: IntArray, centres: FloatArray, halves: FloatArray) -> FloatArray:
-        """About how far each item's margins move along each axis of its box."""
 
     def least(self, enveloped: Enveloped, tilt: Tilt) -> FloatArray:
         """A lower bound on each loss less its tilt, over its patch within its box. It is infinite if those are apart.
@@ -81,14 +79,16 @@ class EnvelopeModel(LossModel):
         enveloped = self.enclose(items, lows, highs)
         bounds = self.least(enveloped, tilt or Tilt(np.zeros_like(lows), enveloped.centres))
         values, gradients, below, above = enveloped.envelope
-        return Estimates(bounds, values, gradients, remainders=below, noise=np.minimum(above, VAST))
+        return Estimates(
+            bounds, values, gradients, remainders=below, noise=np.minimum(above, VAST), rates=enveloped.rates
+        )
 
     def is_blurred(self, boxes: BoxSummary) -> BoolArray:
         gaps = boxes.values + boxes.noise - boxes.bounds
         return ~boxes.swings.any(axis=1) | (gaps < _HOPELESS * np.abs(boxes.bounds))
 
-    def swings(self, items: IntArray, found: Estimates, centres: FloatArray, halves: FloatArray) -> FloatArray:
-        return self.margin_swings(items, centres, halves)
+    def swings(self, items: IntArray, found: Estimates, halves: FloatArray) -> FloatArray:
+        return found.rates * halves
 
 
 class MarginModel(EnvelopeModel):
@@ -120,19 +120,13 @@ class MarginModel(EnvelopeModel):
         runs = [slice(start, start + step) for start in range(0, len(items) or 1, step)]
         parts = [self._envelope(items[run], centres[run], halves[run]) for run in runs]
         envelope = Envelope._make(map(np.concatenate, zip(*parts, strict=True)))
-        return Enveloped(items, lows, highs, centres, halves, envelope, self.patches)
+        return Enveloped(items, lows, highs, centres, halves, envelope, self.patches, self._rates[items])
 
     def _envelope(self, items: IntArray, centres: FloatArray, halves: FloatArray) -> Envelope:
         terms, errors = self.table.margins
         rows = np.empty((len(items), terms.shape[1], centres.shape[1] + 2))
         kernels.linearise(terms, errors, items, centres, halves, rows, np.empty(terms.shape[-1]))
         return envelope_of(self.loss, rows, self.table.shares[items], halves)
-
-    def margin_swings(self, items: IntArray, centres: FloatArray, halves: FloatArray) -> FloatArray:
-        """Where no margin moves, the box's widths stand for that."""
-        rates = self._rates[items]
-        with_width = rates + _BY_WIDTH * rates.sum(axis=1, keepdims=True)
-        return halves * np.where(rates.any(axis=1, keepdims=True), with_width, 1)
 
     @cached_property
     def _rates(self) -> FloatArray:
@@ -142,4 +136,5 @@ class MarginModel(EnvelopeModel):
         middles = np.insert((self.patches.lows + self.patches.highs)[:, :-1] / 2, 0, 1, axis=1)
         along_v = sizes[:, 1:, 0]
         along_x = (sizes[..., 1:].sum(axis=2) * middles).sum(axis=1)
-        return np.column_stack([along_v, along_x])
+        rates = np.column_stack([along_v, along_x])
+        return np.where(rates.any(axis=1, keepdims=True), rates + BY_WIDTH * rates.sum(axis=1, keepdims=True), 1)

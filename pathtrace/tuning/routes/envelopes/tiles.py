@@ -14,7 +14,7 @@ from pathtrace.programs.tiles import Tiles
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.patches.table import Patches
 from pathtrace.tuning.routes.envelopes.envelope import Envelope, envelope_of
-from pathtrace.tuning.routes.envelopes.model import Enveloped, EnvelopeModel
+from pathtrace.tuning.routes.envelopes.model import BY_WIDTH, Enveloped, EnvelopeModel
 
 # These only steer. A tile is at least this share of its distance from 0 wide, so that it has a gradient even where the
 # box is a point. Widths count by their share of their distance from 0, or from this share of the domain before it.
@@ -23,6 +23,8 @@ _NARROWEST, _BEFORE_ZERO = 2.0**-26, 1e-6
 
 class TileModel(EnvelopeModel):
     """There is one zone, and each cell has a patch that fills it. `enclose` gives the patch its slacks."""
+
+    expense = 10
 
     def __init__(self, instances: Sequence[Instance]) -> None:
         self._instances, chart = instances, TileChart(instances[0].program.cube)
@@ -37,22 +39,17 @@ class TileModel(EnvelopeModel):
 
     def enclose(self, items: IntArray, lows: FloatArray, highs: FloatArray) -> Enveloped:
         centres = (lows + highs) / 2
-        halves = half_width(lows, centres, highs)
-        order = np.argsort(items, kind="stable")
+        halves, order = half_width(lows, centres, highs), np.argsort(items, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(items[order])) + 1)
-        parts = [
-            self._on_boxes(int(items[some[0]]) if len(some) else 0, centres[some], halves[some]) for some in groups
-        ]
-        places = np.argsort(order)
-        envelope = Envelope._make(
-            np.concatenate(field)[places] for field in zip(*(found for found, _ in parts), strict=True)
-        )
+        parts = (self._on_boxes(items[some].max(initial=0), centres[some], halves[some]) for some in groups)
+        (envelopes, patches, rates), places = zip(*parts, strict=True), np.argsort(order)
+        envelope = Envelope._make(np.concatenate(field)[places] for field in zip(*envelopes, strict=True))
         return Enveloped(
-            places, lows, highs, centres, halves, envelope, Patches.joined([patches for _, patches in parts])
+            places, lows, highs, centres, halves, envelope, Patches.joined(patches), np.vstack(rates)[places]
         )
 
-    def _on_boxes(self, item: int, centres: FloatArray, halves: FloatArray) -> tuple[Envelope, Patches]:
-        """One cell's envelope on each box, and a patch there. The last axis, x, has no width."""
+    def _on_boxes(self, item: int, centres: FloatArray, halves: FloatArray) -> tuple[Envelope, Patches, FloatArray]:
+        """One cell's envelope on each box, its patch there, and its rates. The last axis, x, has no width."""
         instance, v = self._instances[self.patches.owners[item]], centres[:, :-1]
         widths, geometry = np.maximum(halves[:, :-1], _NARROWEST * (v + _NARROWEST)), instance.part.geometry
         slacks, theta = geometry.laws.on_tiles(
@@ -67,7 +64,10 @@ class TileModel(EnvelopeModel):
         margins = _per_unit(by_term.arranged(lambda values: values.reshape(count, width, len(instance.shares))), widths)
         rows = np.concatenate([margins.centre, 0 * margins.centre[..., :1], margins.radius[..., :1]], axis=2)
         envelope = envelope_of(self.loss, rows, np.tile(floats(instance.shares), (count, 1)), halves)
-        return envelope, self._patches(item, _per_unit(slacks, widths), v, widths)
+        rates, scales = np.nan_to_num(np.abs(rows[..., 1:-1]).mean(axis=1)), centres + np.append(self._offsets, 1)
+        movement = (rates * scales).sum(axis=1, keepdims=True)
+        rates += np.where(movement > 0, BY_WIDTH * movement, 1) / scales
+        return envelope, self._patches(item, _per_unit(slacks, widths), v, widths), rates
 
     def _patches(self, item: int, slacks: Ball, v: FloatArray, widths: FloatArray) -> Patches:
         """With the slacks that may bind, as rows on (1, v). Leaving out one of which nothing is known only enlarges it."""
@@ -87,9 +87,6 @@ class TileModel(EnvelopeModel):
     def noise_limit(self, gaps: FloatArray) -> float:
         """A box on which a series fails only needs cutting."""
         return np.inf
-
-    def margin_swings(self, items: IntArray, centres: FloatArray, halves: FloatArray) -> FloatArray:
-        return halves / (centres + np.append(self._offsets, 1))
 
 
 def _per_unit(linear: Ball, widths: FloatArray) -> Ball:

@@ -79,7 +79,7 @@ class SquaresModel(LossModel):
         found = estimate(patches, self.losses, items, patches.lows[items], patches.highs[items], touches=touches)
         self.floors[items] = np.maximum(self.floors[items], found.bounds)
 
-    def swings(self, items: IntArray, found: Estimates, centres: FloatArray, halves: FloatArray) -> FloatArray:
+    def swings(self, items: IntArray, found: Estimates, halves: FloatArray) -> FloatArray:
         swings = np.abs(found.gradients) * halves
         bends = np.einsum("icc->ic", self.losses.terms[:, 1:, 1:, 0])[items]
         widths = np.minimum(halves, self.patches.highs[items] - self.patches.lows[items])[:, :-1]
