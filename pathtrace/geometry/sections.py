@@ -28,11 +28,10 @@ class Spacing:
     """Shares from 0 to 1 along each axis that are even in a blend of the coordinate and, if it has one, its logarithm."""
 
     def __init__(self, lo: RationalArray, hi: RationalArray) -> None:
-        ends, self._shares = floats(np.array([lo, hi])), np.linspace(0, 1, 513)
-        self.is_moderate = bool(np.isfinite(ends).all())
+        even = np.linspace(0, 1, 513)
         offsets = np.where(lo >= 0, np.where(lo > 0, floats(lo / (hi - lo)), 1e-5), 1e3).astype(float).clip(1e-30, 1e3)
         self._v = [
-            np.unique([self._shares, np.expm1(self._shares * np.log1p(1 / one)).clip(0, 1 / one) * one])
+            np.unique([even, np.expm1(even * np.log1p(1 / one)).clip(0, 1 / one) * one])
             for one in offsets
         ]
         self._blends = [

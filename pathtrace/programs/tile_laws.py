@@ -3,6 +3,7 @@
 The series for y is only a guess. Its residual bounds its error (Lemma 14.2), and ball arithmetic does the rest.
 """
 
+from contextlib import suppress
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -31,17 +32,17 @@ def whitening(hessians: Ball) -> tuple[Ball, FloatArray]:
 
 def _inverse_factors(matrices: FloatArray) -> FloatArray:
     """About the inverses of their Cholesky factors, or else the identity."""
-    try:
-        inverses = np.linalg.inv(np.linalg.cholesky(_shifted(matrices)))
-    except np.linalg.LinAlgError:
-        return np.broadcast_to(np.eye(matrices.shape[-1]), matrices.shape)
-    return np.where(is_moderate(inverses), inverses, 0)
+    for shift in 0, _SHIFT:
+        with suppress(np.linalg.LinAlgError):
+            inverses = np.linalg.inv(np.linalg.cholesky(_shifted(matrices, shift)))
+            return np.where(is_moderate(inverses), inverses, 0)
+    return np.broadcast_to(np.eye(matrices.shape[-1]), matrices.shape)
 
 
-def _shifted(matrices: FloatArray) -> FloatArray:
+def _shifted(matrices: FloatArray, shift: float) -> FloatArray:
     shifted = matrices.copy()
     diagonals = np.einsum("...ii->...i", shifted)
-    diagonals += _SHIFT * diagonals + np.finfo(float).tiny
+    diagonals += shift * diagonals + np.finfo(float).tiny
     return shifted
 
 
@@ -156,7 +157,7 @@ class RoundedSet:
 
     def estimated_slacks(self, v: FloatArray) -> FloatArray:
         t = np.insert(self._axes.estimates(v), 0, 1, axis=1)
-        hessians = _shifted(np.tensordot(t, self._hessians.centre, 1))
+        hessians = _shifted(np.tensordot(t, self._hessians.centre, 1), _SHIFT)
         loads = np.einsum("ik,ij,kjr->ir", t, t, self._loads)
         unknowns = np.hstack([t, -np.linalg.solve(hessians, loads[..., None])[..., 0]])
         return np.einsum("ik,kif->if", t, unknowns @ self.tables.slacks.centre)

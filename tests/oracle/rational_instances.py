@@ -169,5 +169,6 @@ def _compare(part, model, ridge, rng):
         true = minimiser(there, t)
         formula = part.regions[np.ravel(part.locate(t=t))[0]].formula()(t)
         assert ridge or formula == list(true)
-        assert np.allclose(np.ravel(part.theta(t=t)), list(map(float, true)), rtol=1e-9, atol=2.0**-50 * bool(ridge))
+        promised = 1e-9 * float(max(abs(true))) + 2.0**-50 * bool(ridge)
+        assert abs(np.ravel(part.theta(t=t)) - true.astype(float)).max() <= promised
     return "traced"

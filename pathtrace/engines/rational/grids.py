@@ -17,7 +17,7 @@ Place = tuple[int, ...]
 
 # From one tile to the next, the distance from a singular Hessian grows by this factor. A singular rim has a tile of
 # this share of the domain.
-_GROWTH, _AT_A_RIM = 2.0, 2.0**-12
+_GROWTH, _AT_A_RIM = 2.0, 2.0**-6
 _MOST_AXES_SPLIT = 3
 
 

@@ -40,7 +40,7 @@ class SurfaceShapes(Shapes):
         self._cell = cache(lambda number: cell_of(record.patterns[number]))
         self._walls = record.walls.whole @ cells.pencil.loads.e[: len(cells.program.central.D)]
         self._may_jump = not cells.pencil.sets.is_clearly_definite or cells.program.central.norm is not None
-        self._sections = cache(self._find_sections)
+        self._sections, self._interiors = cache(self._find_sections), cache(self._find_interior)
 
     def equation(self, contact: int) -> Equation:
         slack = self._cell(int(self._record.pairs[contact, 0])).law.slacks.get(int(self._record.slacks[contact]))
@@ -56,20 +56,19 @@ class SurfaceShapes(Shapes):
         return sections.Spacing(self._program.lo, self._program.hi)
 
     def interior(self, cell: int) -> RationalArray:
+        return self._interiors(cell)
+
+    def _find_interior(self, cell: int) -> RationalArray:
         """The most central of some fixed points, which do not depend on the search. Failing those, the search's own."""
         shares = np.random.default_rng(0).uniform(0.02, 0.98, (_TRIED_POINTS, self._program.dimension))
-        t = (
-            fractions(floats(self._program.from_cube(fractions(self._scale.to_cube(shares)))))
-            if self._scale.is_moderate
-            else None
-        )
         with np.errstate(all="ignore"):
-            (hits,) = np.nonzero((self._cell(cell).estimated_slacks(self._scale.to_cube(shares)) > 0).all(axis=1))
-        if t is not None and len(hits):
-            best = t[hits[np.abs(shares[hits] - shares[hits].mean(axis=0)).sum(axis=1).argmin()]]
-            is_within = (self._program.lo < best).all() and (best < self._program.hi).all()
-            if is_within and self._cell(cell).is_strictly_optimal_at(tuple(map(rational, best))):
-                return best
+            hits = shares[(self._cell(cell).estimated_slacks(self._scale.to_cube(shares)) > 0).all(axis=1)]
+            best = hits[np.argsort(np.abs(hits - hits.sum(axis=0) / len(hits)).sum(axis=1))[:1]]
+            rounded = self._in_coordinates(self._scale.to_cube(best))
+        for t in fractions(rounded[np.isfinite(rounded).all(axis=1)]):
+            is_within = (self._program.lo < t).all() and (t < self._program.hi).all()
+            if is_within and self._cell(cell).is_strictly_optimal_at(tuple(map(rational, t))):
+                return t
         return self._surfaces.inside[cell]
 
     # Points
