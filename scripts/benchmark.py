@@ -19,6 +19,7 @@ SECTIONS = (
     "structured",
     "general",
     "published",
+    "rational",
     "changes",
     "proofs",
     "tuning",
@@ -31,7 +32,7 @@ LONG = ("largest",)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS + LONG)}")
-    parser.add_argument("--data", metavar="FOLDER", help="the folder of mpqp.json, for the section `published`")
+    parser.add_argument("--data", metavar="FOLDER", help="the folder of mpqp.json and biobjective.json")
     options = parser.parse_args()
     sections = options.sections or SECTIONS
     if unknown := set(sections) - {*SECTIONS, *LONG}:
@@ -41,7 +42,7 @@ def main() -> None:
     import_module("warm").warm()
     print("| workload | measured | target |\n|---|---|---|")
     for section in sections:
-        arguments = [options.data] if section == "published" else []
+        arguments = [options.data] if section in ("published", "rational") else []
         for row in import_module(f"benchmarks.{section}").rows(*arguments):
             print("|", " | ".join(row), "|", flush=True)
 

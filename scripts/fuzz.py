@@ -51,13 +51,17 @@ def main() -> int:
     parser.add_argument("count", type=int, help="how many instances, shared evenly between the families")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=1, help="worker processes")
-    parser.add_argument("--family", action="append", choices=[*FAMILIES, *GENERAL_FAMILIES, *RATIONAL_FAMILIES], help="only this family")
+    parser.add_argument(
+        "--family", action="append", choices=[*FAMILIES, *GENERAL_FAMILIES, *RATIONAL_FAMILIES], help="only this family"
+    )
     parser.add_argument(
         "--general", action="store_true", help="the families of general programs, in place of the others"
     )
     parser.add_argument("--rational", action="store_true", help="the families with weights in the Hessian")
     options = parser.parse_args()
-    families = options.family or list(RATIONAL_FAMILIES if options.rational else GENERAL_FAMILIES if options.general else FAMILIES)
+    families = options.family or list(
+        RATIONAL_FAMILIES if options.rational else GENERAL_FAMILIES if options.general else FAMILIES
+    )
 
     start = time.perf_counter()
     tasks = (

@@ -36,6 +36,8 @@ SLOW_CASES = {
     "test_exact_mode_gives_the_same_objects_without_floats": "wide|d7",
     "test_a_loss_that_is_exactly_zero_on_a_region": "^1$",
     "test_round_trip": "elastic-net-lines",
+    "test_the_exact_step": "SVM|sources|smooth lasso|fused",
+    "test_the_float_step": "SVM|sources|weights|signal|budget",
     "test_worst_case": "^9$",
     "test_ties_that_are_barely_broken": "-46",
 }

@@ -1,8 +1,8 @@
 """Telling apart the real components of a polynomial that is irreducible over the rationals, as those of x² − 2y².
 
-Let f = f₁f₂… over the complex numbers. The closed forms Σ gₖ dtₖ / f in which each gₖ has a lower degree than f are just
-the combinations Σ λᵢ dfᵢ/fᵢ (Ruppert, 1986; Gao, 2003). Finding them is linear algebra. At a point of fᵢ = 0 where ∂ₖf is
-not 0, gₖ/∂ₖf is λᵢ. So that number tells which component a point is on, if the λᵢ are distinct.
+Let f = f₁f₂… over the complex numbers. The closed forms Σ gₖ dtₖ / f in which each gₖ has a lower degree than f are
+just the combinations Σ λᵢ dfᵢ/fᵢ (Ruppert, 1986; Gao, 2003). Finding them is linear algebra. At a point of fᵢ = 0 where
+∂ₖf is not 0, gₖ/∂ₖf is λᵢ. So that number tells which component a point is on, if the λᵢ are distinct.
 """
 
 from collections import defaultdict

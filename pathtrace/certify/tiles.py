@@ -13,9 +13,14 @@ _LEAST_LENGTH = 2.0**-250
 MOST_SWING, _MOST_DEFECT = 0.4, 0.125
 
 
+def exact_bits(count: int) -> int:
+    """Lemma 14.4. How many leading bits two factors may have, if a sum of so many products is to be exact."""
+    return (_DIGITS - count.bit_length()) // 2
+
+
 def sharp_product(left: Ball, right: Ball) -> Ball:
-    """Lemma 14.4. A matrix product whose radius does not grow with the length of its sums."""
-    bits = (_DIGITS - left.centre.shape[-1].bit_length()) // 2
+    """A matrix product whose radius does not grow with the length of its sums."""
+    bits = exact_bits(left.centre.shape[-1])
     (left_high, left_low), (right_high, right_low) = _split(left, -1, bits), _split(right, -2, bits)
     exact = Ball.of(left_high @ right_high)
     return exact + (Ball.of(left_high) @ right_low + left_low @ right)

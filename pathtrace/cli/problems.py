@@ -60,6 +60,6 @@ RECIPES = {
         None,
         flags="min_norm alpha uniform",
         needed="P q",
-        optional="G h q_alpha h_alpha E f f_alpha A_val b_val",
+        optional="G h P_alpha q_alpha h_alpha E f f_alpha A_val b_val",
     ),
 }

@@ -149,7 +149,7 @@ class PathGeometry(Geometry, Pieces):
 
     @cached_property
     def jumps(self) -> list[Interval]:
-        """θ jumps only along a direction without curvature. The slope along that is affine in t, so the knot is rational."""
+        """θ jumps only along a direction without curvature, whose slope is affine in t. So the knot is rational."""
         found = []
         for knot in self._boundary_knots if self.may_jump else ():
             patterns = self.cell_pattern(knot), self.cell_pattern(knot + 1)

@@ -25,15 +25,12 @@ _WALL = -1
 
 
 class Spacing:
-    """Shares from 0 to 1 along each axis that are even in a blend of the coordinate and, if it has one, its logarithm."""
+    """Shares from 0 to 1 along each axis, which are even in a blend of the coordinate and its logarithm."""
 
     def __init__(self, lo: RationalArray, hi: RationalArray) -> None:
         even = np.linspace(0, 1, 513)
         offsets = np.where(lo >= 0, np.where(lo > 0, floats(lo / (hi - lo)), 1e-5), 1e3).astype(float).clip(1e-30, 1e3)
-        self._v = [
-            np.unique([even, np.expm1(even * np.log1p(1 / one)).clip(0, 1 / one) * one])
-            for one in offsets
-        ]
+        self._v = [np.unique([even, np.expm1(even * np.log1p(1 / one)).clip(0, 1 / one) * one]) for one in offsets]
         self._blends = [
             0.25 * v + 0.75 * np.log1p(v / one) / np.log1p(1 / one) for v, one in zip(self._v, offsets, strict=True)
         ]
@@ -134,7 +131,9 @@ def _sections(slacks: Slacks, place: int, points: FloatArray, levels: FloatArray
     ]
     middles = np.array([((start + stop) / 2, levels[line]) for line, (start, _), (stop, _) in gaps])
     sections: list[list[Section]] = [[] for _ in levels]
-    for (line, (start, first), (stop, last)), holds in zip(gaps, (at(*middles.T) >= 0).all(axis=1), strict=True):
+    for (line, (start, first), (stop, last)), holds in zip(
+        gaps, np.atleast_1d((at(*middles.T) >= 0).all(axis=1)), strict=True
+    ):
         if holds:
             sections[line].append(Section(start, stop, (place, first), (place, last)))
     return sections

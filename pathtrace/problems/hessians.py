@@ -40,7 +40,7 @@ class Hessians:
         trends = np.array(list(map(_trend, layers.numerators[1:])), dtype=int)
         if np.count_nonzero(trends == 0) > MAX_INDEFINITE_WEIGHTS:
             raise InputError(
-                f"more than {MAX_INDEFINITE_WEIGHTS} weights move the Hessian both ways, so it has too many corners to check"
+                f"more than {MAX_INDEFINITE_WEIGHTS} weights move the Hessian both ways: it has too many corners"
             )
         # Along an axis on which the Hessian only rises or only falls, its least end decides.
         ends = (

@@ -73,7 +73,9 @@ def from_cvxpy(
     (squared, (constant, *weighted)), equalities = tensors.quadratic(), stuffed.cone_dims.zero
     P = symmetric_part(constant.toarray())
     reduce = partial(Reduction, tensors.constraints(), equalities, tensors.costs(), squared, places)
-    model = reduce().reduced()
+    entries = sum(map(abs, weighted), abs(constant)).tocoo()
+    coupled = np.union1d(*(places[entries.row != entries.col] for places in entries.coords))
+    model = reduce(alone=np.setdiff1d(np.arange(len(squared)), coupled).tolist()).reduced()
     if any(layer.nnz for layer in weighted):
         tables, Q_alpha = weighted_tables(model, P, weighted)
         facts = ModelFacts()

@@ -4,65 +4,62 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import RationalArray
+from pathtrace.arithmetic.arrays import ExactArray, RationalArray
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import fractions
 from pathtrace.problems.quadratic_terms import is_semidefinite
 from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.form import ExactForm, Form
-from pathtrace.programs.general import GeneralProgram
 from pathtrace.programs.rational import RationalProgram
 
 
 class SeparableTerms(NamedTuple):
-    """All but the quadratic term, as costs ᵀθ + Σ weightsⱼ|θⱼ|. `weights` has a column for each of 1, t₁, t₂, …"""
+    """All but the quadratic term, as costsᵀθ + Σ weightsⱼ|θⱼ|. `weights` has the columns of the slopes."""
 
     costs: RationalArray
     weights: RationalArray
 
     @classmethod
-    def of(cls, program: GeneralProgram) -> "SeparableTerms | None":
-        """None unless each entry of θ has one kink, at 0, and nothing else varies."""
-        size, (rows, columns) = program.shown, np.nonzero(program.D)
-        has_one_kink_each = program.D.shape == (size, size) and len(set(columns)) == len(set(rows)) == len(rows) == size
-        if not has_one_kink_each or program.infinite.any() or program.e.any():
+    def of(cls, c: ExactArray, D: ExactArray, upper: ExactArray, lower: ExactArray) -> "SeparableTerms | None":
+        """For kinks at 0. None unless each entry of θ has one to itself, and no linear cost varies."""
+        rows, columns = np.nonzero(D)
+        if not len(set(columns)) == len(set(rows)) == len(rows) == len(D) == len(c):
             return None
         order = np.argsort(columns)
-        entries, upper, lower = map(
-            fractions, (program.D[rows, columns][order, None], program.upper[order], program.lower[order])
-        )
-        costs = fractions(program.c) + entries * (upper + lower) / 2
-        return None if costs[:, 1:].any() else cls(costs[:, 0], abs(entries) * (upper - lower) / 2)
+        entries, above, below = (fractions(table[order]) for table in (D[rows, columns, None], upper, lower))
+        costs = fractions(c) + entries * (above + below) / 2
+        return None if costs[:, 1:].any() else cls(costs[:, 0], abs(entries) * (above - below) / 2)
 
 
 def as_elastic_net(program: RationalProgram) -> BoxProgram | None:
-    """Along a line, or over a plane whose coordinates are the ℓ₁ weight and the ridge, in that order."""
-    terms, (*_, last), unit = (
-        SeparableTerms.of(program.central),
-        program.hessians.numerators,
-        program.hessians.denominator,
-    )
-    way, ridge = int(program.trends[-1]), abs(last.diagonal())
-    if terms is None or program.dimension > 2 or not way or not ridge.all() or np.count_nonzero(last) > len(last):
+    """For one with `SeparableTerms`: along a line, or over a plane of the ℓ₁ weight and the ridge, in that order."""
+    central, (Q, *others, last) = program.central, program.hessians.numerators
+    terms = SeparableTerms.of(central.c, central.D, central.upper, central.lower)
+    is_ridge = last.diagonal().all() and np.count_nonzero(last) == len(last) and program.trends[-1] != 0
+    if terms is None or not is_ridge or program.dimension > 2 or not terms.weights.any(axis=1).all():
         return None
-    profile = (
-        terms.weights[:, np.flatnonzero(terms.weights[0])[-1:]].ravel()
-        if terms.weights[0].any()
-        else terms.weights[:, 0]
-    )
-    if not profile.all() or (np.outer(profile, terms.weights[0]) != terms.weights * profile[0]).any():
+    # Each entry's weight must be a fixed multiple of the first entry's.
+    profile = abs(terms.weights).sum(axis=1)
+    weights = terms.weights[0] / profile[0]
+    if (np.outer(profile, weights) != terms.weights).any():
         return None
-    profile, Q = abs(profile), Quotient(program.hessians.numerators[0], unit)
-    weights = terms.weights[:1].T / profile[0]
+
+    hessian, ridge = Quotient(Q, program.hessians.denominator), Quotient(last, program.hessians.denominator)
     if program.dimension == 1:
+        way = int(program.trends[0])
         lightest = program.ends[way < 0]
-        rho, Q = fractions([-way * lightest, way]), Q + Quotient(last, unit) * Quotient.of([lightest])
+        rho, hessian = fractions([-way * lightest, way]), hessian + ridge * Quotient.of([lightest])
     else:
-        rho, is_plane = fractions([0, 0, 1]), weights[:, 0].tolist() == [0, 1, 0] and way > 0 and program.lo[1] >= 0
-        if not is_plane or program.hessians.numerators[1].any() or not is_semidefinite(Q.numerators):
+        rho = fractions([0, 0, 1])
+        has_own_axes = weights.tolist() == [0, 1, 0] and not np.any(others) and program.trends[1] > 0
+        if not (has_own_axes and program.lo[1] >= 0 and is_semidefinite(Q)):
             return None
-    vectors = Quotient.of(np.array([-terms.costs, fractions(ridge) / unit, profile]))
+    form = _form(hessian, -terms.costs, abs(ridge.arranged(np.diagonal).fractions()), profile)
+    return BoxProgram(form, weights[:, None], rho, program.lo, program.hi)
+
+
+def _form(Q: Quotient, c: RationalArray, ridge: RationalArray, profile: RationalArray) -> Form:
+    vectors = Quotient.of(np.array([c, ridge, profile]))
     whole, (c, ridge, profile) = Q.numerators * vectors.denominator, vectors.numerators * Q.denominator
     exact = ExactForm(whole.__getitem__, whole.diagonal(), c, ridge, profile, Q.denominator * vectors.denominator)
-    form = Form(lambda: exact, lambda: None, np.ones(len(c), dtype=bool), len(c))
-    return BoxProgram(form, weights, rho, program.lo, program.hi)
+    return Form(lambda: exact, lambda: None, np.ones(len(c), dtype=bool), len(c))

@@ -44,7 +44,8 @@ def symmetrised(P: ExactArray, name: str) -> ExactArray:
 
 def symmetrised_layers(layers: ExactArray, name: str) -> ExactArray:
     """The same for each of a stack."""
-    return exact_array(np.array([symmetrised(layer, f"{name}[{k}]") for k, layer in enumerate(layers)]), name)
+    symmetric = [symmetrised(layer, f"{name}[{k}]") for k, layer in enumerate(layers)]
+    return exact_array(np.reshape(symmetric, layers.shape), name)
 
 
 def is_clearly_semidefinite(P: ExactArray) -> bool:

@@ -37,7 +37,8 @@ class ModelFacts(NamedTuple):
 class CvxpyProblem(ParametricProblem, kind="cvxpy"):
     """What `pathtrace.from_cvxpy` returns. The tables are a `GeneralProgram`'s, with columns for (1, α).
 
-    Each αₖ adds αₖ Q_alpha[k] to Q, if that is given. The objective also has the term ½(1, α)ᵀ offset (1, α), and is negated where CVXPY's was to be maximised.
+    Each αₖ adds αₖ Q_alpha[k] to Q, if that is given. The objective also has the term ½(1, α)ᵀ offset (1, α), and is
+    negated where CVXPY's was to be maximised.
     """
 
     def __init__(
@@ -130,10 +131,11 @@ class CvxpyProblem(ParametricProblem, kind="cvxpy"):
     @cached_property
     def _net_terms(self) -> SeparableTerms | None:
         """Those of a model that may be an elastic net, in which α moves no constant and no linear cost."""
-        tables, no_ends = self._tables, fractions([])
-        given = (tables[name] for name in ("Q", "c", "D", "e", "upper", "lower"))
-        program = GeneralProgram(*given, tables["infinite"] != 0, no_ends, no_ends, self.theta_size)
-        return None if tables["offset"][1:].any() else SeparableTerms.of(program)
+        tables = self._tables
+        has_others = any(table.any() for table in (tables["infinite"], tables["e"], tables["offset"][1:]))
+        if has_others or len(tables["Q"]) > self.theta_size:
+            return None
+        return SeparableTerms.of(tables["c"], tables["D"], tables["upper"], tables["lower"])
 
     def alpha_scales(self) -> RationalArray | None:
         """A weight on a kink matches the linear costs, or the pull of the quadratic term from that kink."""

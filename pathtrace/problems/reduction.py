@@ -8,10 +8,14 @@ entry of y, each cost and each constraint is a row. Three kinds of hidden variab
   and every step would be a tie. That is how |u| ≤ 1 becomes two bounds on u.
 - One with a linear cost w and just two lower bounds, s ≥ a and s ≥ b, is b + max(a − b, 0) at the optimum. So it
   leaves one row a − b with the slopes (0, w). That is how absolute values and hinges get back their kinks.
+
+A bound s ≥ 0 goes too, if s is only squared and nothing holds it from above. That is a squared hinge, whose bound would
+have a dual of 0 wherever it is tight.
 """
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -44,7 +48,8 @@ class Reduction:
     """Starts from constraints ≥ 0, of which the first `equalities` hold with equality.
 
     θ is the entries of x that are `shown`, and y starts as those that are `squared`. The costs have a row for each
-    entry of (1, α). With `keeps_free`, variables that have no cost stay, as they did in earlier releases.
+    entry of (1, α). With `keeps_free`, variables that have no cost stay, as they did in earlier releases. The
+    entries of y that are `alone`, by their places in it, have no term in P but their own square.
     """
 
     def __init__(
@@ -56,6 +61,7 @@ class Reduction:
         shown: IntArray,
         *,
         keeps_free: bool = False,
+        alone: Iterable[int] = (),
     ) -> None:
         self._count, self._width = constraints.shape
         self._size, self._shown, self._cost_count = self._width - costs.shape[0], shown, costs.shape[0]
@@ -78,6 +84,8 @@ class Reduction:
             pass
         for variable in np.flatnonzero(self._is_hidden).tolist():
             self._fold(variable)
+        for place in alone:
+            self._drop_idle_bound(self._count + self._cost_count + place)
 
     def _names(self, constraints: "coo_array", equalities: int) -> IntArray:
         """The new column of each old one. The last equalities name θ, and most of them only rename a variable."""
@@ -113,6 +121,17 @@ class Reduction:
                 self._substitute(variable, own[0])
                 return True
         return False
+
+    def _drop_idle_bound(self, square: int) -> None:
+        """Remove the bound s ≥ 0 of an entry of y that is a hidden variable, and is otherwise only in lower bounds."""
+        if len(self._rows[square]) != 1 or not (hidden := self._hidden_in(square)):
+            return
+        bounds = self._constraints_with(variable := hidden[0])
+        are_lower = all(self._rows[index][variable] > 0 for index in bounds)
+        if are_lower and self._users[variable] == {square, *bounds} and (self._infinite[bounds] == (False, True)).all():
+            for index in (index for index in bounds if len(self._rows[index]) == 1):
+                self._users[variable].remove(index)
+                self._is_kept[index] = False
 
     def _hidden_in(self, index: int) -> list[int]:
         return sorted(j for j in self._rows[index] if j < self._size and self._is_hidden[j])

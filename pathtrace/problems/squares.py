@@ -9,7 +9,7 @@ from pathtrace.arithmetic.arrays import BoolArray, ExactArray, FloatArray, IntAr
 from pathtrace.arithmetic.elimination import SparseMatrix
 from pathtrace.arithmetic.matrices import product
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import floats
+from pathtrace.arithmetic.rationals import exact_stack, floats
 from pathtrace.certify.model import is_moderate
 from pathtrace.penalties import differences
 from pathtrace.problems.box_lasso import BoxLasso
@@ -66,7 +66,7 @@ def weighted_tables(model: Reduced, P: ExactArray, weighted: "list[csr_array]") 
         slopes.append(_hessian(terms[:, :size], block))
         tables.c[:, k] += _times(terms[:, :size].T, pulls).fractions()[:, 0]
         tables.offset[[0, k], [k, 0]] += (constants * pulls).arranged(np.ravel).sum().fractions() / 2
-    return tables, np.array(slopes)
+    return tables, exact_stack(np.array(slopes), "the problem")
 
 
 def _without_moving_terms(model: Reduced, is_weighted: BoolArray) -> Reduced:
@@ -79,10 +79,9 @@ def _without_moving_terms(model: Reduced, is_weighted: BoolArray) -> Reduced:
     terms[moving] = 0
     terms[moving, new] = 1
     more = [(0, len(moving)), (0, 0)]
-    slopes = np.vstack([model.slopes, np.zeros((len(moving), len(costs)), dtype=model.slopes.dtype)])
-    return Reduced(
-        terms, costs, np.vstack([constraints, equalities]), slopes, np.pad(model.infinite, more, constant_values=True)
-    )
+    slopes: ExactArray = np.insert(model.slopes, [len(model.slopes)] * len(moving), 0, axis=0)
+    constraints = np.insert(constraints, len(constraints), equalities, axis=0)
+    return Reduced(terms, costs, constraints, slopes, np.pad(model.infinite, more, constant_values=True))
 
 
 def _times(matrix: ExactArray, columns: Quotient) -> Quotient:

@@ -44,12 +44,10 @@ class Tensors:
         self._width = self._size + len(self._places)
 
     def quadratic(self) -> tuple[IntArray, "list[csr_array]"]:
-        """The entries y of x that are in the quadratic term ½yᵀPy, and the part of P that each of 1 and α multiplies."""
-        entries = (
-            _sparse(*np.zeros((3, 0), dtype=int), (1, 1))
-            if self._stuffed.P is None
-            else _finite(self._stuffed.P.tocoo())
-        )
+        """The entries y of x that are in the term ½yᵀPy, and the parts of P that 1, α₁, α₂, … multiply."""
+        from scipy.sparse import coo_array
+
+        entries = _finite(coo_array((1, 1)) if self._stuffed.P is None else self._stuffed.P.tocoo())
         is_kept, layers = entries.data != 0, self._places_of(entries) - self._size
         squared, places = np.unique(np.divmod(entries.row[is_kept], self._size), return_inverse=True)
         values, (columns, rows), shape = entries.data[is_kept], places.reshape(2, -1), (len(squared), len(squared))

@@ -82,6 +82,7 @@ class ModularLaw:
         return np.array([*point, *map(int, y.entries())])
 
     def _values(self, table: IntArray) -> IntArray:
+        assert self._unknowns is not None
         return self._lines[0, 0] @ (table @ self._unknowns % PRIME) % PRIME
 
     @cached_property

@@ -75,7 +75,7 @@ class Pencil:
         return Loads(*(table[:, -1:] for table in self.sets.with_ties_broken().loads))
 
     def sets_at(self, point: Point, *, breaks_ties: bool = False) -> ActiveSets:
-        """The active sets with all data held at their values at a point inside the domain. They have units of their own."""
+        """The active sets, in units of their own, with all data held at their values at one point."""
         weights, unit = integers(fractions([fmpq(1), *point]))
         at_point = np.zeros((len(weights), self.sets.dimension + 1), dtype=object)
         at_point[:, 0] = weights
@@ -85,7 +85,7 @@ class Pencil:
         return self.sets.with_hessian(Q, Loads(c * unit, e, upper * unit, lower * unit))
 
     def solution_at(self, states: IntArray, point: Point) -> dict[str, Quotient]:
-        """ "x" and "u" in the program's units. Raises `ZeroDivisionError` where the Hessian is singular."""
+        """x and u, by those names, in the program's units. Raises `ZeroDivisionError` where the Hessian is singular."""
         law, (_, unit) = self.sets_at(point).law(states), integers(fractions(point))
         u = law.u[: len(self.program.central.D), 0] * self.u_unit.denominator
         x_unit, u_unit = law.denominator * unit * self.x_unit, law.denominator * unit**2 * self.u_unit.numerator
@@ -95,11 +95,9 @@ class Pencil:
         """The same without any norm, which may take other states."""
         weights, central = fractions([fmpq(1), *point]), self.program.central
         Q = (Quotient.of(weights) @ self.program.hessians.arranged(lambda layers: layers.swapaxes(0, 1))).fractions()
-        tables = {
-            name: np.outer(fractions(getattr(central, name)) @ weights, np.eye(1, len(weights), dtype=object))
-            for name in Loads._fields
-        }
-        return ActiveSets(replace(central, Q=Q, norm=None, **tables))
+        held = np.outer(weights, np.eye(1, len(weights), dtype=object))
+        c, e, upper, lower = (fractions(table) @ held for table in (central.c, central.e, central.upper, central.lower))
+        return ActiveSets(replace(central, Q=Q, c=c, e=e, upper=upper, lower=lower, norm=None))
 
 
 class ReducedSet:

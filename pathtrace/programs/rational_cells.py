@@ -20,7 +20,7 @@ from pathtrace.programs.slacks import entry_of
 from pathtrace.programs.tile_laws import RoundedSet
 from pathtrace.programs.tiles import Monomials, RoundedPolynomials, Tiles, quotients
 
-# These only steer: the most terms of a series, the share that it may leave out, and the floats that are handled at once.
+# These only steer: the most terms of a series, the share that it may leave out, and the floats in a batch.
 _MOST_TERMS, _LEFT_OUT, _ENTRIES_AT_ONCE = 56, 0.03, 2**18
 # Estimates keep this far from a rim, where the Hessian may be singular.
 _OFF_THE_RIM = 2.0**-20
@@ -117,7 +117,7 @@ class RationalCell:
         return cache(rounded)
 
     def values_at(self, points: Ball, name: str) -> Ball:
-        """ "x" or "u" at each row v of the unit cube."""
+        """x or u, by its name, at each row v of the unit cube."""
         if self.is_plain:
             return self.rounded.at(points).of(getattr(self.rounded.tables, name)).terms[:, 0]
         return quotients(self._polynomials(name).on(Tiles.at(points)).linearised())[:, 0]
@@ -144,15 +144,15 @@ class RationalCell:
     def on(self, tiles: Tiles, *, with_theta: bool = False) -> tuple[Ball, FloatArray]:
         """Such multiples as affine functions on each tile, followed by θ if that is wanted; and their curvatures."""
         dimension, count = self._pencil.dimension, len(self.numbers)
-        shape = tiles.count, dimension + 1, count + self._central.shown * with_theta
-        found, curvatures = np.full((2, *shape), np.nan), np.full((tiles.count, dimension, count), np.nan)
-        is_exact = self.rounded.reaches_singularity(tiles) if self.is_plain else np.ones(tiles.count, dtype=bool)
+        shape = tiles.size, dimension + 1, count + self._central.shown * with_theta
+        found, curvatures = np.full((2, *shape), np.nan), np.full((tiles.size, dimension, count), np.nan)
+        is_exact = self.rounded.reaches_singularity(tiles) if self.is_plain else np.ones(tiles.size, dtype=bool)
         for some in self.batches(is_exact, _MOST_TERMS):
             slacks = self._slack_polynomials.on(tiles.subset(some))
             parts = [slacks.linearised()[..., :-1]]
             parts += [quotients(self._polynomials("theta").on(tiles.subset(some)).linearised())] if with_theta else []
             found[:, some], curvatures[some] = _side_by_side(parts), slacks.curvatures()[..., :-1]
-        swings = self.rounded.swings(tiles) if self.is_plain else np.full(tiles.count, np.inf)
+        swings = self.rounded.swings(tiles) if self.is_plain else np.full(tiles.size, np.inf)
         for some in self.batches(~is_exact & (swings <= MOST_SWING), _MOST_TERMS):
             series = self.rounded.on(tiles.subset(some), _monomials(dimension, swings[some].max()))
             slacks = series.of(self.rounded.tables.slacks)

@@ -20,7 +20,7 @@ from pathtrace.programs.tiles import Axes, Enclosure, Monomials, Tiles
 
 # These only steer: how far towards a singular Hessian a margin goes, the most that it is, and what is added to a
 # diagonal so that Cholesky's method does not fail.
-_SHARE_OF_MARGIN, _WIDEST_MARGIN, _SHIFT = 0.9, 2.0**20, 2.0**-44
+_SHARE_OF_MARGIN, _WIDEST_MARGIN, _SHIFT, _LEAST_DIAGONAL = 0.9, 2.0**20, 2.0**-44, 2.0**-1000
 
 
 def whitening(hessians: Ball) -> tuple[Ball, FloatArray]:
@@ -42,7 +42,7 @@ def _inverse_factors(matrices: FloatArray) -> FloatArray:
 def _shifted(matrices: FloatArray, shift: float) -> FloatArray:
     shifted = matrices.copy()
     diagonals = np.einsum("...ii->...i", shifted)
-    diagonals += shift * diagonals + np.finfo(float).tiny
+    diagonals += shift * diagonals + _LEAST_DIAGONAL
     return shifted
 
 
@@ -64,11 +64,15 @@ def semidefinite_box(hessians: Ball, trends: IntArray, axes: Axes) -> FloatArray
     falls = np.linalg.eigvalsh(np.nan_to_num(-(outwards * axes.lengths.centre)[..., None, None] * rates))
     steepest = np.zeros(is_open.shape)
     np.maximum.at(steepest, (sides, np.arange(len(trends))), falls.max(axis=-1, initial=0))
-    margins = np.minimum(_SHARE_OF_MARGIN / (steepest * varies.sum()), _WIDEST_MARGIN)
-    ends = np.array([-margins[0], 1 + margins[1]])
-    corners, _ = axes.of(Tiles.at(Ball.of(np.take_along_axis(ends * varies, sides, axis=0))))
-    _, defects = whitening(_combined(hessians, corners))
-    return np.where(is_open, [[-np.inf], [np.inf]], ends if (defects < 1).all() else [[0.0], [1.0]])
+    for share in _SHARE_OF_MARGIN, _SHARE_OF_MARGIN / max(1, varies.sum()):
+        margins = np.minimum(share / steepest, _WIDEST_MARGIN)
+        ends = np.array([-margins[0], 1 + margins[1]])
+        corners, _ = axes.of(Tiles.at(Ball.of(np.take_along_axis(ends * varies, sides, axis=0))))
+        if (whitening(_combined(hessians, corners))[1] < 1).all():
+            break
+    else:
+        ends = np.array([[0.0], [1.0]])
+    return np.where(is_open, [[-np.inf], [np.inf]], ends)
 
 
 def _combined(layers: Ball, t: Ball) -> Ball:
@@ -108,7 +112,7 @@ class Series:
         return self._products.arranged(lambda values: values.take(used, axis=2)) @ rows[used]
 
     def of(self, table: Ball) -> Enclosure:
-        """For a table as `RoundedTables` holds them. What the error of y adds goes into the radius of the first term."""
+        """For one of `RoundedTables`. What the error of y adds goes into the radius of the first term."""
         (t, halves, W, _), guessed = self._centres, self._guessed(table)
         on_y = table[:, len(table.centre) :]
         at_centres = length((_combined(on_y, t).arranged(np.matrix_transpose) @ W).size)

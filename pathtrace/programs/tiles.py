@@ -32,7 +32,7 @@ class Tiles(NamedTuple):
         return cls(points, Ball.of(np.zeros(points.centre.shape)))
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return len(self.centres.centre)
 
     def subset(self, kept: IntArray | BoolArray | slice) -> "Tiles":
@@ -84,7 +84,7 @@ class Enclosure(NamedTuple):
     def curvatures(self) -> FloatArray:
         """About how much each axis adds to that radius: for each tile, axis and function."""
         later = slice(self.exponents.shape[1] + 1, None)
-        return self.exponents[later].T @ np.abs(self.terms.centre[:, later])
+        return self.exponents[later].T.astype(float) @ np.abs(self.terms.centre[:, later])
 
 
 class Monomials:
@@ -149,7 +149,7 @@ class RoundedPolynomials:
                 lambda table, length=length: np.moveaxis(table, 1, -1).reshape(len(table), -1, length)
             )
             shifted = by_power @ _binomials(centres[:, [axis]], halves[:, [axis]], length)
-            shape = tiles.count, *terms.centre.shape[2:], length
+            shape = tiles.size, *terms.centre.shape[2:], length
             terms = shifted.arranged(lambda table, shape=shape: table.reshape(shape))
         in_order = terms[(slice(None), slice(None), *self._exponents.T)]
         return Enclosure(in_order.arranged(lambda table: table.swapaxes(1, 2)), self._exponents)

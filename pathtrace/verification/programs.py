@@ -112,7 +112,7 @@ def _stated_form(arguments: Arguments, domain: Domain) -> IntegerProgram:
 
 
 def _modelled_net(arguments: Arguments, domain: Domain) -> IntegerProgram:
-    """A reduced CVXPY problem in which each entry of θ has one kink, at 0, and only the last coordinate adds a ridge."""
+    """A reduced CVXPY problem whose kinks are those of |θⱼ|, and in which the last coordinate adds a ridge."""
     D, infinite = fractions(required(arguments, "D")), required(arguments, "infinite")
     alpha = alpha_on_cube(domain, required(arguments, "c").shape[1] - 1)
     one_and_alpha = np.vstack([np.eye(1, alpha.shape[1], dtype=object), alpha])
@@ -123,7 +123,7 @@ def _modelled_net(arguments: Arguments, domain: Domain) -> IntegerProgram:
     if not is_separable or infinite.any() or costs[:, 1:].any() or np.count_nonzero(slopes) != np.count_nonzero(ridge):
         raise VerificationError("the model is not an elastic net")
     require_semidefinite(Q + slopes[-1])
-    return _in_integers(Q, -costs[:, 0], abs(D.T) @ (upper - lower) / 2, np.column_stack([0 * ridge, ridge]))
+    return _in_integers(fractions(Q), -costs[:, 0], abs(D.T) @ (upper - lower) / 2, np.column_stack([0 * ridge, ridge]))
 
 
 def _in_integers(Q: RationalArray, c: ExactArray, w: RationalArray, ridges: RationalArray) -> IntegerProgram:

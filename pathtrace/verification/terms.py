@@ -104,7 +104,7 @@ def elastic_net_terms(arguments: Arguments) -> ElasticNetTerms:
 
 
 def hessians_on_cube(P: ExactArray, slopes: ExactArray | None, one_and_alpha: RationalArray) -> list[ExactArray]:
-    """P + Σ αₖ slopes[k] at the cube's first corner, where it must be semidefinite, and then its slopes there, if any."""
+    """P + Σ αₖ slopes[k] at the cube's first corner, where it must be semidefinite, and then any slopes of it."""
     layers = [P] if slopes is None else list(np.tensordot(one_and_alpha.T, fractions([P, *slopes]), 1))
     require_semidefinite(layers[0])
     return layers

@@ -67,7 +67,12 @@ def _terms(rng, count, constant):
         shapes = [identity[rng.random(size) < 0.7], np.diff(identity, axis=0)]
         A = shapes[rng.integers(2)] if rng.random() < 0.45 else []
         A = A if len(A) else with_repeats(rng, tied(rng, int(rows), size, most=most))
-        return {"kind": kind, "weight": weight.tolist(), "A": A, "b": tied(rng, len(A), most=2 * most) * int(rng.random() < 0.7)}
+        return {
+            "kind": kind,
+            "weight": weight.tolist(),
+            "A": A,
+            "b": tied(rng, len(A), most=2 * most) * int(rng.random() < 0.7),
+        }
 
     terms = [term("squares", _weight(rng, count, share * constant), rng.integers(1, 5)) for share in (2, 0, 1)]
     kinds = rng.choice(["abs", "abs", "pos", "at_most"], rng.integers(1, 3))
@@ -98,7 +103,9 @@ def weighted_program(rng):
     size, count, rows = int(rng.integers(1, 4)), int(rng.choice([1, 2, 2, 2, 3])), int(rng.integers(1, 6))
     domain, alphas, lo, hi = _positive_domain(rng, count)
     lift = np.vstack([np.eye(1, len(alphas), dtype=int), alphas.T])
-    roots = [tied(rng, size, int(rng.integers(k == 1, size + 2)), most=int(rng.integers(1, 3))) for k in range(count + 1)]
+    roots = [
+        tied(rng, size, int(rng.integers(k == 1, size + 2)), most=int(rng.integers(1, 3))) for k in range(count + 1)
+    ]
     layers = np.array([root @ root.T for root in roots])
     if rng.random() < 0.3:  # the first weight also takes one term away, just by the end of its range
         reach = max((lift @ [1, *corner])[1] for corner in product(*zip(lo, hi, strict=True)))

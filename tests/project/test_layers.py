@@ -170,7 +170,7 @@ def test_the_package_keeps_the_rule(rule):
         (foreign_underscores, "from pathtrace.io.second import _f", "def _f(): ..."),
         (foreign_underscores, "thing._hidden", "class Thing:\n    def f(self):\n        self._hidden = 1"),
         (shared_class_names, "class Thing: ...", "class Thing: ..."),
-        (terms_outside_the_glossary, '"""A *tile* is a polygon."""', ""),
+        (terms_outside_the_glossary, '"""A *tessera* is a polygon."""', ""),
     ],
 )
 def test_a_breach_is_noticed(rule, first, second):

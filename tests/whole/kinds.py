@@ -173,6 +173,43 @@ def modelled(rng):
     return Stated(problem, objective, (V, v))
 
 
+def weighted_model(rng):
+    """The fused elastic net."""
+    (A, b, V, v), theta, weights = data(rng), cp.Variable(3), cp.Parameter(2, nonneg=True)
+
+    def objective(theta, constant, alpha):
+        return (
+            cp.sum_squares(b - A @ theta) / 2 + alpha[0] * cp.norm1(cp.diff(theta)) + alpha[1] * cp.sum_squares(theta)
+        )
+
+    return Stated(
+        pt.from_cvxpy(cp.Problem(cp.Minimize(objective(theta, 0, weights))), A_val=V, b_val=v), objective, (V, v)
+    )
+
+
+def modelled_net(rng):
+    (A, b, V, v), theta, weights = data(rng), cp.Variable(3), cp.Parameter(2, nonneg=True)
+
+    def objective(theta, constant, alpha):
+        return cp.sum_squares(b - A @ theta) / 8 + alpha[0] * cp.norm1(theta) + alpha[1] * cp.sum_squares(theta)
+
+    return Stated(
+        pt.from_cvxpy(cp.Problem(cp.Minimize(objective(theta, 0, weights))), A_val=V, b_val=v), objective, (V, v)
+    )
+
+
+def weighted_program(rng):
+    """The twin shares of `least_norm_program`, whose curvature grows with α₂."""
+    flat = least_norm_program(rng)
+    slope = np.outer([1, 1, -1], [1, 1, -1])
+    problem = pt.QP(**flat.problem.arguments | {"P_alpha": [0 * slope, slope]})
+
+    def objective(theta, constant, alpha):
+        return flat.objective(theta, constant, alpha) + alpha[1] * cp.quad_form(theta, slope) / 2
+
+    return replace(flat, problem=problem, objective=objective)
+
+
 def group_lasso(rng):
     A, b, V, v = data(rng)
 
@@ -183,6 +220,6 @@ def group_lasso(rng):
 
 
 NETS = elastic_net, net_with_every_option, least_norm
-PROGRAMS = walled_program, linear_program, least_norm_program
-MODELS = modelled, modelled_lasso
+PROGRAMS = walled_program, linear_program, least_norm_program, weighted_program
+MODELS = modelled, modelled_lasso, weighted_model, modelled_net
 KINDS = *NETS, signal, trend, graph, least_norm_lasso, outside_problem, box_qp, *PROGRAMS, *MODELS, group_lasso

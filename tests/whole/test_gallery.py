@@ -43,7 +43,7 @@ def test_theta_is_the_solvers(name):
     entry, rng = GALLERY["run"](name), np.random.default_rng(0)
     plt.close("all")
     part, (model, theta, alpha) = entry["part"], in_cvxpy(entry)
-    lo, hi = (0, 1) if part.dimension == 1 else (np.asarray(part.domain.lo, float), np.asarray(part.domain.hi, float))
+    lo, hi = part.frame.lo.astype(float), part.frame.hi.astype(float)
     solved = 0
     for t in rng.uniform(lo, hi, (200, part.dimension)):
         point = np.ravel(part.domain.at(t))[: alpha.size]

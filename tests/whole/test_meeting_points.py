@@ -184,6 +184,7 @@ FEATURES = CHEAP | COSTLY
 
 # The first row that applies is the error: its words, and the kinds, domains and features that it is true of.
 ANY = None
+WEIGHTED, CURVED = [kinds.weighted_model, kinds.modelled_net, kinds.weighted_program], ["box", "segment", "slice"]
 REFUSALS = [
     ("plane is traced over a Box", NETS, ["slice"], ANY),
     ("no validation data|takes problems with validation data", [box_qp], ANY, ["losses", "guarantee", "tune"]),
@@ -196,15 +197,20 @@ REFUSALS = [
         ANY,
         ["selection"],
     ),
+    ("needs a θ that is affine", WEIGHTED, CURVED, ["exports"]),
+    ("only paths can be overlaid", [kinds.weighted_model, kinds.weighted_program], ["box"], ["overlays"]),
+    ("only paths can be overlaid", WEIGHTED, ["slice"], ["overlays"]),
     ("minimised along a path", ANY, ["box", "slice"], ["selection"]),
     ("feasible on the whole domain", PROGRAMS, ANY, ["guarantee"]),
     ("needs a path along which all weights fall or rise, or a box", ANY, ["slice"], ["1se"]),
+    ("rule needs a validation loss", WEIGHTED, CURVED, ["objective 1se"]),
+    ("a minimum of terms that alpha weighs", [kinds.weighted_program], CURVED, ["objective"]),
 ]
 
 
 def refusal(kind, domain, feature):
     for words, some_kinds, domains, features in REFUSALS:
-        is_asked = features is ANY or not set(features).isdisjoint(feature.split())
+        is_asked = features is ANY or any(set(one.split()) <= set(feature.split()) for one in features)
         if is_asked and kind in (some_kinds or KINDS) and domain in (domains or DOMAINS):
             return words
     return None

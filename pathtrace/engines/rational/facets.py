@@ -119,8 +119,8 @@ class ExactFacets:
     def _decompose(self, factor: Irreducible, near: set[Irreducible], boxes: list[Cuboid]) -> None:
         """Find all that lies beyond the factor in some boxes, in which only the `near` factors may vanish.
 
-        Above each part of the projection, the factor's roots make sheets on which all those keep their signs. The factors
-        of each cell that turns up join them, so that the cell beyond is the same all over a sheet too.
+        Above each part of the projection, the factor's roots make sheets on which all those keep their signs. The
+        factors of each cell that turns up join them, so that the cell beyond is the same all over a sheet too.
         """
         hull = tuple((min(lo for lo, _ in ends), max(hi for _, hi in ends)) for ends in zip(*boxes, strict=True))
         axis = min(np.flatnonzero(factor.degrees).tolist(), key=factor.degrees.__getitem__)
@@ -147,11 +147,12 @@ class ExactFacets:
             sides = [side for side in (-1, 1) if self._law.holds_beside(line, root, -side)]
             if len(sides) != 1 or self._law.vanishing_at(line, root) != [factor]:
                 continue
+            (side,) = sides
             slack = next(number for number, slack in self._law.slacks.items() if factor in slack.turning)
-            beyond = self._solver.beside(line, root, *sides, self._likely(factor, slack), self._cell.states)
+            beyond = self._solver.beside(line, root, side, self._likely(factor, slack), self._cell.states)
             met.append(beyond)
             if set(beyond.law.vanishing_at(line, root)) <= {factor}:
-                self._note(Meeting(beyond, slack, factor, line, root, *sides))
+                self._note(Meeting(beyond, slack, factor, line, root, side))
         return met
 
     def _likely(self, factor: Irreducible, slack: int) -> Iterable[Beyond]:
@@ -169,8 +170,8 @@ class ExactFacets:
         """Whether what lies beyond one point of a facet is sure to lie beyond all of it.
 
         Let each row that changes its state have a slack here that vanishes on the facet. The two cells then have one
-        solution on it, so the slacks beyond that do not vanish on it are positive. Those that do vanish must change their
-        signs just where this cell's do.
+        solution on it, so the slacks beyond that do not vanish on it are positive. Those that do vanish must change
+        their signs just where this cell's do.
         """
         if isinstance(beyond, Wall):
             return True
@@ -187,7 +188,7 @@ class ExactFacets:
         return all(slack is None or factor in slack.powers for slack in changed) and len(turnings) == 1
 
     def _halves(self, piece: _Piece, whole: Cuboid) -> list[_Piece]:
-        """Across the axis that is widest, as a share of the tile's and for its distance from 0, of those that matter."""
+        """Across the widest axis that matters, as a share of the tile's and for its distance from 0."""
         box = piece.box
 
         def width(axis: int) -> fmpq:

@@ -1,7 +1,7 @@
 """The float step in two or more dimensions: which slacks bound a cell within some tiles.
 
-On a tile each slack is an affine function to within a radius, so Lemma 5.4 applies. It either *excludes* a slack, which
-is then positive all over the cell's part of the tile, or *confirms* that it changes sign there.
+On a tile each slack is an affine function to within a radius, so Lemma 5.4 applies. It either excludes a slack, which
+is then positive all over the cell's part of the tile, or confirms that it changes sign there.
 """
 
 from fractions import Fraction

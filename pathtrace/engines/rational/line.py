@@ -40,7 +40,7 @@ _CLEARANCE = 1.125
 
 
 def first_knot(cell: RationalCell, start: Root, stop: Root) -> Root:
-    """The first point strictly between two others after which a cell's slack is negative, or else the second of them."""
+    """The first point strictly between two others at which a slack changes sign, or else the second of them."""
     for slack in cell.law.slacks.values():
         found = sorted(
             root for factor in slack.turning for root in roots_inside(LINE.restricted(factor.polynomial), start, stop)
@@ -187,8 +187,9 @@ class LineTracer:
     def _float_step(self) -> bool:
         """Go to the end of a tile, or past a knot. Returns whether floats could.
 
-        At a knot, one slack has one root in a bracket, and the others are positive up to its end. So one row changes its
-        state there. The new cell's other slacks must be positive on the whole bracket, or a second knot could hide in it.
+        At a knot, one slack has one root in a bracket, and the others are positive up to its end. So one row changes
+        its state there. The new cell's other slacks must be positive on the whole bracket, or a second knot could hide
+        in it.
         """
         cell = self._cell
         series = self._series or (_Series.from_on(cell, self._v) if cell.is_plain else None)
@@ -199,8 +200,9 @@ class LineTracer:
             return False
         before, after = map(series.v_at, bracket)
         if place == kernels.CLEAR or before >= 1:
-            shadow.check("a stretch without knots", partial(self._agrees, cell, min(after, 1), min(after, 1)))
-            self._v, self._series = min(after, Fraction(1)), None
+            after = min(after, Fraction(1))
+            shadow.check("a stretch without knots", partial(self._agrees, cell, after, after))
+            self._v, self._series = after, None
             return True
         slack = int(cell.numbers[place])
         beyond = self._cells.find(flipped(cell.states, slack)) if after < 1 else None

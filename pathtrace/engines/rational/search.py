@@ -1,8 +1,8 @@
 """The cells of a rational program in two or more dimensions, and their contacts.
 
 Counts need no vertex, only whether each slack of each cell bounds it anywhere. The search visits pairs of a cell and a
-tile of a grid. Unless the cell misses the tile, it is also tried on the tiles beside it. For each slack that may bound it
-there, the cells beyond are tried on the tile too. So what has been visited has no rim within the feasible part.
+tile of a grid. Unless the cell misses the tile, it is also tried on the tiles beside it. For each slack that may bound
+it there, the cells beyond are tried on the tile too. So what has been visited has no rim within the feasible part.
 
 A slack that floats confirm is known on all tiles. One that they neither confirm nor exclude has its tile split, and
 what that leaves in doubt goes to the exact step.
@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.algebraic import rational
 from pathtrace.arithmetic.arrays import BoolArray, FloatArray
 from pathtrace.arithmetic.components import Components
 from pathtrace.arithmetic.polynomials import Irreducible, Point
@@ -140,7 +139,7 @@ class Search:
                 self.points[cell] = self._grid.point(v)
         for place in np.flatnonzero(found.bounds.any(axis=0)).tolist():
             if place not in visits.beyond:
-                item = found.bounds[:, place].argmax()
+                item = int(found.bounds[:, place].argmax())
                 near = floats(np.array(self._grid.point((lows[item] + highs[item]) / 2)))
                 visits.beyond[place] = self._flip(cell, int(cell.numbers[place]), near)
 
@@ -227,7 +226,8 @@ class Search:
                 self._add(one, self._solver.inside(one, line, root, way))
         component = Components.of(factor).at(line, root)
         if (key := (frozenset([cell, beyond]), factor, component)) not in self.contacts:
-            near = floats(np.array(line.at(rational(float(root)))))
+            near = floats(np.array(line.point))
+            near[line.axis] = float(root)
             self.contacts[key] = Contact(
                 cell, beyond, slack, polynomial_fingerprint(factor.polynomial), near, factor, component
             )

@@ -98,7 +98,7 @@ class PointSolver:
         return line.at(rational(between(*sorted([root, nearest]))))
 
     def require_unique(self, cell: RationalCell, point: Point) -> None:
-        """Refuse a cell in which θ is not the only minimiser. No slack may vanish at the point, unless it always does."""
+        """Refuse a cell in which θ is not the only minimiser. The point must be strictly inside it."""
         if not self._has_norm and not cell.is_plain:
             require_unique(self._pencil.sets_at(point), cell.states)
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from pathtrace.arithmetic.algebraic import Root, rational, short_between
+from pathtrace.arithmetic.algebraic import Root, rational, short_between, sign
 from pathtrace.arithmetic.arrays import FloatArray, IntArray, RationalArray
 from pathtrace.arithmetic.matrices import to_flint
 from pathtrace.arithmetic.polynomials import Point, Ratios, whole_terms
@@ -108,9 +108,8 @@ class RationalLaws(ExactRegionLaws):
         cell, point, shown = self.cell(pattern), tuple(map(rational, interior())), self.program.central.shown
         signs = np.sign(self._exactly(cell, point, "x").numerators[0, :shown]).astype(np.int8)
         for entry in np.flatnonzero((signs == 0) & (cell.reduced.x.numerators[0, :shown] != 0).any(axis=1)).tolist():
-            signs[entry] = np.sign(
-                fraction(leading_term(cell.law.theta.numerators[entry], point, self.inwards(point))[1])
-            )
+            _, term = leading_term(cell.law.theta.numerators[entry], point, self.inwards(point))
+            signs[entry] = sign(term)
         return signs
 
     # Queries
@@ -135,10 +134,8 @@ class RationalLaws(ExactRegionLaws):
         values = found.centre.copy()
         for item in np.flatnonzero(~is_good).tolist():
             exact = points.exact(item)
-            point, t_row = tuple(map(rational, exact)), Quotient.of([[1, *exact]])
-            values[item] = nearest(
-                read, PointSolution(self.program, t_row, lambda name, at=point: self._exactly(cell, at, name))
-            )[0]  # type: ignore[misc]
+            find = partial(self._exactly, cell, tuple(map(rational, exact)))
+            values[item] = nearest(read, PointSolution(self.program, Quotient.of([[1, *exact]]), find))[0]
         return values
 
     def _exactly(self, cell: RationalCell, point: Point, name: str) -> Quotient:
@@ -158,9 +155,8 @@ class RationalLaws(ExactRegionLaws):
         order, bottom = leading_term(ratios.denominator, point, directions)
         tops = [leading_term(top, point, directions) for top in ratios.numerators]
         if any(term and powers < order for powers, term in tops):
-            raise InputError(
-                f"the solution grows without bound towards the coordinates {floats(fractions(point))}, where the Hessian is singular"
-            )
+            where = floats(fractions(point))
+            raise InputError(f"the solution grows without bound towards t = {where}, where the Hessian is singular")
         return [fraction(term / bottom) if powers == order else Fraction(0) for powers, term in tops]
 
     # Along a line

@@ -176,7 +176,7 @@ class SurfaceShapes(Shapes):
         def is_shared(v: FloatArray) -> BoolArray:
             return np.asarray((self._cell(other).estimated_slacks(v) > -_BLUR).all(axis=1))
 
-        (rivals,) = np.nonzero((self._record.pairs == (cell, other)).all(axis=1) & (self._record.slacks == slack))
+        (rivals,) = np.nonzero(np.isin(self._record.pairs, (cell, other)).all(axis=1) & (self._record.slacks == slack))
         nearby = self._on_cube(np.nan_to_num(self._surfaces.near[rivals]))
 
         def is_own(line: FloatArray) -> bool:

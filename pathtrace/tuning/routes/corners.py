@@ -23,7 +23,7 @@ def by_corners(instances: Sequence[Instance], tol: float, budget: float | None) 
     frame = instances[0].frame
     if not all(one.problem.is_penalised or one.problem.only_weighs_terms for one in instances):
         raise InputError(
-            "with weights in the Hessian, the objective is tuned only if it is a minimum and alpha only weighs its terms"
+            "with weights in the Hessian, an objective is tuned only if it is a minimum of terms that alpha weighs"
         )
     corners = map(np.array, product(*zip(frame.lo, frame.hi, strict=True)))
     tried = [frame.lo] if isinstance(frame.domain, Box) and frame.problem.is_penalised else corners

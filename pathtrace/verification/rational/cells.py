@@ -82,7 +82,7 @@ class CellCheck:
         return ProvedCell(INFEASIBLE, self._times(fmpq_mat(to_flint(-side[None])), self._one_and_x))
 
     def prove(self, cell: RationalCertifiedCell) -> ProvedCell:
-        """A u that is at a slope on an open set is at it everywhere. A row at which it is not needs r on its other side."""
+        """A u that is at a slope on an open set is at it everywhere. Where it is not, r may not lie on that side."""
         program, (x, denominator), (u, of_u) = self._program, self._on_cube(cell.x), self._on_cube(cell.u)
         parts = [self._times(program.Q, x), self._affine(program.c, denominator), self._times(program.D.transpose(), u)]
         parts += [
@@ -109,7 +109,7 @@ class CellCheck:
         return ProvedCell(cell.region, conditions)
 
     def _least_norm_conditions(self, cell: RationalCertifiedCell, x: Ratios, leeway: Leeway) -> Vector:
-        """As for a fixed Hessian: Nx + Dᵀv is orthogonal to each way to another minimiser, and v has the right signs."""
+        """As for a fixed Hessian: Nx + Dᵀv is orthogonal to the ways to other minimisers, and v has its signs."""
         program, (v, denominator) = self._program, self._on_cube(cell.v)
         pulls = zip(self._times(program.norm, x.numerators), self._times(program.D.transpose(), v), strict=True)
         gradient = [of_x * denominator + of_v * x.denominator for of_x, of_v in pulls]

@@ -47,7 +47,7 @@ def prove_rational(
         degrees = [boundary.level.polynomial.degree() for boundary in true.boundaries if boundary.level]
     else:
         true, met, wall_count = _prove_square(cells)
-        degrees = [int(boundary.surface.total_degree()) for boundary in true.boundaries]
+        degrees = [int(boundary.surface.total_degree()) for boundary in true.boundaries if boundary.surface]
     require_all_met(len(claim.patterns), met)
     if wall_count != certificate.wall_count:
         raise VerificationError(f"the feasible part has {wall_count} walls, not {certificate.wall_count}")
@@ -116,7 +116,10 @@ def _sweep(cells: list[ProvedCell], axis: int) -> list[tuple[AxisLine, list[_Cov
     def examine(level: fmpq) -> tuple[tuple[AxisLine, list[_CoveredPiece]], list[list[UnitRoot]]]:
         line = AxisLine((level, level), axis)
         pieces = _cover(cells, line)
-        limits = [changes(factor) for factor in {factor for piece in pieces for factor in (*piece.cell.factors, *piece.factors)}]
+        limits = [
+            changes(factor)
+            for factor in {factor for piece in pieces for factor in (*piece.cell.factors, *piece.factors)}
+        ]
         for piece, following in zip(pieces, [*(piece.factors for piece in pieces[1:]), []], strict=True):
             ends, others = {*piece.factors, *following}, {*piece.cell.factors, *piece.factors, *following}
             limits += [
@@ -140,4 +143,7 @@ def _cover(cells: list[ProvedCell], line: AxisLine) -> list[_CoveredPiece]:
         return cell, [roots[factor] for factor in cell.factors]
 
     laid = slabs(examine)
-    return [_CoveredPiece(one.finding, one.start, [factor for factor in roots if one.start in roots[factor]]) for one in laid]
+    return [
+        _CoveredPiece(one.finding, one.start, [factor for factor in roots if one.start in roots[factor]])
+        for one in laid
+    ]

@@ -9,7 +9,7 @@ from pathtrace.tuning.approaches import NEGLIGIBLE, Approach, attained
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.result import Minimum
 from pathtrace.tuning.routes.convex.exact_minimum import exact_minimum
-from pathtrace.tuning.routes.envelopes.model import EnvelopeModel
+from pathtrace.tuning.routes.envelopes.model import MarginModel
 
 
 def by_cells(instances: Sequence[Instance], tol: float, budget: float | None) -> Minimum:
@@ -19,7 +19,7 @@ def by_cells(instances: Sequence[Instance], tol: float, budget: float | None) ->
     then do better, so that loss is the minimum. A clip rises with the loss, and so can come last.
     """
     [instance] = instances
-    model = EnvelopeModel.over(instances)
+    model = MarginModel.over(instances)
     patches = model.patches
     estimates = model.estimate(np.arange(len(patches)), patches.lows, patches.highs)
     order = np.argsort(estimates.bounds)

@@ -70,7 +70,7 @@ class TileModel(EnvelopeModel):
         return envelope, self._patches(item, _per_unit(slacks, widths), v, widths), rates
 
     def _patches(self, item: int, slacks: Ball, v: FloatArray, widths: FloatArray) -> Patches:
-        """With the slacks that may bind, as rows on (1, v). Leaving out one of which nothing is known only enlarges it."""
+        """With the slacks that may bind, as rows on (1, v). One of which nothing is known is left out."""
         swings = upward((np.abs(slacks.centre[..., 1:]) @ widths[..., None])[..., 0] + slacks.radius[..., 0])
         boxes, binding = np.nonzero(slacks.centre[..., 0] <= swings)
         rows = slacks[boxes, binding]
