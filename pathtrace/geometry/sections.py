@@ -57,7 +57,7 @@ class Section(NamedTuple):
     last: tuple[int, int]
 
 
-class Row(NamedTuple):
+class Scan(NamedTuple):
     """The sections on one line, in order."""
 
     level: float
@@ -72,25 +72,25 @@ class Row(NamedTuple):
         return [end for section in self.sections for end in section[:2]]
 
 
-def rows_of(cells: Sequence[Slacks], spacing: Spacing, known: FloatArray, axis: int) -> list[Row]:
+def rows_of(cells: Sequence[Slacks], spacing: Spacing, known: FloatArray, axis: int) -> list[Scan]:
     """The sections of a union of cells, on lines along one axis. Some lines go through the known points."""
     points, levels = (
         np.unique([0, 1, *spacing.along(k, np.linspace(0, 1, count))[1:-1], *known[:, k].clip(0, 1)])
         for k, count in ((axis, _POINTS), (1 - axis, _LINES))
     )
 
-    def is_rough(lower: Row, upper: Row) -> bool:
+    def is_rough(lower: Scan, upper: Scan) -> bool:
         if lower.names != upper.names:
             return True
         return bool(
             np.abs(spacing.share(axis, lower.ends) - spacing.share(axis, upper.ends)).max(initial=0) > _FURTHEST
         )
 
-    rows: list[Row] = []
+    rows: list[Scan] = []
     for _ in range(_ROUNDS + 1):
         found = [_sections(slacks, place, points, levels, axis) for place, slacks in enumerate(cells)]
         rows += [
-            Row(level, _merged(sorted(chain(*parts)))) for level, *parts in zip(levels.tolist(), *found, strict=True)
+            Scan(level, _merged(sorted(chain(*parts)))) for level, *parts in zip(levels.tolist(), *found, strict=True)
         ]
         rows.sort(key=lambda row: row.level)
         gaps = [(lower.level, upper.level) for lower, upper in pairwise(rows) if is_rough(lower, upper)]
@@ -149,9 +149,9 @@ def _merged(sections: list[Section]) -> list[Section]:
     return result
 
 
-def _runs(rows: list[Row]) -> list[list[Row]]:
+def _runs(rows: list[Scan]) -> list[list[Scan]]:
     """The longest runs of lines whose sections have the same ends. Each is stretched to meet the one before it."""
-    runs: list[list[Row]] = []
+    runs: list[list[Scan]] = []
     for _, group in groupby(rows, key=lambda row: row.names):
         first, *others = group
         if others:
@@ -161,7 +161,7 @@ def _runs(rows: list[Row]) -> list[list[Row]]:
     return runs
 
 
-def outlines(rows: list[Row]) -> list[FloatArray]:
+def outlines(rows: list[Scan]) -> list[FloatArray]:
     """An anticlockwise outline of each part, from lines along the first axis. A part with a hole is given in strips."""
     strips = [
         [(row.sections[k].stop, row.level) for row in run] + [(row.sections[k].start, row.level) for row in run[::-1]]
@@ -181,7 +181,7 @@ def outlines(rows: list[Row]) -> list[FloatArray]:
     return [np.array(loop) for loop in loops(joined) or strips if len(loop) > 2]  # type: ignore[arg-type]
 
 
-def edges(rows: list[Row], slack: int, axis: int, is_wanted: Callable[[FloatArray], BoolArray]) -> list[FloatArray]:
+def edges(rows: list[Scan], slack: int, axis: int, is_wanted: Callable[[FloatArray], BoolArray]) -> list[FloatArray]:
     """For one cell, the lines along the ends that lie on one slack, as far as their points are wanted."""
     lines: list[list[tuple[float, float]]] = []
     open_lines: list[list[tuple[float, float]]] = []

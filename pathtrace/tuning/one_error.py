@@ -33,12 +33,12 @@ def require_rule(instances: Sequence[Instance]) -> None:
     frame = instances[0].frame
     if len(instances) < 2:
         raise InputError("the one-standard-error rule needs at least two folds or instances")
-    if isinstance(instances[0].loss, Objective) and not (instances[0].is_flat or frame.problem.is_penalised):
-        raise InputError("with weights in the Hessian, the one-standard-error rule needs a validation loss")
     slopes = frame.alphas[1]
     is_path = frame.dimension == 1 and ((slopes >= 0).all() or (slopes <= 0).all())
     if not is_path and not (isinstance(frame.domain, Box) and (frame.lo >= 0).all()):
         raise InputError("the one-standard-error rule needs a path along which all weights fall or rise, or a box")
+    if isinstance(instances[0].loss, Objective) and not (instances[0].is_flat or frame.problem.is_penalised):
+        raise InputError("with weights in the Hessian, the one-standard-error rule needs a validation loss")
 
 
 def within_one_error(best: Tuning) -> Tuning:

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import pathtrace as pt
-from pathtrace.errors import NotUniqueError
+from pathtrace.errors import NotUniqueError, NowhereFeasibleError
 from tests.oracle.general import Model, minimiser, truth
 from tests.oracle.general_instances import draw_domain, tied, with_repeats
 
@@ -158,12 +158,28 @@ def _compare_refusal(error, model):
     return expected
 
 
+def _compare_section(part, rng):
+    """A plane through a box can be verified. Regions that are adjacent in it are so in the box."""
+    lo, hi, axis = part.frame.lo.copy(), part.frame.hi.copy(), rng.integers(3)
+    lo[axis] = hi[axis] = lo[axis] + (hi[axis] - lo[axis]) * Fraction(int(rng.integers(1, 1009)), 1009) ** 2
+    try:
+        plane = pt.trace(part.problem, pt.Box(lo, hi))
+    except NowhereFeasibleError:
+        assert part.geometry.wall_count
+        return
+    regions = [part.locate(region.exact_point) for region in plane]
+    assert plane.verify() and len(set(regions)) == len(regions)
+    assert all(regions[other] in part.regions[regions[one.index]].neighbors for one in plane for other in one.neighbors)
+
+
 def _compare(part, model, ridge, rng):
     exactly = pt.trace(part.problem, part.domain, exact=True)
     assert part.complexity() == exactly.complexity() and part.geometry.wall_count == exactly.geometry.wall_count
     assert part.dimension > 2 or (part.verify() and exactly.verify())
     assert sorted(part.locate(region.exact_point) for region in exactly) == list(range(len(part)))
     lo, hi = part.frame.lo, part.frame.hi
+    if part.dimension == 3:
+        _compare_section(part, rng)
     points = [part.geometry.interior(region.index) for region in part]
     points += list(lo + (hi - lo) * rng.integers(1, 1009, (4, len(lo))).astype(object) ** 2 / 1009**2)
     for t in points:

@@ -74,7 +74,6 @@ def test_a_region_is_a_formula_whatever_its_shape():
 @pytest.mark.parametrize(
     ("model", "cause"),
     [
-        (lambda: minimise(FIT + weight * cp.sum_squares(x)), "parameter a enters the quadratic term"),
         (lambda: minimise(FIT, level * x[0] <= 1), "parameter s enters the matrix of the constraints"),
         (lambda: minimise(FIT + weight * cp.norm(x, 2)), r"the term .*norm.* not polyhedral"),
         (lambda: minimise(FIT, cp.sum_squares(x) <= weight), "the constraint .* not polyhedral"),

@@ -49,7 +49,7 @@ def first_knot(cell: RationalCell, start: Root, stop: Root) -> Root:
     return stop
 
 
-class _Series(NamedTuple):
+class _SlackSeries(NamedTuple):
     """A cell's slacks on v = middle + half · x, as `kernels.march` takes them."""
 
     middle: Fraction
@@ -59,7 +59,7 @@ class _Series(NamedTuple):
     bends: FloatArray
 
     @classmethod
-    def from_on(cls, cell: RationalCell, v: Fraction) -> "_Series | None":
+    def from_on(cls, cell: RationalCell, v: Fraction) -> "_SlackSeries | None":
         """On as long a tile as suits the cell, which starts a little before v. None if floats say nothing there."""
         start = nearest_float(v)
         with np.errstate(all="ignore"):
@@ -111,7 +111,7 @@ class LineTracer:
         self._solver, self._names = PointSolver(cells, exact=run.exact), RegionNames(cells.program)
         (self._lo, self._hi), self._anchor = cells.program.ends, cells.program.lighter_end
         self._walls: dict[int, tuple[Fraction, Wall]] = {}
-        self._series: _Series | None = None
+        self._series: _SlackSeries | None = None
         self._v = Fraction(0)
         self._cell = self._first_cell()
         self._log, self._regions = PathLog(self._cell.states), [self._names.of(self._cell)]
@@ -144,7 +144,7 @@ class LineTracer:
         """A proof of infeasibility holds up to its wall, so the search goes on from there."""
         likely: list[Beyond] = [self._solver.at((rational(self._t_at(_FIRST_TRY)),))]
         if not self._run.exact and isinstance(cell := likely[0], RationalCell) and cell.is_plain:
-            self._series = _Series.from_on(cell, self._v)
+            self._series = _SlackSeries.from_on(cell, self._v)
             if self._series and self._series.is_positive(self._v, self._v):
                 return cell
         start, self._series = Root.of(self._lo), None
@@ -192,7 +192,7 @@ class LineTracer:
         in it.
         """
         cell = self._cell
-        series = self._series or (_Series.from_on(cell, self._v) if cell.is_plain else None)
+        series = self._series or (_SlackSeries.from_on(cell, self._v) if cell.is_plain else None)
         if series is None:
             return False
         place, *bracket = kernels.march(series.terms, series.errors, series.bends, series.x_at(self._v))
@@ -206,7 +206,7 @@ class LineTracer:
             return True
         slack = int(cell.numbers[place])
         beyond = self._cells.find(flipped(cell.states, slack)) if after < 1 else None
-        onward = _Series.from_on(beyond, before) if beyond else None
+        onward = _SlackSeries.from_on(beyond, before) if beyond else None
         if not (
             beyond and onward and onward.is_positive(before, after, int(np.searchsorted(beyond.reduced.numbers, slack)))
         ):

@@ -145,7 +145,7 @@ class SurfaceShapes(Shapes):
 
     # Two dimensions
 
-    def _find_sections(self, cells: tuple[int, ...], axis: int) -> list[sections.Row]:
+    def _find_sections(self, cells: tuple[int, ...], axis: int) -> list[sections.Scan]:
         """Along one axis, through each cell's own point and a point of each of its contacts among others."""
         is_touching = np.isin(self._record.pairs, cells).any(axis=1)
         known = self._on_cube(
