@@ -34,6 +34,11 @@ class RationalCells:
         self.rounded = RoundedPencil(self.pencil)
         self._known: dict[bytes, RationalCell] = {}
 
+    @cached_property
+    def may_jump(self) -> bool:
+        """θ is continuous if the Hessian is definite."""
+        return not self.pencil.sets.is_clearly_definite or self.program.central.norm is not None
+
     def of(self, states: IntArray) -> "RationalCell":
         """Raises `ZeroDivisionError` if the tight rows depend on each other."""
         key = states.tobytes()

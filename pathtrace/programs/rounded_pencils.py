@@ -10,10 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from pathtrace.arithmetic.arrays import BigIntArray, IntArray
-from pathtrace.arithmetic.rationals import magnitude, split
+from pathtrace.arithmetic.rationals import split
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.tiles import sharp_product
 from pathtrace.programs.pencils import Pencil, ReducedSet
+from pathtrace.programs.rounded_sets import rescaled
 from pathtrace.programs.slacks import entry_of, side_of
 from pathtrace.programs.tiles import Axes, greatest, rounded
 
@@ -45,7 +46,7 @@ class RoundedTables:
         exponents = exponents - pencil.columns[:, None]
         N = rounded(mantissas, exponents - greatest(mantissas, exponents, 0))
         shifts = -np.add.outer(pencil.columns, pencil.rows[reduced.tight]) - reduced.unit.bit_length()
-        V = _over(_scaled(reduced.V, shifts), Fraction(reduced.unit), reduced.unit.bit_length())
+        V = rescaled(_scaled(reduced.V, shifts), Fraction(reduced.unit), reduced.unit.bit_length())
         self._x = sharp_product(V, pencil.e[reduced.tight]).beside(N).arranged(np.transpose)
         in_use = pencil.slopes[2 * np.arange(len(states)) + (states != 1)]
         self._slopes = in_use.arranged(lambda values: np.where(states[:, None] != 0, values, 0))
@@ -85,7 +86,7 @@ class RoundedTables:
     @cached_property
     def x(self) -> Ball:
         """In the program's own units."""
-        return _over(
+        return rescaled(
             self._layered(self._x), Fraction(self._reduced.pencil.x_unit), self._pencil.level + self._pencil.columns
         )
 
@@ -94,15 +95,11 @@ class RoundedTables:
         """The same, for the program's own rows."""
         reduced, pencil = self._reduced, self._pencil
         u = self._constants(self._slopes) + self._placed(self._tight_duals, reduced.tight, len(pencil.rows))
-        return _over(u, reduced.pencil.u_unit, pencil.level + pencil.rows)[..., : len(reduced.pencil.program.central.D)]
+        return rescaled(u, reduced.pencil.u_unit, pencil.level + pencil.rows)[
+            ..., : len(reduced.pencil.program.central.D)
+        ]
 
 
 def _scaled(numerators: BigIntArray, shifts: IntArray) -> Ball:
     mantissas, exponents = split(numerators)
     return rounded(mantissas, exponents + shifts)
-
-
-def _over(values: Ball, unit: Fraction, exponents: IntArray | int) -> Ball:
-    """Divided by the unit, and times 2 to the exponents."""
-    shift = magnitude(unit)
-    return (values * Ball.of(Fraction(2) ** shift / unit)).shifted(exponents - shift)

@@ -93,11 +93,11 @@ class RoundedSets:
 
     def primal(self, law: RoundedLaw) -> Ball:
         """x in the program's own units."""
-        return _over(law.x, self._level + self._columns, Fraction(self._sets.x_unit))
+        return rescaled(law.x, Fraction(self._sets.x_unit), self._level + self._columns[:, None])
 
     def dual(self, law: RoundedLaw) -> Ball:
         """The same for u."""
-        return _over(law.u, self._level + self._rows, self._sets.u_unit)[: len(self._sets.program.D)]
+        return rescaled(law.u, self._sets.u_unit, self._level + self._rows[:, None])[: len(self._sets.program.D)]
 
     def weights_on_x(self, weights: FloatArray) -> Quotient:
         """Rows that do to the first entries of the program's own x what these do to the rounded program's."""
@@ -110,10 +110,10 @@ class RoundedSets:
         return self._level + np.where(states == 0, self._rows, -self._rows)
 
 
-def _over(values: Ball, exponents: IntArray, unit: Fraction) -> Ball:
-    """Each row times 2 to its exponent, and divided by the unit."""
+def rescaled(values: Ball, unit: Fraction, exponents: IntArray | int) -> Ball:
+    """Divided by the unit, and times 2 to the exponents."""
     shift = magnitude(unit)
-    return (values * Ball.of(Fraction(2) ** shift / unit)).shifted(exponents[:, None] - shift)
+    return (values * Ball.of(Fraction(2) ** shift / unit)).shifted(exponents - shift)
 
 
 def _rounded_rows(matrix: SparseMatrix, values: FloatArray) -> Rows:

@@ -36,7 +36,7 @@ class RationalLaws(ExactRegionLaws):
 
     def __init__(self, program: RationalProgram) -> None:
         self.program, self._cells = program, RationalCells(program)
-        self.may_jump = not self._cells.pencil.sets.is_clearly_definite or program.central.norm is not None
+        self.may_jump = self._cells.may_jump
 
     def cell(self, pattern: IntArray) -> RationalCell:
         """A file may hold any states, so these are not trusted."""

@@ -39,7 +39,7 @@ class SurfaceShapes(Shapes):
         self._surfaces, self._regions = record.surfaces, record.regions
         self._cell = cache(lambda number: cell_of(record.patterns[number]))
         self._walls = record.walls.whole @ cells.pencil.loads.e[: len(cells.program.central.D)]
-        self._may_jump = not cells.pencil.sets.is_clearly_definite or cells.program.central.norm is not None
+        self._may_jump = cells.may_jump
         self._sections, self._interiors = cache(self._find_sections), cache(self._find_interior)
 
     def equation(self, contact: int) -> Equation:
