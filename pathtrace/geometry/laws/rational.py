@@ -21,6 +21,7 @@ from pathtrace.geometry.answers import Interval, RationalOptimum
 from pathtrace.geometry.formulas import Formula, Polynomial
 from pathtrace.geometry.laws.base import ExactRegionLaws
 from pathtrace.geometry.shapes.surfaces import SurfaceShapes
+from pathtrace.programs.active_sets import IDLE
 from pathtrace.programs.general_solutions import PointSolution
 from pathtrace.programs.points import Batch, Points
 from pathtrace.programs.rational import RationalProgram
@@ -41,7 +42,7 @@ class RationalLaws(ExactRegionLaws):
     def cell(self, pattern: IntArray) -> RationalCell:
         """A file may hold any states, so these are not trusted."""
         try:
-            if len(pattern) == len(self._cells.pencil.D):
+            if np.array_equal(pattern == IDLE, self._cells.pencil.sets.first == IDLE):
                 cell = self._cells.of(pattern)
                 if cell.is_plain or cell.law:
                     return cell
