@@ -1,6 +1,6 @@
 """The public names. A stub marks each as public by importing it under its own name."""
 
-from . import bounds as bounds, datasets as datasets, estimators as estimators, penalties as penalties
+from . import bounds as bounds, datasets as datasets, estimators as estimators, losses as losses, penalties as penalties
 from .counting import count as count
 from .domains import Box as Box, Segment as Segment, Slice as Slice
 from .errors import (

@@ -20,8 +20,10 @@ from tests.tuning.loss_instances import LOSSES, SHAPES, assert_tuned
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("count", type=int, help="instances for each loss")
-    count, failures = parser.parse_args().count, 0
-    for loss in LOSSES:
+    parser.add_argument("--loss", action="append", choices=LOSSES, help="only this loss")
+    options = parser.parse_args()
+    count, failures = options.count, 0
+    for loss in options.loss or LOSSES:
         outcomes = Counter[str]()
         for seed, shape in zip(range(100, 100 + count), cycle(SHAPES), strict=False):
             try:
@@ -29,7 +31,7 @@ def main() -> int:
             except AssertionError as error:
                 print(f"assert_tuned({shape!r}, {loss!r}, {seed}): {error}")
                 outcomes["FAILED"] += 1
-        print(f"{loss:10}", ", ".join(f"{number} {outcome}" for outcome, number in outcomes.most_common()), flush=True)
+        print(f"{loss:14}", ", ".join(f"{number} {outcome}" for outcome, number in outcomes.most_common()), flush=True)
         failures += outcomes["FAILED"]
     return int(failures > 0)
 

@@ -69,7 +69,7 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Trace the regions of a domain, count them, and bound the pseudo-dimension. On a path, also choose a model."""
-    from pathtrace.problems.losses import loss_named
+    from pathtrace.problems.losses import loss_from
 
     check_output(plot, "--plot", *data.files)
     check_output(save, "--save", *data.files, plot)
@@ -90,7 +90,7 @@ def command(
         needs_proof=verify or tracer.exact or export is not None,
         needs_formulas=select is not None or bounds_own_loss,
     )
-    loss_named(loss, clip).structure(problem)
+    loss_from(loss, clip).structure(problem)
     domain = where.domain(problem) or (problem.ray() if select else _default_domain(problem, slice))
     dimension = dimension_of(domain, problem.alpha_size)
     if select and dimension != 1:

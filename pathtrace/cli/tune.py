@@ -104,7 +104,7 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Find the hyperparameters with the least validation loss, with a bound on how much less it could be."""
-    from pathtrace.problems.losses import loss_named
+    from pathtrace.problems.losses import loss_from
     from pathtrace.tuning.edges import better_outside
     from pathtrace.tuning.folds import instances_of
     from pathtrace.tuning.gathering import default_domain
@@ -113,7 +113,7 @@ def command(
     check_options(tol, budget)
     check_output(plot, "--plot", *data.files)
     check_output(coefficients, "--coefficients", *data.files, plot)
-    chosen = loss_named(loss, clip)
+    chosen = loss_from(loss, clip)
     loaded = data.load(which.folds_column)
     whole = loaded.problem()
     folds, words = which.make(data, loaded, whole, needs_validation=loss != "objective")

@@ -20,7 +20,7 @@ from pathtrace.experiments.averages import suprema
 from pathtrace.frames.frame import Frame
 from pathtrace.notebooks import Tabulated
 from pathtrace.problems.base import Problem
-from pathtrace.problems.losses import Loss, LossName, Objective, ZeroOne, loss_named
+from pathtrace.problems.losses import GivenLoss, Loss, Objective, loss_from
 from pathtrace.programs.charts import chart_kind
 from pathtrace.results.partition import Partition
 from pathtrace.tracing import trace
@@ -60,7 +60,7 @@ def uniform_gap(
     H: float,
     delta: float = 0.05,
     *,
-    loss: LossName = "squared",
+    loss: GivenLoss = "squared",
     draws: int = 1000,
     seed: int = 0,
 ) -> UniformGap:
@@ -78,9 +78,11 @@ def uniform_gap(
     True
     """
     limit, failure = float(positive(H, "H")), float(probability(delta, "delta"))
-    instances = gather(parts, None, loss_named(loss, limit))
+    instances = gather(parts, None, loss_from(loss, limit))
     if isinstance(instances[0].loss, Objective):
         raise InputError("the guarantee is for a validation loss, not the training objective")
+    if instances[0].loss.floor < 0:
+        raise InputError("the guarantee is for a loss that is never negative")
     if not all(one.is_traced and one.is_exact and not one.has_walls for one in instances):
         raise InputError("the guarantee needs exact partitions, each feasible on the whole domain")
     N = len(instances)
@@ -116,7 +118,7 @@ def learning_curve(
     sizes: Sequence[int] = (16, 64, 256, 1024),
     delta: float = 0.05,
     *,
-    loss: LossName = "squared",
+    loss: GivenLoss = "squared",
     held_out: int = 4000,
     seed: int = 0,
 ) -> LearningCurve:
@@ -127,7 +129,7 @@ def learning_curve(
     holds if no instance of the family has more coefficients than the widest that was drawn.
     `hoeffding` covers only a grid of 100 points along each axis.
     """
-    chosen, sizes = loss_named(loss, H), [count(N, "each of the sizes") for N in sizes]
+    chosen, sizes = loss_from(loss, H), [count(N, "each of the sizes") for N in sizes]
     if not sizes:
         raise InputError("sizes needs at least one number of instances")
     fresh, rng = np.random.default_rng(count(seed, "seed", least=0)).spawn(2)
@@ -137,7 +139,7 @@ def learning_curve(
 
     def losses(problem: Problem, part: Partition | None = None) -> FloatArray:
         # The clip comes last, since a plane's squared loss then needs no tracing.
-        return chosen.clipped(Instance(problem, domain, None, part, loss_named(loss)).losses(t))
+        return chosen.clipped(Instance(problem, domain, None, part, loss_from(loss)).losses(t))
 
     risks = []
     widest = max(part.problem.theta_size for part in parts)
@@ -174,7 +176,7 @@ def _degree(parts: Sequence[Partition], loss: Loss, widest: int) -> int:
     """The Δ of `measured_gap`, for instances with at most so many coefficients. It is doubled if the loss can jump."""
     path_degree = max(max(chart_kind(part.frame.program).degree(widest), part.Delta_path) for part in parts)
     degree = loss.structure(parts[0].problem).degree * path_degree
-    return degree * (2 if isinstance(loss, ZeroOne) or any(part.geometry.may_jump for part in parts) else 1)
+    return degree * (2 if any(loss.phi.jumps) or any(part.geometry.may_jump for part in parts) else 1)
 
 
 def _grid(frame: Frame) -> FloatArray:

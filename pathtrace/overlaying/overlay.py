@@ -13,7 +13,7 @@ from pathtrace.enumeration.records import Run
 from pathtrace.errors import BudgetError, InputError
 from pathtrace.methods import overlay_planes
 from pathtrace.overlays.knots import merge_knots
-from pathtrace.problems.losses import LossName
+from pathtrace.problems.losses import GivenLoss
 from pathtrace.results.partition import Partition
 from pathtrace.tuning.gathering import listed, require_alike, shared_domain
 from pathtrace.tuning.instances import is_exact
@@ -74,7 +74,7 @@ class Overlay:
         alpha: Data | None = None,
         *,
         t: Data | None = None,
-        loss: LossName = "squared",
+        loss: GivenLoss = "squared",
         clip: float | None = None,
     ) -> FloatArray:
         """The mean validation loss."""

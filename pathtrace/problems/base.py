@@ -18,7 +18,7 @@ from pathtrace.certify.balls import OF_NUMBER, OF_VECTOR
 from pathtrace.domains import Domain, Segment
 from pathtrace.errors import InputError, naming
 from pathtrace.problems.basis import Basis
-from pathtrace.problems.losses import LossName, loss_named
+from pathtrace.problems.losses import GivenLoss, loss_from
 from pathtrace.problems.residuals import Residuals
 from pathtrace.problems.sample import Sample, Validation
 from pathtrace.programs.base import Program
@@ -152,9 +152,9 @@ class Problem(ABC):
         with naming(self.names):
             return self.answer(alpha, self.theta_of, OF_VECTOR)
 
-    def loss(self, alpha: Data, loss: LossName = "squared", clip: float | None = None) -> float:
+    def loss(self, alpha: Data, loss: GivenLoss = "squared", clip: float | None = None) -> float:
         """The validation loss at one alpha, without tracing. `loss` and `clip` are as for `tune`."""
-        chosen = loss_named(loss, clip)
+        chosen = loss_from(loss, clip)
         with naming(self.names):
             return float(chosen.clipped(self.answer(alpha, chosen.reader(self), OF_NUMBER))[0])
 

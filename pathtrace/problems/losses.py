@@ -1,18 +1,19 @@
 """The losses that are tuned. But for the training objective, each is a weighted sum Σ wₖ φ(rₖ) over validation rows.
 
-A *margin* rₖ is affine in θ, and φ is one polynomial where r < 0 and another where r ≥ 0.
+The *margin* rₖ is affine in θ: a residual, or a label times a score. φ is a piecewise quadratic.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from typing import ClassVar, Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from pathtrace.arithmetic.arrays import ExactArray, FloatArray, RationalArray
 from pathtrace.arithmetic.numbers import Numbers, SameNumbers
+from pathtrace.arithmetic.piecewise import PiecewiseQuadratic
 from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions
 from pathtrace.errors import InputError
 from pathtrace.problems.residuals import Residuals
@@ -20,8 +21,6 @@ from pathtrace.problems.sample import Validation
 from pathtrace.programs.solutions import Reader, Solution
 
 LossName = Literal["squared", "absolute", "hinge", "zero-one", "objective"]
-Terms = tuple[int, int, int]
-"""A polynomial's terms in 1, r and r²."""
 
 
 class LossCounts(NamedTuple):
@@ -53,14 +52,31 @@ class Scored(Protocol):
     def objective_of(self, solution: Solution) -> Numbers: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Loss:
-    """A loss, of which no more than `clip` counts. `sides` has the terms of φ below 0, and from 0 up."""
+    """The mean of φ over the residuals, of which no more than `clip` counts."""
 
+    name: str
+    phi: PiecewiseQuadratic
     clip: float | None = None
-    name: ClassVar[str]
-    sides: ClassVar[tuple[Terms, Terms]]
-    is_convex: ClassVar[bool] = True
+
+    def __repr__(self) -> str:
+        return f"<{self.label}>"
+
+    @property
+    def floor(self) -> float:
+        """0 if the loss is never negative, and otherwise −∞."""
+        return 0.0 if self.phi.is_nonnegative else -math.inf
+
+    @property
+    def is_convex(self) -> bool:
+        """Before it is clipped."""
+        return self.phi.is_convex
+
+    @property
+    def is_level_where_wrong(self) -> bool:
+        """Whether it jumps at a score of 0, and all the rows that are not classified rightly cost the same."""
+        return False
 
     @property
     def label(self) -> str:
@@ -75,7 +91,7 @@ class Loss:
 
     def terms(self, margins: SameNumbers) -> SameNumbers:
         """φ(r)."""
-        raise NotImplementedError
+        return self.phi(margins)
 
     def shares(self, problem: Scored, counts: ExactArray | None) -> RationalArray:
         """The weights wₖ, exactly, if the validation rows are counted so many times."""
@@ -108,16 +124,20 @@ class Loss:
         return LossCounts(counts.boundaries + counts.pieces, counts.pieces + 1, counts.degree)
 
     def _unclipped_structure(self, problem: Scored) -> LossCounts:
-        """One hyperplane a row, and one piece for each of the parts into which they can cut the space of θ."""
+        """A row has a hyperplane for each knot. Each part into which those can cut the space of θ is a piece.
+
+        If φ only takes a few values, then so does the mean, and the parts that share a value are one piece.
+        """
         self.check(problem)
-        rows = len(problem.validation.b)
-        pieces = sum(math.comb(rows, k) for k in range(min(rows, problem.theta_size) + 1))
-        return LossCounts(rows, pieces, degree=1)
+        rows, knots = len(problem.validation.b), len(self.phi.knots)
+        pieces = sum(math.comb(rows, k) * knots**k for k in range(min(rows, problem.theta_size) + 1))
+        if self.phi.degree == 0:
+            pieces = min(pieces, math.comb(rows + len(set(self.phi.pieces)) - 1, rows))
+        return LossCounts(rows * knots, pieces, max(self.phi.degree, 1))
 
 
 class Squared(Loss):
-    name = "squared"
-    sides = ((0, 0, 1), (0, 0, 1))
+    """Each problem scales it in its own way, and may have a quicker way to read it."""
 
     @property
     def label(self) -> str:
@@ -136,15 +156,14 @@ class Squared(Loss):
         return LossCounts(boundaries=0, pieces=1, degree=2)
 
 
-class Absolute(Loss):
-    name = "absolute"
-    sides = ((0, -1, 0), (0, 1, 0))
-
-    def terms(self, margins: SameNumbers) -> SameNumbers:
-        return margins.positive_part() + (-margins).positive_part()
-
-
 class Classification(Loss):
+    """The mean of φ over each label times its score."""
+
+    @property
+    def is_level_where_wrong(self) -> bool:
+        phi = self.phi
+        return phi.knots[:1] == (0,) and phi.jumps[0] < 0 and not (phi.pieces[0].linear or phi.pieces[0].bend)
+
     def check(self, problem: Scored) -> None:
         super().check(problem)
         labels = problem.validation.b
@@ -152,39 +171,20 @@ class Classification(Loss):
         if len(wrong):
             raise InputError(f"the {self.name} loss needs labels of ±1, but b_val[{wrong[0]}] is {labels[wrong[0]]}")
 
-
-class Hinge(Classification):
-    name = "hinge"
-    sides = ((0, 0, 0), (0, 1, 0))
-
     def margins(self, problem: Scored, theta: SameNumbers, loads: SameNumbers | None = None) -> SameNumbers:
-        return super().margins(problem, theta, loads) * theta.of(problem.validation.b)
-
-    def terms(self, margins: SameNumbers) -> SameNumbers:
-        return margins.positive_part()
-
-
-class ZeroOne(Classification):
-    name = "zero-one"
-    sides = ((0, 0, 0), (1, 0, 0))
-    is_convex = False
-
-    def margins(self, problem: Scored, theta: SameNumbers, loads: SameNumbers | None = None) -> SameNumbers:
-        return problem.residuals.validation_scores(problem.validation, theta, loads) * theta.of(-problem.validation.b)
-
-    def terms(self, margins: SameNumbers) -> SameNumbers:
-        return margins.is_not_negative()
-
-    def _unclipped_structure(self, problem: Scored) -> LossCounts:
-        rows = super()._unclipped_structure(problem).boundaries
-        return LossCounts(rows, pieces=rows + 1, degree=1)
+        return problem.residuals.validation_scores(problem.validation, theta, loads) * theta.of(problem.validation.b)
 
 
 class Objective(Squared):
     """The least training objective. On a flat cell it is a quadratic, and so a sum of squares with signs."""
 
-    name = "objective"
-    is_convex = False
+    @property
+    def floor(self) -> float:
+        return -math.inf
+
+    @property
+    def is_convex(self) -> bool:
+        return False
 
     @property
     def label(self) -> str:
@@ -197,14 +197,25 @@ class Objective(Squared):
         return problem.objective_of
 
 
-_LOSSES = {kind.name: kind for kind in (Squared, Absolute, Hinge, ZeroOne, Objective)}
-SQUARED = Squared()
+SQUARED = Squared("squared", PiecewiseQuadratic.of([], (0, 0, 1)))
+_NAMED = (
+    SQUARED,
+    Loss("absolute", PiecewiseQuadratic.of([0], (0, -1), (0, 1))),
+    Classification("hinge", PiecewiseQuadratic.of([1], (1, -1), (0,))),
+    Classification("zero-one", PiecewiseQuadratic.of([0], (1,), (0,))),
+    Objective("objective", SQUARED.phi),
+)
+_LOSSES = {loss.name: loss for loss in _NAMED}
+
+GivenLoss = LossName | Loss
 
 
-def loss_named(name: str, clip: Data | None = None) -> Loss:
-    if not isinstance(name, str) or name not in _LOSSES:
-        raise InputError(f"loss must be one of {', '.join(map(repr, _LOSSES))}, not {name!r}")
+def loss_from(given: str | Loss, clip: Data | None = None) -> Loss:
+    """From the `loss=` and `clip=` of a public function."""
+    loss = _LOSSES.get(given) if isinstance(given, str) else given
+    if not isinstance(loss, Loss):
+        raise InputError(f"loss must be one of {', '.join(map(repr, _LOSSES))}, or from pt.losses, not {given!r}")
     level = None if clip is None else float(floats(exact_array(clip, "clip", ndim=0)))
     if level is not None and not 0 < level < math.inf:
         raise InputError(f"clip must be positive, not {clip!r}")
-    return _LOSSES[name](level)
+    return replace(loss, clip=level)

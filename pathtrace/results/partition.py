@@ -17,7 +17,7 @@ from pathtrace.io import archive
 from pathtrace.methods import method_for
 from pathtrace.notebooks import Tabulated, TextTable
 from pathtrace.problems.base import Problem
-from pathtrace.problems.losses import LossName, loss_named
+from pathtrace.problems.losses import GivenLoss, loss_from
 from pathtrace.programs.groups import refuse
 from pathtrace.results.overview import listing_of
 from pathtrace.results.regions import GroupBoundary, GroupRegion
@@ -70,9 +70,9 @@ class Partition(SolutionMap, Tabulated):
         return {name: int(count) for name, count in vars(self.complexity()).items()}
 
     def bound(
-        self, M_k: int = 0, T_k: int = 1, Delta_k: int = 2, *, loss: LossName | None = None, clip: float | None = None
+        self, M_k: int = 0, T_k: int = 1, Delta_k: int = 2, *, loss: GivenLoss | None = None, clip: float | None = None
     ) -> bounds.Bound:
-        """Theorem 7.2 on these counts, for a loss of complexity (M_k, T_k, Delta_k), or for a named loss.
+        """Theorem 7.2 on these counts, for a loss of complexity (M_k, T_k, Delta_k), or for `loss` and `clip`.
 
         It covers the instances whose counts over this domain are at most these, and says nothing of others. The
         walls of the feasible part are added to M_path.
@@ -81,7 +81,7 @@ class Partition(SolutionMap, Tabulated):
         if loss is not None or clip is not None:
             if structure != (0, 1, 2):
                 raise InputError("give either a loss or (M_k, T_k, Delta_k), not both")
-            structure = loss_named(loss or "squared", clip).structure(self.problem)
+            structure = loss_from(loss or "squared", clip).structure(self.problem)
         degree = self.geometry.laws.objective_degree(counts.Delta_path) if loss == "objective" else counts.Delta_path
         M_path = counts.M_path + self.geometry.wall_count
         found = bounds.solution_path(self.dimension, M_path, counts.T_path, degree, *structure)
@@ -110,7 +110,7 @@ class Partition(SolutionMap, Tabulated):
         dual: bool = False,
         names: Sequence[str] | None = None,
         scale: "Kind" = "auto",
-        loss: LossName = "squared",
+        loss: GivenLoss = "squared",
         clip: float | None = None,
     ) -> "MapDisplay | PathDisplay":
         """Draw the map of a plane, or the path along a segment. Returns a display with `.ax` and the artists.
@@ -120,7 +120,7 @@ class Partition(SolutionMap, Tabulated):
         from pathtrace.results.display import draw
 
         names = self.names if names is None else names
-        chosen = loss_named(loss, clip)
+        chosen = loss_from(loss, clip)
         return draw(self, ax, color, labels, equations=equations, dual=dual, names=names, scale=scale, loss=chosen)
 
     def verify(self) -> bool:

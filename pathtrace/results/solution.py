@@ -15,7 +15,7 @@ from pathtrace.frames.frame import Frame
 from pathtrace.geometry.base import Geometry
 from pathtrace.notebooks import Tabulated
 from pathtrace.problems.labels import Labels, aligned, columns
-from pathtrace.problems.losses import Loss, LossName, loss_named
+from pathtrace.problems.losses import GivenLoss, Loss, loss_from
 from pathtrace.programs.points import Points
 from pathtrace.programs.solutions import Reader
 from pathtrace.results.regions import Boundary, Lazy, Region
@@ -106,11 +106,11 @@ class SolutionMap:
         alpha: Data | None = None,
         *,
         t: Data | None = None,
-        loss: LossName = "squared",
+        loss: GivenLoss = "squared",
         clip: float | None = None,
     ) -> FloatArray:
         """The validation loss. `loss` and `clip` are as for `tune`."""
-        return self.value_of(loss_named(loss, clip), alpha, t=t)
+        return self.value_of(loss_from(loss, clip), alpha, t=t)
 
     def value_of(
         self, loss: Loss, alpha: Data | None = None, *, t: Data | None = None, counts: ExactArray | None = None

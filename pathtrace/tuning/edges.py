@@ -14,7 +14,6 @@ from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.arithmetic.rationals import floats
 from pathtrace.domains import Box
 from pathtrace.errors import PathtraceError
-from pathtrace.problems.losses import Objective
 from pathtrace.tuning.result import Tuning
 
 # The share of the loss that is worth a warning, and how near to an edge counts as on it.
@@ -48,7 +47,7 @@ class Outside(NamedTuple):
 
 def better_outside(best: Tuning) -> Outside | None:
     """The best alpha tried, if it is clearly better. The domain is a box, or a segment whose weights all fall."""
-    if not best.instances[0].problem.is_penalised or isinstance(best.instances[0].loss, Objective):
+    if not best.instances[0].problem.is_penalised or best.instances[0].loss.floor < 0:
         return None
     best = best.minimum or best
     level = best.loss * (1 - _GAIN)

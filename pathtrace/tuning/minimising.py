@@ -12,7 +12,7 @@ from pathtrace.certify import shadow
 from pathtrace.certify.balls import OF_VECTOR
 from pathtrace.domains import Domain
 from pathtrace.errors import InputError
-from pathtrace.problems.losses import LossName, Objective, loss_named
+from pathtrace.problems.losses import GivenLoss, loss_from
 from pathtrace.results.partition import Partition
 from pathtrace.tuning.edges import better_outside
 from pathtrace.tuning.gathering import Tunable, gather, listed
@@ -29,7 +29,7 @@ TOL = 1e-6
 def tune(
     problems: Tunable | Iterable[Tunable],
     domain: Domain | None = None,
-    loss: LossName = "squared",
+    loss: GivenLoss = "squared",
     clip: float | None = None,
     *,
     rule: Rule = "min",
@@ -49,8 +49,8 @@ def tune(
     domain : Box, Segment or Slice, optional
         By default that of the partitions, or else the least box that holds each problem's default. A warning
         says when a clearly better alpha is seen outside that box.
-    loss : "squared", "absolute", "hinge", "zero-one" or "objective"
-        The last is the training objective. Hinge and zero-one need b_val of ±1, and a score of 0 is an error.
+    loss : "squared", "absolute", "hinge", "zero-one", "objective", or a loss from `pathtrace.losses`
+        The objective is that of training. Hinge and zero-one need b_val of ±1, and a score of 0 is an error.
     clip : float, optional
         Count no more than this of each instance's loss.
     rule : "min" or "1se"
@@ -75,7 +75,7 @@ def tune(
     """
     check_options(tol, budget, rule)
     given: list[Tunable] = listed(problems, "problem or partition")
-    best = minimise(gather(given, domain, loss_named(loss, clip)), tol, budget, rule)
+    best = minimise(gather(given, domain, loss_from(loss, clip)), tol, budget, rule)
     if not best.converged and best.instances[0].is_exact:
         gap = f"the best loss found is {(best.minimum or best).loss:.9g}, and the least may be {best.lower_bound:.9g}"
         warnings.warn(f"tune has not converged: {gap}. Raise budget, or narrow the domain", stacklevel=2)
@@ -104,9 +104,7 @@ def minimise(instances: Sequence[Instance], tol: float, budget: float | None = N
     if not math.isfinite(found.loss):
         raise InputError("the validation loss is past the range of floats: rescale b and b_val")
     shadow.check("the lower bound on the loss", lambda: bound <= found.loss + abs(found.loss) * OF_VECTOR)
-    if not isinstance(first.loss, Objective):
-        bound = max(bound, 0)
-    bound = float(min(bound, found.loss))
+    bound = float(min(max(bound, first.loss.floor), found.loss))
     converged = Minimum(found, bound, negligible).is_within(tol)
     found.alpha.flags.writeable = False
     best = Tuning(found.alpha, found.loss, bound, converged, first.domain, instances, found.t)

@@ -35,7 +35,8 @@ class Tuning:
     converged : bool
         Whether `gap` is within the tolerance that was asked for.
     numerical : bool
-        Whether this comes from a search with no proof, as for the group lasso. The lower bound is then just 0.
+        Whether this comes from a search with no proof, as for the group lasso. The lower bound is then just 0,
+        or −∞ for a loss that can be negative.
     minimum : Tuning or None
     standard_error : float or None
         Under the one-standard-error rule, the result without it, and the standard error of its loss. `gap` and

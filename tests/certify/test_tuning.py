@@ -10,9 +10,11 @@ from numpy.polynomial.polynomial import polyval
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import floats, fractions
 from pathtrace.certify import tuning as bounds
-from pathtrace.problems.losses import loss_named
+from pathtrace.losses import piecewise
+from pathtrace.problems.losses import loss_from
 from pathtrace.tuning.routes.envelopes.envelope import envelope_of
 from tests.certify.enclosure import U, assert_encloses
+from tests.tuning.loss_instances import MADE
 
 LEAST, THIRD = 2.0**-1074, Fraction(1, 3)
 
@@ -125,10 +127,10 @@ def test_the_distance_to_an_ellipsoid(x, y, x_error, c, c_error, price):
 
 
 @pytest.mark.parametrize("clip", [None, 0.3])
-@pytest.mark.parametrize("name", ["squared", "absolute", "hinge", "zero-one"])
+@pytest.mark.parametrize("name", ["squared", "absolute", "hinge", "zero-one", *MADE])
 @pytest.mark.parametrize(("scale", "width"), [(1, 0), (1, 0.3), (2.0**-540, 0)])
 def test_an_envelope(name, clip, scale, width):
-    rng, loss = np.random.default_rng(0), loss_named(name, clip)
+    rng, loss = np.random.default_rng(0), loss_from(MADE.get(name, name), clip)
     rows, shares, halves = rng.standard_normal((20, 3, 3)) * scale, np.full((20, 3), 1 / 3), np.full((20, 1), width)
     rows[..., -1] = np.abs(rows[..., -1]) * width
     with np.errstate(all="ignore"):
@@ -137,4 +139,20 @@ def test_an_envelope(name, clip, scale, width):
         margins = Quotient.of(fractions(rows) @ np.array([1, step, side], dtype=object))
         true = (terms := loss.terms(margins)).numerators.sum(axis=1) * Fraction(1, 3 * terms.denominator)
         off = np.minimum(true, Fraction(clip or 10**9)) - values - gradients[:, 0] * step
+        assert (-below <= off).all() and (off <= above).all()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_envelope_of_any_piecewise_quadratic(seed):
+    """Margins start on the floats beside each knot, which is a third, and are then moved onto every knot in reach."""
+    rng = np.random.default_rng(seed)
+    knots = np.sort(rng.choice(np.arange(-6, 7), 3, replace=False)) * Fraction(1, 3)
+    loss = piecewise(knots, rng.integers(-2, 3, (4, 3)) * (rng.random((4, 3)) < 0.6))
+    starts = [np.nextafter(float(knot), side) for knot in knots for side in (-9, float(knot), 9)]
+    a, halves = np.array(list(product([*starts, -1.1, 0.2], [0, 2.0**-54, 0.3, 1.5]))).T
+    rows = np.column_stack([a, np.ones_like(a), 0 * a])[:, None]
+    envelope = map(fractions, envelope_of(loss, rows, np.ones((len(a), 1)), halves[:, None]))
+    for start, half, value, (gradient,), below, above in zip(fractions(a), fractions(halves), *envelope, strict=True):
+        steps = np.array([-half, 0, half, *(knot - start for knot in knots if abs(knot - start) <= half)])
+        off = loss.terms(Quotient.of(start + steps)).fractions() - value - gradient * steps
         assert (-below <= off).all() and (off <= above).all()

@@ -10,7 +10,7 @@ import pathtrace as pt
 from pathtrace.bounds.guarantees import rademacher_gap
 from pathtrace.experiments import learning_curve, uniform_gap
 from pathtrace.experiments.averages import suprema
-from pathtrace.problems.losses import loss_named
+from pathtrace.problems.losses import loss_from
 from pathtrace.tuning.gathering import gather
 from tests.tuning.loss_instances import by_hand, draw, grid
 
@@ -21,7 +21,7 @@ def test_the_suprema_are_just_above_those_of_a_grid(shape, loss):
     rng, H = np.random.default_rng(0), 0.9
     problems, domain = draw(shape, rng, count=7)
     parts, signs = [pt.trace(problem, domain) for problem in problems], rng.choice([-1.0, 1.0], (20, 7))
-    sums, spread = suprema(gather(parts, None, loss_named(loss, H)), signs)
+    sums, spread = suprema(gather(parts, None, loss_from(loss, H)), signs)
     losses = np.array([by_hand(part, grid(part, 2500), loss, H) for part in parts]) / H
     seen = (signs @ (losses - 0.5)).max(axis=1)
     assert (seen <= sums).all() and (sums - seen).mean() < (0.6 if loss == "zero-one" else 0.15)

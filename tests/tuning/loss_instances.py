@@ -1,10 +1,22 @@
 """Small instances with labels of ±1, for which every loss makes sense."""
 
+from fractions import Fraction
+
 import numpy as np
+from scipy.special import huber
 
 import pathtrace as pt
 
-LOSSES = ["squared", "absolute", "hinge", "zero-one", "objective"]
+MADE = {
+    "pinball": pt.losses.pinball(0.8),
+    "huber": pt.losses.huber(0.6),
+    "squared hinge": pt.losses.piecewise([1], [(1, -2, 1), (0,)], of="margin"),
+    "bent": pt.losses.piecewise([-0.5, 0.25], [(-1, -1, 1), (0, 1, 1), (-0.5, 3, 1)]),
+    "ramp": pt.losses.piecewise([-0.25, 0.75], [(1,), (0.75, -1), (0,)], of="margin"),
+    "stairs": pt.losses.piecewise([0, Fraction(1, 3)], [(3,), (1,), (0, 0, 0.125)], of="margin"),
+    "wild": pt.losses.piecewise([-0.7, 0.4], [(1, 0.5), (0, 1, -2), (-0.5, 0, 0.25)]),
+}
+LOSSES = ["squared", "absolute", "hinge", "zero-one", "objective", *MADE]
 TRIANGLE = pt.penalties.graph([(0, 1), (1, 2), (2, 0)], 3)
 
 
@@ -56,6 +68,7 @@ def by_hand(part, t, loss, clip):
     (A_val, y), values = part.problem.validation, np.full(len(t), np.inf)
     t = t[covered := part.geometry.covers(t)]
     scores = part.predict(A_val, t=t)
+    r, m = y - scores, y * scores
     share = 1 / len(y) if isinstance(part.problem, pt.ElasticNet) else 1
     values[covered] = np.minimum(
         {
@@ -64,6 +77,13 @@ def by_hand(part, t, loss, clip):
             "hinge": lambda: np.maximum(0, 1 - y * scores).mean(axis=1),
             "zero-one": lambda: (y * scores <= 0).mean(axis=1),
             "objective": lambda: part.objective(t=t),
+            "pinball": lambda: np.maximum(0.8 * r, -0.2 * r).mean(axis=1),
+            "huber": lambda: huber(0.6, r).mean(axis=1),
+            "squared hinge": lambda: (np.maximum(0, 1 - m) ** 2).mean(axis=1),
+            "bent": lambda: (r**2 + np.max([-1 - r, r, 3 * r - 0.5], axis=0)).mean(axis=1),
+            "ramp": lambda: np.clip(0.75 - m, 0, 1).mean(axis=1),
+            "stairs": lambda: np.select([m <= 0, m <= 1 / 3], [3, 1], m**2 / 8).mean(axis=1),
+            "wild": lambda: np.select([r <= -0.7, r <= 0.4], [1 + r / 2, r - 2 * r**2], r**2 / 4 - 0.5).mean(axis=1),
         }[loss](),
         clip or np.inf,
     )
@@ -75,10 +95,11 @@ def assert_tuned(shape, loss, seed):
     rng = np.random.default_rng(seed)
     (problems, domain), clip = draw(shape, rng), [None, 0.7][seed % 2]
     parts = [pt.trace(problem, domain) for problem in problems]
-    best, t = pt.tune(parts, loss=loss, clip=clip, budget=200_000), grid(parts[0], 2000)
+    given = MADE.get(loss, loss)
+    best, t = pt.tune(parts, loss=given, clip=clip, budget=200_000), grid(parts[0], 2000)
     least = np.mean([by_hand(part, t, loss, clip) for part in parts], axis=0).min()
     rounding = 1e-9 * abs(least) + 1e-14
     assert best.lower_bound <= least + rounding and best.loss <= least + 1e-6 * abs(least) + rounding, (best, least)
-    assert abs(np.mean([part.loss(best.alpha, loss=loss, clip=clip) for part in parts]) - best.loss) <= 100 * rounding
+    assert abs(np.mean([part.loss(best.alpha, loss=given, clip=clip) for part in parts]) - best.loss) <= 100 * rounding
     assert best.converged or parts[0].dimension > 1 or shape == "curve", best
     return best.converged

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pathtrace as pt
-from tests.tuning.loss_instances import LOSSES, SHAPES, assert_tuned, by_hand, draw, grid
+from tests.tuning.loss_instances import LOSSES, MADE, SHAPES, assert_tuned, by_hand, draw, grid
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -16,13 +16,13 @@ def test_no_point_of_a_grid_is_better(shape, loss):
 
 
 @pytest.mark.parametrize("clip", [None, 0.6])
-@pytest.mark.parametrize("loss", LOSSES[:-1])
+@pytest.mark.parametrize("loss", [loss for loss in LOSSES if loss != "objective"])
 def test_queries(loss, clip):
     (problem, *_), domain = draw("plane", np.random.default_rng(1))
     part = pt.trace(problem, domain)
-    t = grid(part, 30)
-    assert_allclose(part.loss(t, loss=loss, clip=clip), by_hand(part, t, loss, clip), rtol=1e-7)
-    assert problem.loss(t[7], loss, clip) == pytest.approx(by_hand(part, t, loss, clip)[7])
+    t, given = grid(part, 30), MADE.get(loss, loss)
+    assert_allclose(part.loss(t, loss=given, clip=clip), by_hand(part, t, loss, clip), rtol=1e-7)
+    assert problem.loss(t[7], given, clip) == pytest.approx(by_hand(part, t, loss, clip)[7])
 
 
 def test_a_score_of_zero_is_an_error():
@@ -60,15 +60,15 @@ def test_bad_input(options, message):
         pt.tune(pt.FusedLasso(None, [0, 4], b_val=[1, 2]), pt.Segment(3, 0), **options)
 
 
-@pytest.mark.parametrize("loss", ["squared", "absolute"])
+@pytest.mark.parametrize("loss", ["squared", "absolute", "huber"])
 @pytest.mark.parametrize("shape", ["lasso", "curve", "fused path", "graph path"])
 def test_the_one_standard_error_rule(shape, loss):
     rng = np.random.default_rng(3)
     problems = [draw(shape, rng, informative=True)[0][0] for _ in range(6)]
     domain = draw(shape, rng)[1]
     parts = [pt.trace(problem, domain) for problem in problems]
-    best = pt.tune(parts, loss=loss, rule="1se")
-    losses = [part.loss(best.minimum.alpha, loss=loss) for part in parts]
+    best = pt.tune(parts, loss=MADE.get(loss, loss), rule="1se")
+    losses = [part.loss(best.minimum.alpha, loss=MADE.get(loss, loss)) for part in parts]
     level, t = np.mean(losses) + np.std(losses, ddof=1) / 6**0.5, grid(parts[0], 2000)
     assert best.loss == pytest.approx(level, rel=1e-8)
     within = np.mean([by_hand(part, t, loss, None) for part in parts], axis=0) <= level

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathtrace.problems.losses import Objective
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.result import Minimum
+from pathtrace.tuning.routes.convex.exact_minimum import has_exact_minimum
 from pathtrace.tuning.routes.convex.route import by_cells
 from pathtrace.tuning.routes.corners import by_corners
 from pathtrace.tuning.routes.envelopes.route import by_envelopes
@@ -30,7 +31,7 @@ def route_for(instances: Sequence[Instance]) -> Route:
         return _by_squares_and_envelopes if first.is_flat and dimension in (2, 3) else by_squares
     if first.is_flat and dimension == 1:
         return by_stretches
-    if first.is_flat and dimension > 2 and len(instances) == 1 and first.loss.is_convex:
+    if first.is_flat and dimension > 2 and len(instances) == 1 and has_exact_minimum(first.loss):
         return by_cells
     return by_envelopes
 

@@ -49,4 +49,4 @@ def by_grid(instances: Sequence[Instance], tol: float, budget: float | None) -> 
     inwards = np.where(start < 0.5, steps[-2], -steps[-2])
     options = {"initial_simplex": np.vstack([start, start + np.diag(inwards)]), "xatol": 1e-7, "fatol": np.inf}
     best = minimize(cube.loss, start, method="Nelder-Mead", bounds=[(0, 1)] * size, options=options).x
-    return Minimum(Found.at(instances, cube.t(best)), bound=0.0, negligible=-1.0)
+    return Minimum(Found.at(instances, cube.t(best)), bound=-np.inf, negligible=-1.0)

@@ -8,6 +8,8 @@ import numpy as np
 from pathtrace.arithmetic.arrays import RationalArray
 from pathtrace.arithmetic.cubes import walled
 from pathtrace.arithmetic.quotients import Quotient
+from pathtrace.arithmetic.rationals import fractions
+from pathtrace.problems.losses import Loss
 from pathtrace.tuning.instances import CellLoss, Instance
 from pathtrace.tuning.polytopes import Kinks, minimiser
 
@@ -19,20 +21,22 @@ class CellMinimum(NamedTuple):
     t: RationalArray
 
 
-def exact_minimum(instance: Instance, cell: CellLoss) -> CellMinimum:
-    """A convex φ is either a square, which makes the loss a quadratic form in (1, v), or a kink at 0.
+def has_exact_minimum(loss: Loss) -> bool:
+    """Whether φ is one convex quadratic plus convex kinks."""
+    return loss.is_convex and len({piece.bend for piece in loss.phi.pieces}) == 1
 
-    The program drops the margins' denominator, which is a positive factor and does not move the minimiser.
-    """
-    size = instance.frame.dimension
-    margins, shares = cell.margins, Quotient.of(cell.shares)
-    (_, left, bend), (_, right, _) = instance.loss.sides
-    if bend:
-        form = ((margins * shares) @ margins.arranged(np.transpose)).numerators
-        kinks = Kinks.none(size)
-    else:
-        form = np.zeros((size + 1, size + 1), dtype=object)
-        kinks = Kinks(margins.numerators.T, lower=left * cell.shares, upper=right * cell.shares)
-    v = minimiser(form[1:, 1:], form[1:, 0], kinks, walled(cell.sides))
+
+def exact_minimum(instance: Instance, cell: CellLoss) -> CellMinimum:
+    """φ's first piece gives a quadratic in v, and each knot gives every margin a kink."""
+    phi, margins, shares = instance.loss.phi, cell.margins, Quotient.of(cell.shares)
+    _, linear, bend = phi.pieces[0]
+    weighted = margins * shares
+    form = 2 * bend * (weighted @ margins.arranged(np.transpose)).fractions()
+    cost = form[:, 0] + linear * weighted.sum().fractions()[:, 0]
+    rows = margins.fractions().T
+    constant = np.eye(1, len(form), dtype=int).astype(object)
+    past_knots = np.vstack([rows[:0], *(rows - knot * constant for knot in phi.knots)])
+    slopes = np.outer(fractions(phi.kinks), cell.shares).ravel()
+    v = minimiser(form[1:, 1:], cost[1:], Kinks(past_knots, lower=0 * slopes, upper=slopes), walled(cell.sides))
     loss = (instance.loss.terms(Quotient.of(np.append(1, v)) @ margins) * shares).sum()
     return CellMinimum(Fraction(loss.numerators[0], loss.denominator), instance.program.from_cube(v))

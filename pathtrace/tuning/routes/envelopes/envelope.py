@@ -1,14 +1,18 @@
 """The *envelope* of a loss Σ wₖ φ(rₖ) on a box: two parallel affine functions between which it lies.
 
-On the box each margin rₖ is affine to within a radius, so φ of it lies between a tangent and that tangent raised. A
+On the box each margin rₖ is affine to within a radius, so φ of it lies within a known distance of a tangent. A
 clip is concave, and so lies above its chord. Lemma 10.10 has the proofs.
 """
 
+from collections.abc import Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from pathtrace.arithmetic.arrays import FloatArray
+from pathtrace.arithmetic.piecewise import PiecewiseQuadratic
+from pathtrace.arithmetic.rationals import floats, rounded_down
 from pathtrace.certify.model import upward
 from pathtrace.certify.tuning import VAST, envelope_error
 from pathtrace.problems.losses import Loss
@@ -45,11 +49,11 @@ def envelope_of(loss: Loss, rows: FloatArray, shares: FloatArray, halves: FloatA
     """
     centres, gradients, radii = rows[..., 0], rows[..., 1:-1], upward(rows[..., -1])
     swings = upward(np.einsum("ikc,ic->ik", np.abs(gradients), halves) + radii)
-    terms = _terms(loss, centres, radii, swings)
+    terms = _terms(loss.phi, centres, radii, swings)
 
     weights, is_positive = np.abs(shares), shares > 0
     size = (weights * terms.sizes).sum(axis=1)
-    error = envelope_error(size, shares.shape[1] + halves.shape[1])
+    error = envelope_error(size, shares.shape[1] + halves.shape[1] + 2 * len(loss.phi.knots))
     found = Envelope(
         values=(shares * terms.values).sum(axis=1),
         gradients=np.einsum("ik,ikc->ic", shares * terms.slopes, gradients),
@@ -65,32 +69,44 @@ def envelope_of(loss: Loss, rows: FloatArray, shares: FloatArray, halves: FloatA
     return found
 
 
-def _terms(loss: Loss, a: FloatArray, radii: FloatArray, swings: FloatArray) -> _Terms:
+def _terms(phi: PiecewiseQuadratic, a: FloatArray, radii: FloatArray, swings: FloatArray) -> _Terms:
     """φ of margins that are within `radii` of an affine function, and within `swings` of its central value a.
 
     φ is replaced by its tangent at a. A margin's radius moves that either way, by its slope times the radius. φ itself
-    leaves the tangent in three ways. A square rises above it by at most swing². A kink rises above it by the change in
-    slope, times how far the margin may go past 0. A jump that the margin may cross takes φ down if a is on its right,
-    and otherwise up.
+    leaves the tangent in three ways, each of them up or down. A piece that the margin may reach bends away by its
+    factor of r², times swing². A kink adds the change in slope, times how far the margin may go past it. A jump adds
+    itself if it lies to the right of a, and otherwise its negative.
     """
-    left, right = np.array(loss.sides, dtype=float)
-    jump, kink, _ = right - left
-    side = (a >= 0).astype(int)  # 0 on the left, and 1 on the right, to which 0 belongs
-    constant, linear, bend = np.array([left, right]).T[:, side]
+    before, after = _down(phi.knots), -_down([-knot for knot in phi.knots])
+    own = np.searchsorted(after, a, side="right")
+    constant, linear, bend = floats(np.array(phi.pieces, dtype=object)).T[:, own]
     slopes = linear + 2 * bend * a
-
-    by_radius = np.abs(slopes) * radii
-    past_zero = np.maximum(swings - np.abs(a), 0)
-    may_cross = np.where(side, past_zero > 0, swings >= -a)
-    by_jump = jump * may_cross
     reach = np.abs(a) + swings
-    return _Terms(
-        values=constant + a * (linear + bend * a),
-        slopes=slopes,
-        below=by_radius + by_jump * side,
-        above=by_radius + by_jump * (1 - side) + kink * past_zero + bend * swings**2,
-        sizes=right[0] + 2 * right[1] * reach + 2 * right[2] * reach**2,
-    )
+    sizes = np.abs(constant) + 2 * reach * (np.abs(linear) + np.abs(bend) * reach)
+
+    # The first axis of each of these is for downwards and upwards.
+    bends, kinks, jumps = map(_falls_and_rises, ([piece.bend for piece in phi.pieces], phi.kinks, phi.jumps))
+    steepest = bends[:, own]
+    departures = np.abs(slopes) * radii + np.zeros_like(steepest)
+    for knot in range(len(phi.knots)):
+        is_ahead = own <= knot
+        beyond = swings - np.where(is_ahead, before[knot] - a, a - after[knot])
+        may_reach = beyond >= 0
+        steepest = np.maximum(steepest, may_reach * bends[:, knot + is_ahead])
+        departures += kinks[:, knot, None, None] * np.maximum(beyond, 0)
+        departures += may_reach * np.where(is_ahead, jumps[:, knot, None, None], jumps[::-1, knot, None, None])
+        sizes += may_reach * kinks[:, knot].sum() * swings
+    below, above = departures + steepest * swings * swings
+    return _Terms(constant + a * (linear + bend * a), slopes, below, above, sizes + below + above)
+
+
+def _down(values: Sequence[Fraction | int]) -> FloatArray:
+    return np.array([rounded_down(Fraction(value)) for value in values])
+
+
+def _falls_and_rises(values: Sequence[Fraction | int]) -> FloatArray:
+    """A row with the size of each negative value, and one with each positive. Both are rounded up."""
+    return np.maximum([-_down(values), -_down([-value for value in values])], 0)
 
 
 def _clipped(found: Envelope, halves: FloatArray, level: float, error: FloatArray) -> Envelope:

@@ -10,7 +10,6 @@ from pathtrace.arithmetic.rationals import floats
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.model import upward
 from pathtrace.certify.tuning import evaluation_error
-from pathtrace.problems.losses import ZeroOne
 from pathtrace.programs.series import Polynomials
 from pathtrace.tuning.instances import CellLoss, Instance
 from pathtrace.tuning.patches.builder import PatchBuilder
@@ -44,7 +43,7 @@ def on_cell(builder: PatchBuilder, cell: CellLoss, zone: int) -> MarginTable:
     copies = np.zeros(len(patches), dtype=int)
     rounded = Ball.around(cell.margins.arranged(np.transpose))
     margins = Polynomials(rounded.centre[None, ..., None], rounded.radius[None]).subset(copies)
-    if isinstance(builder.instance.loss, ZeroOne):
+    if builder.instance.loss.is_level_where_wrong:
         is_zero = (cell.margins.numerators == 0).all(axis=0)
         _count_as_wrong(margins, _wrong_by_signs(builder, patches.sources) | is_zero)
     return _table(patches, margins, floats(cell.shares))
@@ -55,7 +54,7 @@ def on_slabs(builder: PatchBuilder, most_terms: int | None) -> Iterator[MarginTa
     instance = builder.instance
     for batch in builder.from_floats(builder.pairings(), keep_failures=True):
         margins = _margins_of(instance, batch.z, most_terms)
-        if isinstance(instance.loss, ZeroOne):
+        if instance.loss.is_level_where_wrong:
             _count_as_wrong(margins, _wrong_by_signs(builder, batch.patches.sources))
         yield _table(batch.patches, margins, floats(instance.shares))
 
@@ -103,9 +102,9 @@ def _wrong_by_signs(builder: PatchBuilder, sources: IntArray) -> BoolArray:
 
 
 def _count_as_wrong(margins: Polynomials, is_wrong: BoolArray) -> None:
-    """Put the constant 1 for these margins. It has the same zero-one loss, and leaves its sign in no doubt."""
+    """Put the constant −1 for these margins. It has the same loss, and leaves its sign in no doubt."""
     margins.terms[is_wrong] = 0
-    margins.terms[is_wrong, 0, 0] = 1
+    margins.terms[is_wrong, 0, 0] = -1
     margins.errors[is_wrong] = 0
 
 

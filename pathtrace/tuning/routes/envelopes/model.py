@@ -9,7 +9,7 @@ import numpy as np
 
 from pathtrace.arithmetic.arrays import BoolArray, FloatArray, IntArray
 from pathtrace.certify.tuning import VAST, envelope_error, half_width
-from pathtrace.problems.losses import Loss, Objective
+from pathtrace.problems.losses import Loss
 from pathtrace.programs.charts import Chart, FlatChart
 from pathtrace.programs.zones import Zone
 from pathtrace.tuning.instances import Instance
@@ -53,7 +53,7 @@ class EnvelopeModel(LossModel):
 
     def __init__(self, loss: Loss, count: int, chart: Chart, zones: Sequence[Zone], patches: Patches) -> None:
         self.loss = loss
-        super().__init__(count, chart, zones, patches, -np.inf if isinstance(loss, Objective) else 0.0)
+        super().__init__(count, chart, zones, patches, loss.floor)
 
     @abstractmethod
     def enclose(self, items: IntArray, lows: FloatArray, highs: FloatArray) -> Enveloped:

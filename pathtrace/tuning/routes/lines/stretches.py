@@ -5,6 +5,7 @@ sets in at irrational points, and what it can cost to round those is taken off t
 """
 
 import math
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -75,22 +76,29 @@ def mean_stretches(instances: Sequence[Instance]) -> tuple[list[Stretch], Fracti
 
 
 def _on_cell(loss: Loss, cell: CellLoss) -> Iterator[Stretch]:
-    """The exact loss on a cell, before any clip. It changes its formula wherever a margin changes its sign."""
+    """The exact loss on a cell, before any clip. It changes its formula wherever a margin passes a knot."""
     start = max([fmpq(0), *(fmpq(-c, slope) for c, slope in cell.sides if slope > 0)])
     stop = min([fmpq(1), *(fmpq(-c, slope) for c, slope in cell.sides if slope < 0)])
-    left, right = (fmpq_poly(list(terms)) for terms in loss.sides)
+    knots = list(map(rational, loss.phi.knots))
+    pieces = [fmpq_poly(list(map(rational, piece))) for piece in loss.phi.pieces]
     value = fmpq_poly()
     changes: dict[fmpq, fmpq_poly] = defaultdict(fmpq_poly)
     for (c, slope), share in zip(cell.margins.numerators.T.tolist(), map(rational, cell.shares), strict=True):
         margin = fmpq_poly([c, slope]) / cell.margins.denominator
-        starts_right = (margin(start) or slope) >= 0  # a margin that starts at 0 goes the way of its slope
-        before, after = (right, left) if starts_right else (left, right)
-        value += share * before(margin)
-        if slope and left != right and start < (kink := fmpq(-c, slope)) < stop:
-            changes[kink] += share * (after - before)(margin)
-    for first, last in pairwise([start, *sorted(changes), stop]):
-        value = value + changes[first]
-        yield Stretch(first, last, value)
+        low, high = sorted([margin(start), margin(stop)])
+        if not slope:
+            beside = pieces[bisect_left(knots, low) : bisect_right(knots, low) + 1]
+            value += share * max(piece(low) for piece in beside)
+            continue
+        way = 1 if slope > 0 else -1
+        first, last = bisect_right(knots, low), bisect_left(knots, high)
+        met = pieces[first : last + 1][::way]
+        value += share * met[0](margin)
+        for knot, (before, after) in zip(knots[first:last][::way], pairwise(met), strict=True):
+            changes[(knot - margin[0]) / margin[1]] += share * (after - before)(margin)
+    for left, right in pairwise([start, *sorted(changes), stop]):
+        value = value + changes[left]
+        yield Stretch(left, right, value)
 
 
 def _rounded(stretches: list[Stretch]) -> list[Stretch]:
