@@ -110,6 +110,7 @@ class VerificationError(PathtraceError):
 
 MIN_NORM = Option("min_norm=True", "--min-norm")
 LEAST_SQUARES = Option('method="least-squares"', "--method least-squares")
+LOCAL = Option('tune(..., method="local")', "tune --method local")
 RAY = Option("problem.ray()", "--uniform")
 SLICE = Option("a Slice", "--slice")
 

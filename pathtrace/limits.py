@@ -18,6 +18,8 @@ MAX_WALKED_PATTERNS = 10**6
 # The whole orthant of p weights has at least 2^p regions on generic data.
 MAX_ORTHANT_WEIGHTS = 24
 MAX_BOX_WEIGHTS = 200
+# A descent holds a derivative of each coefficient for each weight.
+MAX_LOCAL_WEIGHTS = 5_000
 # A Hessian is checked at each corner of the weights that neither only raise it nor only lower it.
 MAX_INDEFINITE_WEIGHTS = 12
 # Exported code holds each region's law as text.

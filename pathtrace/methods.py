@@ -32,6 +32,10 @@ from pathtrace.engines.polyhedra.boxes import is_box, trace_box
 from pathtrace.engines.polyhedra.counter import BoxCount
 from pathtrace.engines.polyhedra.slices import trace_slice
 from pathtrace.engines.rational.tracer import trace_rational_cells, trace_rational_line
+from pathtrace.engines.tangents import Tangents
+from pathtrace.engines.tangents.box import BoxTangents
+from pathtrace.engines.tangents.general import GeneralTangents, rational_tangent
+from pathtrace.engines.tangents.groups import GroupTangents
 from pathtrace.engines.twins import merging_twins
 from pathtrace.enumeration.counter import Counter
 from pathtrace.enumeration.records import Cells, GroupMap, Path, Record, Run
@@ -239,6 +243,28 @@ def _pattern_at_rest(program: BoxProgram) -> IntArray:
 
 
 # At points of a domain, without its partition
+
+
+def tangents_of(program: Program) -> Tangents:
+    """Those of what a problem's basis turns into θ."""
+    if isinstance(program, BoxProgram):
+        return BoxTangents(program)
+    if isinstance(program, GroupProgram):
+        return GroupTangents(program)
+    if isinstance(program, RationalProgram):
+        return lambda t: rational_tangent(program, t)[:, : program.central.shown]
+    assert isinstance(program, GeneralProgram)
+    if (box := program.box) is None:
+        of_x = GeneralTangents(program)
+        return lambda t: of_x(t)[:, : program.shown]
+    of_z = BoxTangents(box.program)
+
+    def through_box(t: FloatArray) -> FloatArray:
+        x = box.theta(Ball.of(of_z(t)))
+        assert isinstance(x, Ball)
+        return x.centre[:, : program.shown]
+
+    return through_box
 
 
 def solutions_at(program: BoxProgram, t: ExactArray) -> FloatArray:

@@ -92,11 +92,11 @@ def traced(frame: Frame, run: Run) -> Partition:
     return part
 
 
-def frame_of(problem: Problem, domain: Domain | None) -> Frame:
+def frame_of(problem: Problem, domain: Domain | None, *, is_mapped: bool = True) -> Frame:
     if not isinstance(problem, Problem):
         raise InputError(f"cannot trace a {type(problem).__name__}: give a problem, such as an ElasticNet or a QP")
     with naming(problem.names):
-        return Frame(problem, problem.default_domain() if domain is None else domain)
+        return Frame(problem, problem.default_domain() if domain is None else domain, is_mapped=is_mapped)
 
 
 def worker_count(n_jobs: int) -> int:

@@ -23,6 +23,7 @@ SECTIONS = (
     "changes",
     "proofs",
     "tuning",
+    "local",
     "startup",
     "scaling",
 )

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pathtrace.tuning.result import Tuning
 
 _FOLDS = 5
+_LOCAL = "This result is local: it is where a descent ended, and a better alpha may exist."
 
 _tuning_option = partial(typer.Option, rich_help_panel="Tuning")
 
@@ -83,6 +84,10 @@ def command(
     data: DataFlags,
     where: DomainFlags,
     which: InstanceFlags,
+    method: Annotated[
+        Literal["global", "local"],
+        _tuning_option("--method", metavar="METHOD", help="global, or local to descend in many weights, with no map."),
+    ] = "global",
     rule: Annotated[
         Literal["min", "1se"],
         _tuning_option(
@@ -93,12 +98,14 @@ def command(
     ] = "min",
     tol: Annotated[float, _tuning_option("--tol", metavar="GAP", help="The relative gap to reach.")] = 1e-6,
     budget: Annotated[
-        int | None, _tuning_option("--budget", metavar="N", min=1, help="Stop after bounding the loss N times.")
+        int | None,
+        _tuning_option("--budget", metavar="N", min=1, help="Stop after bounding, or evaluating, the loss N times."),
     ] = None,
     loss: LossFlag = "squared",
     clip: ClipFlag = None,
     plot: Annotated[
-        Path | None, file_option("--plot", metavar="FILE", help="The mean loss, as .png, .pdf or .svg.")
+        Path | None,
+        file_option("--plot", metavar="FILE", help="The mean loss, or local weights, as .png, .pdf or .svg."),
     ] = None,
     coefficients: models.CoefficientsFlag = None,
     json: JsonFlag = False,
@@ -108,9 +115,9 @@ def command(
     from pathtrace.tuning.edges import better_outside
     from pathtrace.tuning.folds import instances_of
     from pathtrace.tuning.gathering import default_domain
-    from pathtrace.tuning.minimising import check_options, minimise
+    from pathtrace.tuning.minimising import check_options, minimise, minimise_locally
 
-    check_options(tol, budget)
+    check_options(tol, budget, rule, method)
     check_output(plot, "--plot", *data.files)
     check_output(coefficients, "--coefficients", *data.files, plot)
     chosen = loss_from(loss, clip)
@@ -121,14 +128,15 @@ def command(
     if coefficients is not None and not has_model:
         raise InputError("--coefficients needs one set of data, and these instances have a model each")
     problems = [fold.problem for fold in folds]
-    instances = instances_of(folds, where.domain(*problems) or default_domain(problems), chosen)
+    instances = instances_of(folds, where.domain(*problems) or default_domain(problems, method), chosen, method)
+    is_local = method == "local"
     if plot is not None:
-        _check_plot(plot, instances[0].frame.dimension)
+        _check_plot(plot, 1 if is_local else instances[0].frame.dimension)
 
-    best = minimise(instances, tol, budget, rule)
+    best = minimise_locally(instances, tol, budget) if is_local else minimise(instances, tol, budget, rule)
     model = models.FittedModel.of(whole, whole.solve(best.alpha)) if has_model else None
     if json:
-        result = report.describe(whole, best.domain) | {"instances": len(folds), "rule": rule} | _fields(best, whole)
+        result = report.describe(whole, best.domain) | {"instances": len(folds), "rule": rule} | _fields(best)
         output.print_json(result if model is None else result | vars(model))
     else:
         output.say(f"{whole!r} over {best.domain!r}, tuned on {words}")
@@ -137,7 +145,7 @@ def command(
         if model is not None:
             output.say()
             model.show()
-    outside = better_outside(best)
+    outside = None if is_local else better_outside(best)
     if outside:
         example = "--alpha1 and --alpha2, or use --standardize" if loaded.recipe.takes("alpha1") else "--alpha"
         output.note(f"warning: {outside}: widen the range with {example}")
@@ -145,13 +153,17 @@ def command(
         model.write(coefficients)
     if plot is not None:
         with figures.writing(plot) as figure:
-            title = "Least loss" if rule == "min" else "Within one standard error: loss"
-            best.plot(figure.add_subplot()).ax.set_title(f"{title} {best.loss:.6g}, at the star")
+            ax = best.plot(figure.add_subplot()).ax
+            if is_local:
+                ax.set_title(f"Local search: loss {best.loss:.6g}", loc="left")
+            else:
+                title = "Least loss" if rule == "min" else "Within one standard error: loss"
+                ax.set_title(f"{title} {best.loss:.6g}, at the star")
 
 
-def _fields(best: "Tuning", problem: "pt.Problem") -> dict[str, object]:
+def _fields(best: "Tuning") -> dict[str, object]:
     fields = {name: getattr(best, name) for name in ("alpha", "loss", "lower_bound", "gap", "converged")}
-    fields |= presenter_of(problem).json_label
+    fields |= {"method": best.method, "numerical": best.numerical}
     if best.minimum is not None:
         fields["standard_error"] = best.standard_error
         fields["minimum"] = {"alpha": best.minimum.alpha, "loss": best.minimum.loss}
@@ -166,10 +178,11 @@ def _show(best: "Tuning", problem: "pt.Problem") -> None:
         distinct_weights = list(dict.fromkeys(best.minimum.alpha.tolist()))
         rows.append(("least loss", best.minimum.loss, f"at alpha = {output.entry(distinct_weights)}"))
         rows.append(("standard_error", best.standard_error, "of the least loss"))
-    output.table(rows + presenter.gap_rows(best))
+    is_local = best.method == "local"
+    output.table(rows if is_local else rows + presenter.gap_rows(best))
     if not best.converged:
         output.say()
-        output.say(presenter.unconverged)
+        output.say(_LOCAL if is_local else presenter.unconverged)
 
 
 def _check_plot(path: Path, dimension: int) -> None:

@@ -13,7 +13,7 @@ from pathtrace.arithmetic.arrays import BigIntArray, FloatArray, IntArray, Ratio
 from pathtrace.arithmetic.rationals import nearest_float
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.model import rounding_error
-from pathtrace.errors import BudgetError, Option
+from pathtrace.errors import LOCAL, BudgetError, Option
 from pathtrace.progress import Report
 
 
@@ -40,6 +40,8 @@ class Run:
                 Option("pathtrace.count", "pathtrace count"),
                 ", or trace a smaller domain, such as ",
                 Option("a slice or problem.ray()", "a --slice of a box, or the path of --uniform or --l1-ratio"),
+                ". Tuning needs no map with ",
+                LOCAL,
                 count=regions,
                 limit=self.max_regions,
             )

@@ -12,6 +12,7 @@ from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions
 from pathtrace.domains import Box, Domain, affine_map, extremes, without_held
 from pathtrace.errors import InfeasiblePointError, InputError
 from pathtrace.frames.allowances import Limits
+from pathtrace.limits import MAX_LOCAL_WEIGHTS
 from pathtrace.problems.base import Problem
 from pathtrace.programs.points import Placement, Points
 
@@ -19,12 +20,17 @@ from pathtrace.programs.points import Placement, Points
 class Frame:
     """alpha = (1, t) @ alphas, for lo ≤ t ≤ hi, in `Fraction`s. A single column of alphas is a common weight."""
 
-    def __init__(self, problem: Problem, domain: Domain) -> None:
+    def __init__(self, problem: Problem, domain: Domain, *, is_mapped: bool = True) -> None:
+        """The limits on a map do not hold for a domain that is only visited at single points."""
         self.size = size = problem.alpha_size
         self.problem, self.domain, self.is_box = problem, domain, isinstance(without_held(domain), Box)
-        if self.is_box:
+        if self.is_box and is_mapped:
             problem.require_box()
+        elif self.is_box and size > MAX_LOCAL_WEIGHTS:
+            raise InputError(f"a box of {size:,} weights is past the local method's limit of {MAX_LOCAL_WEIGHTS:,}")
         self.alphas, self.lo, self.hi = affine_map(domain, size)
+        if is_mapped:
+            problem.require_dimension(self.dimension)
         problem.require_signs(*extremes(self.alphas, self.lo, self.hi))
         self.program = problem.program(self.alphas, self.lo, self.hi)
 

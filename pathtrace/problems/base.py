@@ -118,7 +118,10 @@ class Problem(ABC):
         return self.ray()
 
     def require_box(self) -> None:  # noqa: B027
-        """Refuse a box that could not be held in memory."""
+        """Refuse a box whose map could not be held in memory."""
+
+    def require_dimension(self, dimension: int) -> None:  # noqa: B027
+        """Refuse to map a domain of so many dimensions."""
 
     def require_common_weight(self) -> None:
         if not self.has_common_weight:

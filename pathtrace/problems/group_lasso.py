@@ -12,7 +12,7 @@ from pathtrace.arithmetic.matrices import dependent_columns
 from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions
 from pathtrace.certify.balls import Ball
 from pathtrace.domains import Segment, broadcast
-from pathtrace.errors import Columns, InputError, Option, PathtraceError
+from pathtrace.errors import LOCAL, Columns, InputError, Option, PathtraceError
 from pathtrace.problems.base import Notation, Problem
 from pathtrace.problems.basis import Basis
 from pathtrace.problems.deviations import deviations
@@ -134,11 +134,16 @@ class GroupLasso(Problem, kind="group_lasso"):
     def require_box(self) -> None:
         if self.alpha_size > 2:
             ways = Option("a Segment or a 2-D Slice", "a path with --uniform, or a plane with --slice")
-            raise InputError(f"a box of {self.alpha_size} weights cannot be mapped: trace ", ways)
+            raise InputError(
+                f"a box of {self.alpha_size} weights cannot be mapped: trace ", ways, ". To tune them, use ", LOCAL
+            )
+
+    def require_dimension(self, dimension: int) -> None:
+        if dimension > 2:
+            fault = f"active groups are mapped in one or two dimensions, and this slice has {dimension}"
+            raise InputError(fault, ". To tune over it, use ", LOCAL)
 
     def program(self, alphas: RationalArray, lo: RationalArray, hi: RationalArray) -> GroupProgram:
-        if len(lo) > 2:
-            raise InputError(f"active groups are mapped in one or two dimensions, and this slice has {len(lo)}")
         weights = np.broadcast_to(floats(alphas), (len(alphas), self.alpha_size))
         self._require_determined(np.count_nonzero(weights, axis=0) == 0)
         return GroupProgram(self.form, weights, lo, hi, self.deviations, rim(self._full_rank), self._unique_minimiser)

@@ -8,7 +8,7 @@ import numpy as np
 from pathtrace.arithmetic.arrays import ExactArray, FloatArray, RationalArray
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import Data, fractions
-from pathtrace.errors import InputError, Option
+from pathtrace.errors import LOCAL, InputError, Option
 from pathtrace.limits import MAX_BOX_WEIGHTS
 from pathtrace.problems.base import Problem
 from pathtrace.problems.hessians import Hessians
@@ -52,7 +52,8 @@ class ParametricProblem(Problem):
 
     def require_box(self) -> None:
         if self.alpha_size > MAX_BOX_WEIGHTS:
-            raise InputError(f"a box of {self.alpha_size:,} parameters is past the limit of {MAX_BOX_WEIGHTS}")
+            fault = f"a box of {self.alpha_size:,} parameters is past the limit of {MAX_BOX_WEIGHTS}"
+            raise InputError(fault, ". To tune them, use ", LOCAL)
 
     def ray(self) -> NoReturn:
         raise InputError(

@@ -10,7 +10,7 @@ import numpy as np
 from pathtrace.arithmetic.arrays import ExactArray, RationalArray
 from pathtrace.arithmetic.rationals import fractions, magnitude, nearest_float
 from pathtrace.domains import Box, Segment
-from pathtrace.errors import RAY, SLICE, InputError, Option
+from pathtrace.errors import LOCAL, RAY, SLICE, InputError, Option
 from pathtrace.limits import MAX_BOX_WEIGHTS, MAX_ORTHANT_WEIGHTS
 from pathtrace.problems.base import Problem
 from pathtrace.problems.null_models import NullModel
@@ -48,13 +48,14 @@ class WeightedProblem(PenalisedProblem):
     def require_box(self) -> None:
         if self.alpha_size > MAX_BOX_WEIGHTS:
             fault = f"a box of p = {self.alpha_size:,} weights is past the limit of {MAX_BOX_WEIGHTS}"
-            raise InputError(fault, ": use ", RAY, " or ", SLICE)
+            raise InputError(fault, ": use ", RAY, " or ", SLICE, ". To tune them, use ", LOCAL)
 
     def default_domain(self) -> Box:
         """[0, R]^p, where R is a power of two that exceeds each entry of an optimal dual."""
         if self.alpha_size > MAX_ORTHANT_WEIGHTS:
             fault = f"the whole orthant of {self.alpha_size} weights has about 2^{self.alpha_size} regions or more"
-            raise InputError(fault, ": use ", RAY, ", ", SLICE, " or ", Option("a small Box", "a narrow --alpha"))
+            small = Option("a small Box", "a narrow --alpha")
+            raise InputError(fault, ": use ", RAY, ", ", SLICE, " or ", small, ". To tune them, use ", LOCAL)
         square = self.dual_reach()
         return Box(0, Fraction(2) ** math.ceil(magnitude(square) / 2) if square else 1)
 

@@ -11,7 +11,7 @@ from pathtrace.errors import InputError
 from pathtrace.problems.base import Problem
 from pathtrace.problems.losses import SQUARED, Loss
 from pathtrace.results.partition import Partition
-from pathtrace.tuning.instances import Instance, are_same
+from pathtrace.tuning.instances import Instance, Method, are_same
 
 Tunable = Problem | Partition
 _Item = TypeVar("_Item")
@@ -26,7 +26,9 @@ def listed(items: _Item | Iterable[_Item], what: str) -> list[_Item]:
     return found
 
 
-def gather(items: Tunable | Iterable[Tunable], domain: Domain | None, loss: Loss = SQUARED) -> list[Instance]:
+def gather(
+    items: Tunable | Iterable[Tunable], domain: Domain | None, loss: Loss = SQUARED, method: Method = "global"
+) -> list[Instance]:
     """An instance over one domain for each problem or partition."""
     given: list[Tunable] = listed(items, "problem or partition")
     problems = [item.problem if isinstance(item, Partition) else item for item in given]
@@ -38,8 +40,10 @@ def gather(items: Tunable | Iterable[Tunable], domain: Domain | None, loss: Loss
     parts = [item if isinstance(item, Partition) else None for item in given]
     if domain is None:
         traced = [part for part in parts if part is not None]
-        domain = shared_domain(traced) if traced else default_domain(problems)
-    instances = [Instance(problem, domain, None, part, loss) for problem, part in zip(problems, parts, strict=True)]
+        domain = shared_domain(traced) if traced else default_domain(problems, method)
+    instances = [
+        Instance(problem, domain, None, part, loss, method) for problem, part in zip(problems, parts, strict=True)
+    ]
     if len({instance.chart_kind for instance in instances}) > 1:
         raise InputError("alpha must enter the Hessian of every instance in the same way, or of none")
     return instances
@@ -61,8 +65,10 @@ def shared_domain(parts: Sequence[Partition]) -> Domain:
     return parts[0].domain
 
 
-def default_domain(problems: Sequence[Problem]) -> Domain:
-    """The least box, or the longest ray, that holds each problem's default."""
+def default_domain(problems: Sequence[Problem], method: Method = "global") -> Domain:
+    """The least box, or the longest ray, that holds each problem's default. A descent frees every weight of a ray."""
+    if method == "local" and problems[0].is_penalised and problems[0].has_common_weight:
+        return Box(0, 2 * max(problem.ray().start.max() for problem in problems))
     domains = [problem.default_domain() for problem in problems]
     if isinstance(domains[0], Segment):
         return max(cast(list[Segment], domains), key=lambda ray: ray.start.max())

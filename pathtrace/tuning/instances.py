@@ -6,7 +6,7 @@ The routes ask an instance for all that they need of its partition. Only the pat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,8 @@ from pathtrace.programs.charts import FlatChart, PlaneChart, chart_kind
 from pathtrace.results.partition import Partition
 from pathtrace.tracing import frame_of, trace
 from pathtrace.tuning.squares import Squares
+
+Method = Literal["global", "local"]
 
 # The relative error of a loss that is reported as the least.
 _NEARLY_EXACT = 2.0**-40
@@ -47,7 +49,10 @@ class CellLoss(NamedTuple):
 
 
 class Instance:
-    """A problem over a domain. `weights` count the validation rows, as `sample_weight` does the training rows."""
+    """A problem over a domain. `weights` count the validation rows, as `sample_weight` does the training rows.
+
+    For the local method, the domain may be too large to trace.
+    """
 
     def __init__(
         self,
@@ -56,19 +61,21 @@ class Instance:
         weights: ExactArray | None = None,
         part: Partition | None = None,
         loss: Loss = SQUARED,
+        method: Method = "global",
     ) -> None:
         loss.check(problem)
         self.problem = problem
         self.domain = domain
         self.weights = weights
         self.loss = loss
-        self.frame = frame_of(problem, domain)
+        self.method = method
+        self.frame = frame_of(problem, domain, is_mapped=method == "global")
         self.program: Program = self.frame.program
         self.chart_kind = chart_kind(self.program)
         self._part = part if part is not None and are_same(part.frame, self.frame) else None
 
     def __reduce__(self) -> tuple[type["Instance"], tuple[object, ...]]:
-        return Instance, (self.problem, self.domain, self.weights, self._part, self.loss)
+        return Instance, (self.problem, self.domain, self.weights, self._part, self.loss, self.method)
 
     def over(self, domain: Domain) -> "Instance":
         return Instance(self.problem, domain, self.weights, self._part, self.loss)

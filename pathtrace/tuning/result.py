@@ -10,14 +10,13 @@ from pathtrace.arithmetic.arrays import FloatArray, RationalArray
 from pathtrace.arithmetic.rationals import floats
 from pathtrace.domains import Domain
 from pathtrace.errors import InputError
-from pathtrace.tuning.instances import Instance
+from pathtrace.tuning.instances import Instance, Method
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from pathtrace.plotting.maps import MapDisplay
-    from pathtrace.plotting.paths import PathDisplay
     from pathtrace.plotting.scales import Kind
+    from pathtrace.plotting.style import Display
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +33,13 @@ class Tuning:
         No alpha in the domain has a smaller mean loss. Rounding errors are accounted for.
     converged : bool
         Whether `gap` is within the tolerance that was asked for.
+    method : "global" or "local"
+        A local result is where a descent ended. Another alpha may be better.
+    start : array or None
+        Where that descent began.
     numerical : bool
-        Whether this comes from a search with no proof, as for the group lasso. The lower bound is then just 0,
-        or −∞ for a loss that can be negative.
+        Whether this comes from a search with no proof: a local one, or any for the group lasso. The lower bound is
+        then just 0, or −∞ for a loss that can be negative.
     minimum : Tuning or None
     standard_error : float or None
         Under the one-standard-error rule, the result without it, and the standard error of its loss. `gap` and
@@ -52,10 +55,12 @@ class Tuning:
     t: RationalArray = field(repr=False)
     minimum: "Tuning | None" = field(default=None, repr=False)
     standard_error: float | None = field(default=None, repr=False)
+    method: Method = "global"
+    start: FloatArray | None = field(default=None, repr=False)
 
     @property
     def numerical(self) -> bool:
-        return not self.instances[0].is_exact
+        return self.method == "local" or not self.instances[0].is_exact
 
     @property
     def gap(self) -> float:
@@ -63,10 +68,16 @@ class Tuning:
         least = (self.minimum or self).loss
         return (least - self.lower_bound) / abs(least) if least else 0.0
 
-    def plot(self, ax: "Axes | None" = None, *, scale: "Kind" = "auto") -> "MapDisplay | PathDisplay":
-        """Draw the mean loss over a domain of one or two dimensions, with `alpha` marked. Returns a display."""
+    def plot(self, ax: "Axes | None" = None, *, scale: "Kind" = "auto") -> "Display":
+        """Draw the mean loss over a domain of one or two dimensions, with `alpha` marked. Returns a display.
+
+        A local result has no map, and draws its weights.
+        """
+        from pathtrace.plotting.weights import draw_weights
         from pathtrace.tuning.display import draw_tuning
 
+        if self.start is not None:
+            return draw_weights(ax, self.alpha, self.start, scale)
         return draw_tuning(self.instances, self.t, ax, scale)
 
 
