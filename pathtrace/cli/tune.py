@@ -136,7 +136,7 @@ def command(
     best = minimise_locally(instances, tol, budget) if is_local else minimise(instances, tol, budget, rule)
     model = models.FittedModel.of(whole, whole.solve(best.alpha)) if has_model else None
     if json:
-        result = report.describe(whole, best.domain) | {"instances": len(folds), "rule": rule} | _fields(best)
+        result = report.describe(whole, best.domain) | {"instances": len(folds), "rule": rule} | _fields(best, whole)
         output.print_json(result if model is None else result | vars(model))
     else:
         output.say(f"{whole!r} over {best.domain!r}, tuned on {words}")
@@ -161,9 +161,10 @@ def command(
                 ax.set_title(f"{title} {best.loss:.6g}, at the star")
 
 
-def _fields(best: "Tuning") -> dict[str, object]:
+def _fields(best: "Tuning", problem: "pt.Problem") -> dict[str, object]:
     fields = {name: getattr(best, name) for name in ("alpha", "loss", "lower_bound", "gap", "converged")}
-    fields |= {"method": best.method, "numerical": best.numerical}
+    fields["method"] = best.method
+    fields |= {"numerical": True} if best.method == "local" else presenter_of(problem).json_label
     if best.minimum is not None:
         fields["standard_error"] = best.standard_error
         fields["minimum"] = {"alpha": best.minimum.alpha, "loss": best.minimum.loss}

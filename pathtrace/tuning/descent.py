@@ -45,12 +45,12 @@ def descend(instances: Sequence[Instance], start: Found, tol: float, budget: flo
     """The best point that is found, or the start unless that point is better by more than the error of a loss."""
     frame = instances[0].frame
     axes = _Logarithms(frame, start.t)
-    descent = _Descent(MeanLoss(instances), axes, abs(start.loss) or 1, tol, budget)
+    runs = _Runs(MeanLoss(instances), axes, abs(start.loss) or 1, tol, budget)
     with np.errstate(all="ignore"):
-        descent.run(axes.u(floats(start.t)))
-    if not descent.records:
+        runs.run(axes.u(floats(start.t)))
+    if not runs.records:
         warnings.warn("the local method found no gradient at its start, and stays there", stacklevel=4)
-    for record in reversed(descent.records):
+    for record in reversed(runs.records):
         with suppress(PathtraceError):  # as where a weight of 0 leaves θ undetermined
             found = solved_at(instances, np.clip(fractions(axes.t(record.u)), frame.lo, frame.hi))
             return found if found.loss + 2 * OF_NUMBER * abs(found.loss) < start.loss else start
@@ -89,7 +89,7 @@ class _Record(NamedTuple):
     is_flat: BoolArray
 
 
-class _Descent:
+class _Runs:
     """Runs of L-BFGS-B, which is for smooth functions. A run may stop on a kink, or overshoot onto a plateau.
 
     So each further run begins a little aside from the best point, with its flat coordinates moved back.

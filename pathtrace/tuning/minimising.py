@@ -91,7 +91,7 @@ def tune(
     if method == "local":
         return minimise_locally(instances, tol, budget, start)
     best = minimise(instances, tol, budget, rule)
-    if not best.converged and not best.numerical:
+    if not best.converged and best.instances[0].is_exact:
         gap = f"the best loss found is {(best.minimum or best).loss:.9g}, and the least may be {best.lower_bound:.9g}"
         warnings.warn(f"tune has not converged: {gap}. Raise budget, or narrow the domain", stacklevel=2)
     is_default = domain is None and not any(isinstance(item, Partition) for item in given)

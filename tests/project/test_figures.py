@@ -40,3 +40,14 @@ def test_the_findings_state_what_the_figures_measured():
         gap = partial(bounds.measured_gap, 1, 10**5, 0.05, ceilings.p, 2 * ceilings.sharp.Delta_path)
         Lambda, n = (sample.M_path_max + sample.T_path_max).max(), sample.instances.sum()
         assert f"{gap(sum(ceilings.sharp[:2])):#.3g} | {n} | {gap(Lambda, n):#.3g} | {gap(Lambda):#.3g} |" in page
+
+
+def test_the_findings_state_what_was_learned_for_each_edge():
+    page = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
+    table = pd.read_csv(ROOT / "figures" / "spatial-weights.csv")
+    assert set(table.nsmallest(3, "weight").edge) == {10, 25, 40}
+    assert (table.tuned < table.common)[table.N >= 8].all()
+    assert f"reach {table.tuned[table.N == 64].mean():.2f} at N = 64" in page
+    assert f"stays at {table.common[table.N >= 16].mean():.2f}" in page
+    for bound in (bounds.fused_lasso(50), bounds.denoising(50)):
+        assert f"by {bound.pdim:,}" in page and f"{bounds.sample_size(1, 0.1, 0.05, bound).N:,}" in page
