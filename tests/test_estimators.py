@@ -179,3 +179,16 @@ def test_the_lasso_on_twins_and_on_all_levels_of_a_factor_with_a_rare_one(standa
     assert standardize or model.predict(A) == pytest.approx(reference(model).fit(A, b).predict(A))
     with pytest.raises(pt.InputError, match=r"not unique.*columns '[a-g]', '"):
         clone(model).set_params(min_norm=False).fit(A, b)
+
+
+@pytest.mark.parametrize("options", [{}, {"standardize": True, "l1_weights": np.linspace(0.5, 2, 70)}, {"rule": "1se"}])
+def test_a_tall_table_needs_no_exact_gram_matrix(options, monkeypatch):
+    rng = np.random.default_rng(0)
+    A = rng.standard_normal((900, 70))
+    b, weights = A[:, :4] @ rng.standard_normal(4) + rng.standard_normal(900), rng.integers(1, 3, 900)
+    with monkeypatch.context() as patch:
+        patch.setattr("pathtrace.problems.gram.ExactGram.rows", None)
+        model = ExactElasticNetCV(l1_ratio=1, cv=3, **options).fit(A, b, weights)
+    alpha, instances = model.tuning_.alpha, model.tuning_.instances
+    exact = [2 * one.squares.exactly_at(one.problem.exact_theta(alpha)) for one in instances]
+    assert model.mse_ == pytest.approx(float(sum(exact) / 3), rel=1e-9) and model.tuning_.converged

@@ -9,6 +9,7 @@ import numpy as np
 
 from pathtrace import methods
 from pathtrace.arithmetic import matrices
+from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import fractions, magnitude
 from pathtrace.certify.balls import Ball
 from pathtrace.programs.box import BoxProgram
@@ -52,6 +53,8 @@ class BoxNullModel(NullModel):
     @cached_property
     def alpha_max(self) -> Fraction:
         form, program = self.form, self._program
+        if form.quick_excess is not None and form.penalised.all():
+            return self._greatest_correlation()
         # Leaving out an unpenalised column that depends on the others does not change the null model's residual.
         while not form.definite and (dependent := form.dependent(np.flatnonzero(program.free))):
             program = program.pinning(np.arange(form.size) == dependent[-1])
@@ -59,6 +62,12 @@ class BoxNullModel(NullModel):
         duals, profile = law.u[form.penalised, 0], form.exact.profile[form.penalised]
         weights = [Fraction(abs(dual), factor * law.denominator) for dual, factor in zip(duals, profile, strict=True)]
         return max(weights, default=Fraction(0))
+
+    def _greatest_correlation(self) -> Fraction:
+        """With no free entry the duals are c. That is the excess at z = 0, from which a pull of 1 takes the profile."""
+        zeros, ones = Quotient.of(np.zeros(self.form.size)), Quotient.of(np.ones(self.form.size))
+        c, pulled = (self.form.excess(zeros, pull, rho=Quotient.of([0])).fractions() for pull in (zeros, ones))
+        return max(abs(c) / (c - pulled))
 
     def estimate(self) -> Fraction | None:
         """From the duals in floats, if their proven error is below 1% of the largest."""

@@ -4,6 +4,7 @@ The routes ask an instance for all that they need of its partition. Only the pat
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import Literal, NamedTuple
@@ -13,7 +14,7 @@ import numpy as np
 from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, FloatArray, RationalArray
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import nearest_float
-from pathtrace.certify.balls import OF_NUMBER
+from pathtrace.certify.balls import OF_NUMBER, OF_VECTOR
 from pathtrace.domains import Domain
 from pathtrace.errors import InputError, NotUniqueError, NowhereFeasibleError
 from pathtrace.frames.frame import Frame
@@ -31,6 +32,8 @@ Method = Literal["global", "local"]
 
 # The relative error of a loss that is reported as the least.
 _NEARLY_EXACT = 2.0**-40
+# Past so many operations for an exact solution, a sum of squares is enclosed in floats instead.
+_MOST_EXACT_WORK = 2**17
 
 
 class CellLoss(NamedTuple):
@@ -173,10 +176,10 @@ class Instance:
             return self.squares.at(solutions_at(self.box_program, t))
         return self.part.where_feasible(partial(self.part.value_of, self.loss, counts=self.weights), t)
 
-    def loss_at(self, alpha: ExactArray) -> float:
+    def loss_at(self, alpha: ExactArray, tolerance: float = OF_NUMBER) -> float:
         """The loss at any alpha, without tracing."""
         read = self.loss.reader(self.problem, self.weights)
-        return float(self.loss.clipped(self.problem.answer(alpha, read, OF_NUMBER))[0])
+        return float(self.loss.clipped(self.problem.answer(alpha, read, tolerance))[0])
 
     def is_feasible_at(self, alpha: FloatArray) -> bool:
         """Rounding can move an alpha off a line or a slice, and over a wall that its projection stays behind."""
@@ -196,20 +199,32 @@ class Instance:
             return self.loss_at(alpha)
         if not self.is_least_squares or self.box_program.structure:
             return self._loss_from_partition(alpha)
+        is_large = self._exact_work > _MOST_EXACT_WORK
+        if is_large and self.is_traced:
+            return self._loss_from_partition(alpha, OF_VECTOR)
+        if is_large:
+            with suppress(InputError):
+                return self.loss_at(alpha, OF_VECTOR)
         try:
             theta = self.problem.exact_theta(alpha)
         except InputError:
             theta = self.problem.basis.rational_theta(exact_solution_at(self.box_program, t))
         return nearest_float(self.squares.exactly_at(theta))
 
-    def _loss_from_partition(self, alpha: FloatArray) -> float:
+    @property
+    def _exact_work(self) -> int:
+        """About that of a Gram matrix, or without one of a solve."""
+        sample, size = self.problem.sample, self.box_program.form.size
+        return (size if sample is None else len(sample.b)) * size**2
+
+    def _loss_from_partition(self, alpha: FloatArray, tolerance: float = _NEARLY_EXACT) -> float:
         """It is infinite beyond a wall."""
         geometry = self.part.geometry
         points, _ = self.part.frame.place(alpha, None)
         if not geometry.covers(points.all_exact())[0]:
             return np.inf
         read = self.loss.reader(self.problem, self.weights)
-        return float(self.loss.clipped(geometry.answer(points, read, _NEARLY_EXACT))[0, 0])
+        return float(self.loss.clipped(geometry.answer(points, read, tolerance))[0, 0])
 
 
 def is_exact(problem: Problem) -> bool:

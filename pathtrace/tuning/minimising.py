@@ -59,7 +59,7 @@ def tune(
     clip : float, optional
         Count no more than this of each instance's loss.
     method : "global" or "local"
-        The local method needs no map, and so takes thousands of weights. It descends from `start`, and never ends
+        The local method needs no map, and so takes up to 5,000 weights. It descends from `start`, and never ends
         above it, but another alpha may be better.
     start : alpha, optional
         For the local method. By default the best common weight, or failing that the best point of the diagonal.

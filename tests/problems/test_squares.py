@@ -58,6 +58,7 @@ def test_the_box_form_gives_the_general_forms_partition(name, domain, tmp_path):
     assert part.verify() and pt.load(tmp_path / "part").verify()
 
 
+@pytest.mark.slow
 def test_a_long_signal_takes_no_exact_step():
     signal, x, weight = rng.normal(size=600), cp.Variable(600), cp.Parameter(nonneg=True)
     model = cp.Problem(cp.Minimize(cp.sum_squares(x - signal) / 2 + weight * cp.tv(x)))
