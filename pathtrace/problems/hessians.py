@@ -13,7 +13,7 @@ from pathtrace.errors import InputError
 from pathtrace.limits import MAX_INDEFINITE_WEIGHTS
 from pathtrace.problems.quadratic_terms import is_semidefinite, require_semidefinite
 from pathtrace.programs.general import GeneralProgram
-from pathtrace.programs.rational import RationalProgram
+from pathtrace.programs.rational import RationalProgram, hessian_at
 
 
 class Hessians:
@@ -48,17 +48,12 @@ class Hessians:
             for low, high, trend in zip(lo, hi, trends, strict=True)
         )
         for corner in map(np.array, product(*ends)):
-            if not is_semidefinite((there := _at(layers, corner)).numerators):
+            if not is_semidefinite((there := hessian_at(layers, corner)).numerators):
                 alpha = floats(np.broadcast_to(np.append(1, corner) @ alphas, len(self._layers.numerators) - 1))
                 name = f"the Hessian at {'the corner ' * bool(len(lo))}alpha = {alpha}"
                 require_semidefinite(there.fractions(), self._remedy, name)
-        central = replace(flat, Q=_at(layers, (lo + hi) / 2).fractions())
+        central = replace(flat, Q=hessian_at(layers, (lo + hi) / 2).fractions())
         return RationalProgram(central, layers, trends, lo, hi) if layers.numerators[1:].any() else central
-
-
-def _at(layers: Quotient, t: RationalArray) -> Quotient:
-    weights = Quotient.of(np.append(1, t))
-    return Quotient(np.tensordot(weights.numerators, layers.numerators, 1), weights.denominator * layers.denominator)
 
 
 def _trend(slope: BigIntArray) -> int:

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
+import numpy as np
+
 from pathtrace.arithmetic.algebraic import rational
 from pathtrace.arithmetic.arrays import IntArray, RationalArray
 from pathtrace.arithmetic.polynomials import Cuboid, Point
@@ -42,3 +44,9 @@ class RationalProgram(Program):
     @cached_property
     def centre(self) -> Point:
         return tuple((lo + hi) / 2 for lo, hi in self.box)
+
+
+def hessian_at(layers: Quotient, t: RationalArray) -> Quotient:
+    """Q₀ + Σ tₖQₖ."""
+    weights = Quotient.of(np.append(1, t))
+    return Quotient(np.tensordot(weights.numerators, layers.numerators, 1), weights.denominator * layers.denominator)

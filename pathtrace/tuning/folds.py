@@ -10,7 +10,7 @@ from pathtrace.domains import Domain
 from pathtrace.errors import InputError
 from pathtrace.problems.base import Problem
 from pathtrace.problems.losses import SQUARED, Loss
-from pathtrace.tuning.instances import Instance, Method
+from pathtrace.tuning.instances import Instance, TuningMethod
 
 Split = tuple[IntArray, IntArray]
 """The rows to train on, and those to validate on."""
@@ -62,6 +62,6 @@ def folds_of(problem: Problem, splits: Iterable[Split]) -> list[Fold]:
 
 
 def instances_of(
-    folds: Sequence[Fold], domain: Domain, loss: Loss = SQUARED, method: Method = "global"
+    folds: Sequence[Fold], domain: Domain, loss: Loss = SQUARED, method: TuningMethod = "global"
 ) -> list[Instance]:
     return [Instance(fold.problem, domain, fold.weights, loss=loss, method=method) for fold in folds]

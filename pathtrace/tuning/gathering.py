@@ -11,7 +11,7 @@ from pathtrace.errors import InputError
 from pathtrace.problems.base import Problem
 from pathtrace.problems.losses import SQUARED, Loss
 from pathtrace.results.partition import Partition
-from pathtrace.tuning.instances import Instance, Method, are_same
+from pathtrace.tuning.instances import Instance, TuningMethod, are_same
 
 Tunable = Problem | Partition
 _Item = TypeVar("_Item")
@@ -27,7 +27,7 @@ def listed(items: _Item | Iterable[_Item], what: str) -> list[_Item]:
 
 
 def gather(
-    items: Tunable | Iterable[Tunable], domain: Domain | None, loss: Loss = SQUARED, method: Method = "global"
+    items: Tunable | Iterable[Tunable], domain: Domain | None, loss: Loss = SQUARED, method: TuningMethod = "global"
 ) -> list[Instance]:
     """An instance over one domain for each problem or partition."""
     given: list[Tunable] = listed(items, "problem or partition")
@@ -65,7 +65,7 @@ def shared_domain(parts: Sequence[Partition]) -> Domain:
     return parts[0].domain
 
 
-def default_domain(problems: Sequence[Problem], method: Method = "global") -> Domain:
+def default_domain(problems: Sequence[Problem], method: TuningMethod = "global") -> Domain:
     """The least box, or the longest ray, that holds each problem's default. A descent frees every weight of a ray."""
     if method == "local" and problems[0].is_penalised and problems[0].has_common_weight:
         return Box(0, 2 * max(problem.ray().start.max() for problem in problems))

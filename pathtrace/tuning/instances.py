@@ -28,7 +28,7 @@ from pathtrace.results.partition import Partition
 from pathtrace.tracing import frame_of, trace
 from pathtrace.tuning.squares import Squares
 
-Method = Literal["global", "local"]
+TuningMethod = Literal["global", "local"]
 
 # The relative error of a loss that is reported as the least.
 _NEARLY_EXACT = 2.0**-40
@@ -64,7 +64,7 @@ class Instance:
         weights: ExactArray | None = None,
         part: Partition | None = None,
         loss: Loss = SQUARED,
-        method: Method = "global",
+        method: TuningMethod = "global",
     ) -> None:
         loss.check(problem)
         self.problem = problem

@@ -19,7 +19,7 @@ from pathtrace.results.partition import Partition
 from pathtrace.tuning.descent import EVALUATIONS, descend, require_slope, solved_at
 from pathtrace.tuning.edges import better_outside
 from pathtrace.tuning.gathering import Tunable, gather, listed
-from pathtrace.tuning.instances import Instance, Method
+from pathtrace.tuning.instances import Instance, TuningMethod
 from pathtrace.tuning.one_error import require_rule, within_one_error
 from pathtrace.tuning.result import Found, Minimum, Tuning
 from pathtrace.tuning.routes.choice import route_for
@@ -35,7 +35,7 @@ def tune(
     loss: GivenLoss = "squared",
     clip: float | None = None,
     *,
-    method: Method = "global",
+    method: TuningMethod = "global",
     start: Data | None = None,
     rule: Rule = "min",
     tol: float = TOL,

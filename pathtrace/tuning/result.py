@@ -10,7 +10,7 @@ from pathtrace.arithmetic.arrays import FloatArray, RationalArray
 from pathtrace.arithmetic.rationals import floats
 from pathtrace.domains import Domain
 from pathtrace.errors import InputError
-from pathtrace.tuning.instances import Instance, Method
+from pathtrace.tuning.instances import Instance, TuningMethod
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,7 +55,7 @@ class Tuning:
     t: RationalArray = field(repr=False)
     minimum: "Tuning | None" = field(default=None, repr=False)
     standard_error: float | None = field(default=None, repr=False)
-    method: Method = "global"
+    method: TuningMethod = "global"
     start: FloatArray | None = field(default=None, repr=False)
 
     @property

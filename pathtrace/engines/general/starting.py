@@ -39,6 +39,12 @@ class Starter:
         """An optimal pattern at p₀ + εp₁ + …, for points in columns. `cells` may break ties."""
         return pivots.optimal_pattern(cells, cells.pattern(self.nearly_optimal(points[:, 0])), pivots.at(points))
 
+    def optimal_beside(self, cells: GeneralCells, point: BigIntArray) -> IntArray:
+        """An optimal pattern just beside a point of the unit cube: towards its centre, and then along each edge."""
+        width = len(point)
+        centre, edges = np.append(2, np.ones(width - 1, dtype=object)), np.eye(width, width - 1, -1, dtype=object)
+        return self.optimal_at(cells, np.column_stack([point, centre, edges]))
+
     def violations(self, point: BigIntArray) -> int:
         """How many slacks of the first guess are negative."""
         there = self._at(point)

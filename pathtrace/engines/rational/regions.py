@@ -3,7 +3,7 @@
 Fingerprints modulo a prime tell most of them apart. Exact laws are compared only where two fingerprints agree.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar
 
@@ -45,9 +45,7 @@ def labelled(
 ) -> IntArray:
     """A number for each item, from 0 up, that is the same just for those with one name."""
     fingerprints = list(map(fingerprint, items))
-    counts: dict[Hashable, int] = defaultdict(int)
-    for one in fingerprints:
-        counts[one] += 1
+    counts = Counter(fingerprints)
     numbers: dict[Hashable, int] = {}
     keys = ((one, name(item) if counts[one] > 1 else None) for item, one in zip(items, fingerprints, strict=True))
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=int)

@@ -12,7 +12,7 @@ from pathtrace.engines.general.starting import Starter
 from pathtrace.errors import InputError
 from pathtrace.programs.general import GeneralProgram
 from pathtrace.programs.general_cells import GeneralCells
-from pathtrace.programs.rational import RationalProgram
+from pathtrace.programs.rational import RationalProgram, hessian_at
 
 
 class GeneralTangents:
@@ -21,24 +21,20 @@ class GeneralTangents:
         self._starter = Starter(self._cells.sets)
 
     def __call__(self, t: FloatArray) -> FloatArray:
-        """The cell is one that holds the point just beside t, towards the centre."""
-        program, width = self._program, len(t) + 1
-        point = np.append(1, _within(program, t))
-        centre, edges = np.append(2, np.ones(len(t), dtype=object)), np.eye(width, len(t), -1, dtype=object)
-        nearby = np.column_stack([program.in_cube(point[1:]), centre, edges])
+        program, point = self._program, _within(self._program, t)
         try:
-            pattern = self._starter.optimal_at(self._cells, nearby)
+            pattern = self._starter.optimal_beside(self._cells, program.in_cube(point))
         except (pivots.Infeasible, pivots.Unbounded):
             raise InputError("the program has no minimiser there") from None
         law = self._cells.primal(pattern) @ Quotient.of(program.to_cube)
-        return (law @ Quotient.of(np.column_stack([point, edges]))).nearest().T
+        directions = np.eye(len(t) + 1, len(t), -1, dtype=object)
+        return (law @ Quotient.of(np.column_stack([np.append(1, point), directions]))).nearest().T
 
 
 def rational_tangent(program: RationalProgram, t: FloatArray) -> FloatArray:
     """With the Hessian held at t, its change times the solution there acts as a cost. That is right to first order."""
     point = _within(program, t)
-    layers = program.hessians.arranged(lambda values: np.moveaxis(values, 0, -1))
-    held = replace(program.central, Q=(layers @ Quotient.of(np.append(1, point))).fractions(), box=None)
+    held = replace(program.central, Q=hessian_at(program.hessians, point).fractions(), box=None)
     x = GeneralTangents(held)(t)[0]
     costs = (program.hessians[1:] @ Quotient.of(x)).fractions().T
     return GeneralTangents(replace(held, c=fractions(held.c) + np.column_stack([-costs @ point, costs])))(t)

@@ -67,12 +67,10 @@ class GeneralLaws(ExactRegionLaws):
 
     def _solve_at(self, point: BigIntArray) -> IntArray | bool:
         """The pattern of a cell that holds a homogeneous point. Failing that, whether the point may be feasible."""
-        width = len(point)
-        centre, edges = np.append(2, np.ones(width - 1, dtype=object)), np.eye(width, width - 1, -1, dtype=object)
         try:
-            return self._starter.optimal_at(self._cells_without_ties, np.column_stack([point, centre, edges]))
+            return self._starter.optimal_beside(self._cells_without_ties, point)
         except Infeasible as proof:
-            return bool(proof.row[:width] @ point >= 0)
+            return bool(proof.row[: len(point)] @ point >= 0)
 
     def optimum(self, pattern: IntArray) -> Optimum:
         """A file may hold any states, so these are not trusted."""
