@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, ClassVar, Self, cast
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import BaseCrossValidator, check_cv
@@ -21,6 +22,7 @@ from pathtrace.problems.elastic_net import ElasticNet
 from pathtrace.tuning.curves import ErrorCurves
 from pathtrace.tuning.edges import better_outside
 from pathtrace.tuning.folds import Fold, Split, folds_of, instances_of
+from pathtrace.tuning.jobs import using_jobs
 from pathtrace.tuning.minimising import TOL, Rule, check_options, minimise
 from pathtrace.tuning.one_error import require_rule, within_one_error
 
@@ -64,6 +66,10 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
         the least.
     tol : float
         The relative gap between `mse_` and `mse_lower_bound_` to reach.
+    n_jobs : int, optional
+        Threads for tracing the folds; −1 is one for each core. The result does not depend on it.
+    verbose : bool or int
+        Show a progress bar.
 
     Attributes
     ----------
@@ -107,6 +113,8 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
         min_norm: bool = True,
         rule: Rule = "min",
         tol: float = TOL,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
     ) -> None:
         self.l1_ratio = l1_ratio
         self.eps = eps
@@ -118,6 +126,8 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
         self.min_norm = min_norm
         self.rule = rule
         self.tol = tol
+        self.n_jobs = n_jobs
+        self.verbose = verbose
 
     def fit(
         self, X: Data, y: Data, sample_weight: Data | None = None, groups: Data | None = None, **routed: object
@@ -130,7 +140,9 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
         check_options(self.tol, None, self.rule)
         if self.standardize and not self.fit_intercept:
             raise InputError("standardize centres the columns, and so needs fit_intercept=True")
-        require_dense_size(X, "X")
+        # Only a SciPy matrix stays sparse, and only the lasso's path does without all of the Gram matrix.
+        if not (issparse(X) and (np.asarray(self.l1_ratio) == 1).all()):
+            require_dense_size(X, "X")
         factors = _in_order(self.l1_weights, "l1_weights", labels.columns(X, "X"))
         for_splitter = {"groups": groups} | (process_routing(self, "fit", **routed).splitter.split if routed else {})
         X, y = validate_data(self, X, y, y_numeric=True, **self._formats)
@@ -148,9 +160,11 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
         )
         whole.names = tuple(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
         folds = folds_of(whole, check_cv(self.cv).split(X, y, **for_splitter))
-        ratios, domains = zip(*self._domains(whole, folds), strict=True)
-        results = [minimise(instances_of(folds, domain), self.tol) for domain in domains]
-        best = min(results, key=lambda result: result.loss)
+        with using_jobs(1 if self.n_jobs is None else self.n_jobs, bool(self.verbose)):
+            ratios, domains = zip(*self._domains(whole, folds), strict=True)
+            results = [minimise(instances_of(folds, domain), self.tol) for domain in domains]
+            best = min(results, key=lambda result: result.loss)
+            outside = better_outside(best)
         self._curves = ErrorCurves(results)
         if self.rule == "1se":
             require_rule(best.instances)
@@ -159,7 +173,7 @@ class ExactElasticNetCV(RegressorMixin, BaseEstimator):
         if not all(one.converged or one.lower_bound >= best.loss for one in results):
             message = f"the best error found is {2 * best.loss:.9g}, and the least may be {self.mse_lower_bound_:.9g}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        if outside := better_outside(best):
+        if outside:
             remedy = "lower eps" if outside.sides[0] < 0 else "give pathtrace.tune a domain that reaches there"
             warnings.warn(f"{outside}: standardise the columns, or {remedy}", ConvergenceWarning, stacklevel=2)
         self.alpha_ = float(chosen.alpha[0] + 2 * chosen.alpha[1])

@@ -3,7 +3,8 @@
 The layers above know programs and the interface of `geometry/base.py`. They name no engine and no kind of geometry.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial, singledispatch
 from typing import NamedTuple
@@ -27,6 +28,7 @@ from pathtrace.engines.merging.misfit import misfit_changes
 from pathtrace.engines.merging.signal import signal_pattern, trace_signal
 from pathtrace.engines.plane.sweep import trace_plane
 from pathtrace.engines.pointwise.answers import answers
+from pathtrace.engines.pointwise.chains import chained_laws, estimates, precise_laws
 from pathtrace.engines.pointwise.solutions import exact_solution, optimal_batches, patterns_at
 from pathtrace.engines.polyhedra.boxes import is_box, trace_box
 from pathtrace.engines.polyhedra.counter import BoxCount
@@ -58,6 +60,7 @@ from pathtrace.overlays.clipping import clip_cells
 from pathtrace.overlays.side_by_side import sweep_cells
 from pathtrace.programs.base import Program
 from pathtrace.programs.box import BoxProgram
+from pathtrace.programs.enclosures import EnclosedLaws
 from pathtrace.programs.general import GeneralProgram
 from pathtrace.programs.general_solutions import AffineSolution
 from pathtrace.programs.groups import GroupProgram
@@ -201,6 +204,25 @@ def loss_changes(signal: Signal, target: ExactArray) -> tuple[Ball, Ball]:
     The first weight is infinite, and has the loss of the null model.
     """
     return misfit_changes(signal.values, target)
+
+
+def laws_along(line: BoxProgram, patterns: IntArray) -> Iterator[EnclosedLaws]:
+    """The laws of patterns that follow each other along a flat line, in floats."""
+    return chained_laws(line, patterns)
+
+
+def estimates_along(line: BoxProgram, t: FloatArray) -> tuple[FloatArray, IntArray]:
+    """About z at points in rising order, along a flat line that starts at 0; and the knots between the points."""
+    part = replace(line, lo=fractions(t[:1]))
+    path = merging_twins(trace_line, part, Run()) if line.rho[0] else trace_line(part, Run())
+    assert isinstance(path, Path)
+    cells = np.searchsorted(path.knots + t[0], t)
+    return estimates(line, np.array([path.pattern(cell) for cell in cells]), t), np.diff(cells)
+
+
+def thinner_laws(line: BoxProgram, pattern: IntArray, near: float) -> Iterator[EnclosedLaws]:
+    """That of one pattern, ever more accurately, for a t up to `near`."""
+    return precise_laws(line, pattern, near)
 
 
 # For a program of no dimensions, which is a problem at one alpha

@@ -72,16 +72,23 @@ def trace(
     """
     if max_regions is not None and not max_regions >= 1:
         raise InputError(f"max_regions must be at least 1, not {max_regions}")
-    threads, frame = worker_count(n_jobs), frame_of(problem, domain)
+    threads = worker_count(n_jobs)
+    return partition_over(frame_of(problem, domain), bool(exact), max_regions, threads, progress)
+
+
+def partition_over(
+    frame: Frame, exact: bool = False, max_regions: int | None = None, threads: int = 1, progress: bool = False
+) -> Partition:
+    """`trace`, for a problem that is bound to its domain already."""
     with reporter(progress, "Tracing", "regions") as report:
-        run = Run(bool(exact), max_regions or method_for(frame.program).budget, threads, report)
+        run = Run(exact, max_regions or method_for(frame.program).budget, threads, report)
         try:
             return traced(frame, run)
         except BudgetError as error:
             ends = run.span(int(run.max_regions)) if run.span else None
             if ends and ends[0] < ends[1]:
                 start, end = (frame.alphas[0] + t * frame.alphas[1] for t in ends)
-                error.retrace = partial(trace, problem, Segment(start.squeeze(), end.squeeze()), exact)
+                error.retrace = partial(trace, frame.problem, Segment(start.squeeze(), end.squeeze()), exact)
             raise
 
 

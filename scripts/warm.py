@@ -64,6 +64,8 @@ def solve_one_of_each() -> None:
     pt.tune(net, pt.Box(1e-3, 10))
     with as_if_large():
         pt.trace(net, pt.Box(1e-3, 10))
+        wide = pt.ElasticNet([[1, 2, 4]], [1])
+        pt.trace(wide, wide.ray())
     pt.trace(fused)
     pt.count(fused)
     pt.trace(fused, pt.Slice(1, [[1, 0, 1], [0, 1, 0]], 0, 10))
@@ -75,6 +77,7 @@ def solve_one_of_each() -> None:
         for D in (None, pt.penalties.differences(len(signal), 2)):
             problem = pt.FusedLasso(None, signal, D=D)
             pt.trace(problem, problem.ray())
+    pt.change_points(noise, method="fused-lasso")
     pt.change_points(noise, method="least-squares", count=2)
 
 

@@ -65,6 +65,10 @@ class SparseMatrix:
             result[rows[firsts]] = np.add.reduceat(self.values[needed, None] * right[self.columns[needed]], firsts)
         return result
 
+    def __pow__(self, power: int) -> "SparseMatrix":
+        """Entry by entry."""
+        return SparseMatrix(self.shape, self.rows, self.columns, self.values**power)
+
     def dense(self, rows: IntArray) -> BigIntArray:
         """Some distinct rows, with their zeros."""
         places = np.full(self.shape[0], -1)

@@ -1,59 +1,116 @@
-"""Exact products of a large matrix of floats with a vector of rationals, at the speed of BLAS.
+"""Exact products of a large matrix of floats with vectors of rationals, at the speed of BLAS.
 
-The matrix and the vector are each cut into slices of short integers. A sum of products of those stays below 2⁵³, so
-floats add it up without error, in any order.
+The matrix and the vectors are each cut into slices of short integers. A sum of products of those stays below 2⁵³, so
+floats add it up without error, in any order. The matrix is cut a block at a time, and its slices are not kept.
 """
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import ExactArray, FloatArray
+from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, FloatArray, IntArray
+from pathtrace.arithmetic.designs import Design, Matrix
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import floats
 
-_BITS = 22
-# These only steer: Python's integers are as quick for a small matrix, and need less room than many slices.
-_FEWEST_ENTRIES, _MOST_SLICES = 1024, 10
+# These only steer: Python's integers are as quick for a small matrix, and a long vector is cut a run at a time.
+_FEWEST_ENTRIES, _RUN = 1024, 2**15 - 1
 
 
 class ExactMatrix:
     """A matrix of exact numbers, held for products."""
 
-    def __init__(self, values: ExactArray) -> None:
-        self._slices: list[FloatArray] = []
-        self._step = Fraction(1)
-        if values.dtype == object or values.size < _FEWEST_ENTRIES or not self._cut(floats(values)):
-            self._slices = []
-            self._whole = Quotient.of(values)
+    def __init__(self, design: Design) -> None:
+        self._design = design
 
-    def _cut(self, values: FloatArray) -> bool:
-        """Make the matrix the last step times Σ slices[k] · 2^(bits (count − 1 − k)), if few slices will do."""
-        _, exponent = math.frexp(np.abs(values).max())
-        if not _BITS * _MOST_SLICES - 1000 < exponent < 1000:
-            return False
-        rest = values.copy()
-        while len(self._slices) < _MOST_SLICES:
-            exponent -= _BITS
-            self._slices.append(np.trunc(rest * 2.0**-exponent))
-            rest -= self._slices[-1] * 2.0**exponent
-            if not rest.any():
-                self._step = Fraction(2) ** exponent
-                return True
-        return False
+    def times(self, right: Quotient, *, transposed: bool = False) -> Quotient:
+        """The matrix, or its transpose, times a vector or a matrix."""
+        if not self._design.has_floats or math.prod(self._design.shape) < _FEWEST_ENTRIES:
+            return (self._whole.arranged(np.transpose) if transposed else self._whole) @ right
+        length, *others = right.numerators.shape
+        bits = (53 - length.bit_length()) // 2
+        limbs = _limbs(right.numerators.reshape(length, -1), bits)
+        products = self._products(limbs.reshape(length, -1), bits, transposed)
 
-    def times(self, vector: Quotient, *, transposed: bool = False) -> Quotient:
-        """The matrix, or its transpose, times a vector."""
-        if not self._slices:
-            return vector @ self._whole if transposed else self._whole @ vector
-        # The vector is cut into limbs so short that a row of their products with a slice adds up to less than 2⁵³.
-        bits = 53 - _BITS - len(vector.numerators).bit_length()
-        sizes, signs = np.abs(vector.numerators), np.sign(vector.numerators).astype(float)
-        shifts = np.arange(0, sizes.max().bit_length() + 1, bits).astype(object)
-        limbs = ((sizes[:, None] >> shifts) & (2**bits - 1)).astype(float) * signs[:, None]
-        total = np.zeros(1, dtype=object)
-        for part in self._slices:
-            products = (part.T if transposed else part) @ limbs
-            total = (total << _BITS) + products.astype(np.int64).astype(object) @ (1 << shifts)
-        return Quotient(total * self._step.numerator, vector.denominator * self._step.denominator)
+        # Slice k times limb n, both counted from the top, has the place k + n. There are at most 2¹⁰ of each place.
+        height, count = self._design.shape[transposed], limbs.shape[-1]
+        places = np.zeros((height, limbs.shape[1], len(products) + count), dtype=np.int64)
+        for k, product in enumerate(products):
+            places[..., k + 1 : k + 1 + count] += product.reshape(height, -1, count).astype(np.int64)
+        shifts = bits * np.arange(places.shape[-1])[::-1].astype(object)
+        totals = (places.astype(object) @ (1 << shifts)).reshape(height, *others)
+        step = Fraction(2) ** (self._exponent - bits * len(products))
+        return Quotient(totals * step.numerator, right.denominator * step.denominator)
+
+    @cached_property
+    def _whole(self) -> Quotient:
+        return Quotient.of(self._design.toarray())
+
+    @cached_property
+    def _exponent(self) -> int:
+        return _exponent_of(self._design.stored)
+
+    def _products(self, limbs: FloatArray, bits: int, transposed: bool) -> list[FloatArray]:
+        """That of each slice with the limbs."""
+        products: list[FloatArray] = []
+        for rows, block in self._design.blocks() if limbs.any() else ():
+            for k, part in enumerate(_slices(block, self._exponent, bits)):
+                if k == len(products):
+                    products.append(np.zeros((self._design.shape[transposed], limbs.shape[1])))
+                if transposed:
+                    products[k] += part.T @ limbs[rows]
+                else:
+                    products[k][rows] = part @ limbs
+        return products
+
+
+def _limbs(numbers: BigIntArray, bits: int) -> FloatArray:
+    """The digits of each integer in base 2^bits, the first first. They have the integer's sign."""
+    sizes, signs = np.abs(numbers), np.sign(numbers).astype(float)
+    shifts = np.arange(0, sizes.max(initial=1).bit_length(), bits)[::-1].astype(object)
+    return ((sizes[..., None] >> shifts) & (2**bits - 1)).astype(float) * signs[..., None]
+
+
+def _slices(block: Matrix, exponent: int, bits: int) -> Iterator[Matrix]:
+    """Matrices of integers below 2^bits. The block is the sum of each, k = 1, 2, …, times 2^(exponent − k · bits)."""
+    part = block.copy()
+    digits = part if isinstance(part, np.ndarray) else part.data
+    rest = digits.copy()
+    while rest.any():
+        exponent -= bits
+        np.trunc(np.ldexp(rest, -exponent, out=digits), out=digits)
+        yield part
+        rest -= np.ldexp(digits, exponent, out=digits)
+
+
+def sums_of_runs(values: ExactArray, starts: IntArray) -> Quotient:
+    """The sum of each run of a vector, from one start to the next."""
+    if values.dtype == object:
+        return Quotient.of(values).arranged(lambda numerators: np.add.reduceat(numerators, starts))
+    bits, exponent = 53 - len(values).bit_length(), _exponent_of(values)
+    totals = np.zeros(len(starts), dtype=object)
+    for part in _slices(values, exponent, bits):
+        totals = (totals << bits) + np.add.reduceat(part, starts).astype(np.int64).astype(object)
+        exponent -= bits
+    return Quotient(totals, 1) * Quotient.of([Fraction(2) ** exponent])
+
+
+def sum_of_squares(values: ExactArray) -> Fraction:
+    """That of a vector's entries."""
+    if values.dtype == object:
+        return sum(values**2, Fraction(0))
+    bits, total = (53 - _RUN.bit_length()) // 2, Fraction(0)
+    for run in np.split(values, range(_RUN, len(values), _RUN)):
+        exponent = _exponent_of(run)
+        parts = np.array([part.copy() for part in _slices(run, exponent, bits)]).reshape(-1, len(run))
+        places = 1 << bits * np.arange(len(parts))[::-1].astype(object)
+        whole = places @ (parts @ parts.T).astype(np.int64).astype(object) @ places
+        total += whole * Fraction(4) ** (exponent - bits * len(parts))
+    return total
+
+
+def _exponent_of(values: Matrix) -> int:
+    """Every entry is below 2 to this."""
+    return math.frexp(max(values.max(), -values.min()))[1]

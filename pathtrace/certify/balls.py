@@ -3,9 +3,11 @@
 A radius of 0 says that the float is exact. A radius that is infinite or NaN says that nothing is known.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from operator import matmul
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,6 +16,9 @@ from pathtrace.arithmetic.numbers import Arrangement, ExactValues, Selection
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import floats
 from pathtrace.certify.model import gamma, guarded, rounding_error, upward
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
 
 # Just below what is promised, and powers of 2, so that testing for them rounds nothing: 10⁻⁹ of a vector's largest
 # entry, 10⁻⁷ of a number that is read from it, such as a loss, and 10⁻⁶ of each entry.
@@ -33,7 +38,12 @@ def sum_radius(radii: FloatArray, magnitude: FloatArray, roundings: int | IntArr
 
 
 def product_radius(
-    times: np.ufunc, left: FloatArray, left_radius: FloatArray, right: FloatArray, right_radius: FloatArray, count: int
+    times: Callable[[FloatArray, FloatArray], FloatArray],
+    left: FloatArray,
+    left_radius: FloatArray,
+    right: FloatArray,
+    right_radius: FloatArray,
+    count: int,
 ) -> FloatArray:
     """Lemma 9.1. The radius of `times(left, right)`, given their sizes, where each entry adds up `count` products."""
     from_left = times(left_radius, right) if left_radius.any() else 0
@@ -92,6 +102,11 @@ class Ball:
         centre = exact.nearest()
         return cls(centre, np.where(exact.numerators == 0, 0.0, rounding_error(centre, 1)))
 
+    @classmethod
+    def stacked(cls, balls: Sequence["Ball"]) -> "Ball":
+        """Balls of one shape, along a new first axis."""
+        return cls(np.array([ball.centre for ball in balls]), np.array([ball.radius for ball in balls]))
+
     def arranged(self, move: Arrangement) -> "Ball":
         """The result of a function that only selects, repeats or reorders entries, or puts in zeros."""
         return Ball(move(self.centre), move(self.radius))
@@ -128,6 +143,13 @@ class Ball:
     def __matmul__(self, other: "Ball") -> "Ball":
         radius = product_radius(np.matmul, *self._factor, *other._factor, self.centre.shape[-1])
         return Ball(self.centre @ other.centre, radius)
+
+    def times_sparse(self, matrix: "csc_array") -> "Ball":
+        """The same for a sparse matrix of exact floats."""
+        sizes = matrix.copy()
+        sizes.data = np.abs(guarded(sizes.data))
+        count = np.diff(matrix.indptr).max()
+        return Ball(self.centre @ matrix, product_radius(matmul, *self._factor, sizes, np.zeros(1), count))
 
     @property
     def size(self) -> FloatArray:

@@ -3,27 +3,33 @@
 import numpy as np
 
 from pathtrace.arithmetic.arrays import BoolArray, FloatArray
+from pathtrace.arithmetic.designs import Matrix
+from pathtrace.arithmetic.rationals import floats
 from pathtrace.certify.model import gamma, is_moderate, upward
 
 
-def lengths(columns: FloatArray, roots: FloatArray | None = None) -> FloatArray:
+def lengths(columns: Matrix, roots: FloatArray | None = None) -> FloatArray:
     """The norms of the columns, once the rows are multiplied by `roots`. NaN where one is neither 0 nor moderate."""
     weighted = columns if roots is None else columns * roots[:, None]
-    norms = np.sqrt(np.einsum("ij,ij->j", weighted, weighted))
+    if isinstance(weighted, np.ndarray):
+        norms = np.sqrt(np.einsum("ij,ij->j", floats(weighted), floats(weighted)))
+    else:
+        norms = np.sqrt((weighted**2).sum(axis=0))
     unsure = np.flatnonzero(~is_moderate(norms))
-    norms[unsure] = np.where(columns[:, unsure].any(axis=0), np.nan, 0.0)
+    norms[unsure] = np.where((columns[:, unsure] != 0).sum(axis=0), np.nan, 0.0)
     return norms
 
 
-def centring_error(shifted: list[FloatArray], rows: int) -> FloatArray:
-    """Lemma 2.1. The error of centring, from the lengths after each shift. The last shift is by the mean."""
-    subtractions, mean = gamma(1) * np.sum(shifted, axis=0), gamma(2 * rows + 3) * shifted[-2]
-    return upward(subtractions + mean)
-
-
 def weighting_error(weighted: FloatArray) -> FloatArray:
-    """Lemma 2.2. The error of multiplying each row by the root of its weight, from the lengths afterwards."""
-    return upward(gamma(3) * weighted)
+    """Lemma 2.1. The error of shifting columns, and multiplying rows by the roots of weights, from the new lengths."""
+    return upward(gamma(4) * weighted)
+
+
+def centring_error(relative: float, share: float, additions: int) -> float:
+    """Lemma 2.2. The error in a product of two offsets, each at most `share` of its column's length."""
+    inherited, sums = 2 * share * relative, 2 * share * gamma(additions + 4)
+    subtraction = gamma(2)
+    return upward(inherited + sums + subtraction)
 
 
 def suffix_sum_error(errors: FloatArray, sums: FloatArray) -> FloatArray:
@@ -39,10 +45,16 @@ def product_error(errors: FloatArray, columns: FloatArray, T: FloatArray) -> Flo
     return upward(inherited + products)
 
 
-def gram_error(relative: float, rows: int) -> float:
+def gram_error(relative: float, additions: int) -> float:
     """Lemma 2.4. The error in inner products of columns, relative to their lengths, given that of the columns."""
-    inherited, products = 2 * relative, gamma(rows + 3)
+    inherited, products = 2 * relative, gamma(additions + 6)
     return upward(inherited + products)
+
+
+def factored_error(error: float, inflation: float, count: int) -> float:
+    """Lemma 2.7. What stands for that error, where so many rows of Q are combined through its factor."""
+    combining = 2 * inflation * gamma(count + 2)
+    return upward(error + combining)
 
 
 def nearest_error() -> float:

@@ -12,10 +12,18 @@ def weight_radius(weights: FloatArray, penalty_error: float) -> FloatArray:
 
 
 def excess_radius(
-    roots: FloatArray, y: FloatArray, penalties: FloatArray, error: float, penalty_error: float
+    roots: FloatArray,
+    y: FloatArray,
+    penalties: FloatArray,
+    error: float,
+    penalty_error: float,
+    loads: FloatArray | float = 1.0,
 ) -> FloatArray:
-    """Lemma 9.3. The error in c − (Q + ρ ridge) y − sign · w, where `penalties` is |ρ ridge y| + |sign · w|."""
-    reach = roots * (1 + np.abs(y) @ roots)[:, None]
+    """Lemma 9.3. The error in load · c − (Q + ρ ridge) y − sign · w.
+
+    `penalties` is |ρ ridge y| + |sign · w|.
+    """
+    reach = roots * (loads + np.abs(y) @ roots)[:, None]
     data = error * reach
     rounding = gamma(np.count_nonzero(y, axis=1)[:, None] + 3) * reach
     weights = (penalty_error + gamma(3)) * penalties

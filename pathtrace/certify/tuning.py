@@ -10,6 +10,8 @@ import numpy as np
 
 from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.arithmetic.compiling import step
+from pathtrace.arithmetic.designs import Matrix
+from pathtrace.arithmetic.rationals import floats
 from pathtrace.certify.model import gamma, upward
 
 # The kernels take no polynomial with larger terms than VAST, and no tangent further out than FARTHEST.
@@ -19,17 +21,25 @@ _UNDERFLOW, _UNDERFLOW_IN_NORM = 2.0**-1000, 2.0**-500
 _Floats = TypeVar("_Floats", float, FloatArray)
 
 
-def norms(columns: FloatArray) -> FloatArray:
+def norms(columns: Matrix) -> FloatArray:
     """Lemma 10.1. At least the norm of each column, of a matrix or of a stack of them."""
-    root = np.sqrt(np.einsum("...ij,...ij->...j", columns, columns))
+    if isinstance(columns, np.ndarray):
+        root = np.sqrt(np.einsum("...ij,...ij->...j", floats(columns), floats(columns)))
+    else:
+        root = np.sqrt((columns**2).sum(axis=0))
     underflow = _UNDERFLOW_IN_NORM
     return upward(root + underflow)
 
 
-def table_error(table: FloatArray, roots: FloatArray, averaged: FloatArray) -> FloatArray:
-    """Lemma 10.2. The norm of the error in each column of (rows − the weighted mean of `averaged`) · roots."""
-    mean = gamma(2 * len(averaged) + 8) * np.abs(averaged).max(axis=0, initial=0) * norms(roots[:, None])
-    rounding = gamma(len(table) + 8) * norms(table)
+def average_error(sizes: FloatArray, additions: int) -> FloatArray:
+    """Lemma 10.2. The error in the weighted mean of a shifted column, from the same mean of its entries' sizes."""
+    return upward(gamma(additions + 6) * sizes)
+
+
+def table_error(lengths: FloatArray, roots: FloatArray, mean_errors: FloatArray) -> FloatArray:
+    """Lemma 10.2. The norm of the error in each column of (rows − shift − mean) · roots, from their lengths."""
+    mean = mean_errors * norms(roots[:, None])
+    rounding = gamma(8) * lengths
     return upward(mean + rounding)
 
 
@@ -177,6 +187,71 @@ def separation_error(
     )
     underflow = _UNDERFLOW * (1 + price) * (far.sum() + size.sum())
     return float(upward(missed + data + form + rounding + underflow))
+
+
+def residual_drift(
+    terms: FloatArray, units: FloatArray, reach: FloatArray, lengths: FloatArray, errors: FloatArray
+) -> FloatArray:
+    """Lemma 10.11. For the true z, how far the true table @ z is from the computed one plus table @ (the error in z).
+
+    z has terms[law, p, entry], and the table's columns have these lengths and errors.
+    """
+    sizes = np.abs(terms)
+    data = sizes @ errors + reach * norms((errors * units)[:, None])
+    rounding = gamma(len(lengths) + 2) * (sizes @ lengths)
+    underflow = _UNDERFLOW_IN_NORM + _UNDERFLOW * lengths.sum()
+    return upward(data + rounding + underflow)
+
+
+def product_noise(
+    sizes: FloatArray, drifts: FloatArray, pulls: FloatArray, reach: FloatArray, span: FloatArray, rows: int
+) -> FloatArray:
+    """Lemma 10.11. The error of the product of residuals p and q of each law, as noise[law, p, q].
+
+    Each residual has a norm, a drift, a `pull` that is the norm of tableᵀ times it, and the `reach` of its z. `span` is
+    the table's Frobenius norm. The last three are in the units of z.
+    """
+    reached = drifts + reach * span
+    solution = (pulls + gamma(rows + 3) * sizes * span)[:, :, None] * reach[:, None]
+    drift = sizes[:, :, None] * drifts[:, None]
+    second_order = reached[:, :, None] * reached[:, None]
+    rounding = gamma(rows + 1) * sizes[:, :, None] * sizes[:, None]
+    first_order = solution + drift
+    return upward(first_order + first_order.transpose(0, 2, 1) + second_order + rounding)
+
+
+def dual_miss(clipped: FloatArray, radius: FloatArray, duals: FloatArray, penalty_error: float) -> FloatArray:
+    """Lemma 10.12. How far a true excess is from a dual that is within the true weights, given what clipping took."""
+    weights, underflow = penalty_error * np.abs(duals), _UNDERFLOW
+    return upward(clipped + radius + weights + underflow)
+
+
+def gap_ceiling(y: FloatArray, duals: FloatArray, weights: FloatArray, penalty_error: float) -> FloatArray:
+    """Lemma 10.12. At least weights·|y| − duals·y, for the solution of corner i and the rest of corner k, as [i, k].
+
+    Each array has a row for each corner and rectangle.
+    """
+    sizes = np.abs(y)
+    computed = np.einsum("inj,knj->ikn", sizes, weights) - np.einsum("inj,knj->ikn", y, duals)
+    magnitude = np.einsum("inj,knj->ikn", sizes, weights + np.abs(duals))
+    rounding, data = gamma(y.shape[-1] + 1) * magnitude, penalty_error * magnitude
+    underflow = _UNDERFLOW
+    return upward(np.abs(computed) + rounding + data + underflow)
+
+
+def interpolation_error(gaps: FloatArray, across: FloatArray, misses: FloatArray) -> FloatArray:
+    """Lemma 10.12. The distance of the solution from the interpolant of four corners, two from each line."""
+    pairs = gaps + gaps.transpose(1, 0, 2)
+    own = np.einsum("iin->in", gaps).max(axis=0)
+    along, between = np.maximum(pairs[0, 1], pairs[2, 3]), pairs[:2, 2:].max(axis=(0, 1))
+    duality, bent = np.sqrt(own + along / 4 + between / 4), across / 4
+    return upward(duality + bent + misses)
+
+
+def projection_error(lengths: FloatArray, errors: FloatArray, rows: int) -> FloatArray:
+    """Lemma 10.12. The error of each column's product with a unit vector, with room to sum those against a solution."""
+    rounding, underflow = gamma(rows + len(lengths) + 1) * lengths, _UNDERFLOW
+    return upward(errors + rounding + underflow)
 
 
 def envelope_error(size: FloatArray, count: int) -> FloatArray:

@@ -101,6 +101,7 @@ def command(
         int | None,
         _tuning_option("--budget", metavar="N", min=1, help="Stop after bounding, or evaluating, the loss N times."),
     ] = None,
+    jobs: Annotated[int, _tuning_option("--jobs", metavar="N", help="Threads to use, or -1 for all cores.")] = 1,
     loss: LossFlag = "squared",
     clip: ClipFlag = None,
     plot: Annotated[
@@ -115,6 +116,7 @@ def command(
     from pathtrace.tuning.edges import better_outside
     from pathtrace.tuning.folds import instances_of
     from pathtrace.tuning.gathering import default_domain
+    from pathtrace.tuning.jobs import using_jobs
     from pathtrace.tuning.minimising import check_options, minimise, minimise_locally
 
     check_options(tol, budget, rule, method)
@@ -128,12 +130,14 @@ def command(
     if coefficients is not None and not has_model:
         raise InputError("--coefficients needs one set of data, and these instances have a model each")
     problems = [fold.problem for fold in folds]
-    instances = instances_of(folds, where.domain(*problems) or default_domain(problems, method), chosen, method)
     is_local = method == "local"
-    if plot is not None:
-        _check_plot(plot, 1 if is_local else instances[0].frame.dimension)
+    with using_jobs(jobs, output.on_terminal()):
+        instances = instances_of(folds, where.domain(*problems) or default_domain(problems, method), chosen, method)
+        if plot is not None:
+            _check_plot(plot, 1 if is_local else instances[0].frame.dimension)
+        best = minimise_locally(instances, tol, budget) if is_local else minimise(instances, tol, budget, rule)
+        outside = None if is_local else better_outside(best)
 
-    best = minimise_locally(instances, tol, budget) if is_local else minimise(instances, tol, budget, rule)
     model = models.FittedModel.of(whole, whole.solve(best.alpha)) if has_model else None
     if json:
         result = report.describe(whole, best.domain) | {"instances": len(folds), "rule": rule} | _fields(best, whole)
@@ -145,7 +149,6 @@ def command(
         if model is not None:
             output.say()
             model.show()
-    outside = None if is_local else better_outside(best)
     if outside:
         example = "--alpha1 and --alpha2, or use --standardize" if loaded.recipe.takes("alpha1") else "--alpha"
         output.note(f"warning: {outside}: widen the range with {example}")

@@ -1,6 +1,6 @@
 """What the engines return, and what they are told about a run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache, cached_property
@@ -124,6 +124,19 @@ class Path:
     def pattern(self, cell: int) -> IntArray:
         stop = self.starts[cell]
         return (self.first + np.bincount(self.entries[:stop], self.changes[:stop], len(self.first))).astype(np.int8)
+
+    def runs_of_patterns(self, length: int) -> Iterator[IntArray]:
+        """The patterns of all the cells, so many at a time."""
+        pattern, count = self.first, len(self.starts)
+        for first in range(0, count, length):
+            starts = self.starts[first : first + length + 1]
+            events = slice(starts[0], starts[-1])
+            steps = np.zeros((len(starts), len(pattern)), dtype=np.int8)
+            steps[0] = pattern
+            steps[np.repeat(np.arange(1, len(starts)), np.diff(starts)), self.entries[events]] = self.changes[events]
+            patterns = steps.cumsum(axis=0, dtype=np.int8)
+            yield patterns[:length]
+            pattern = patterns[-1]
 
     def change(self, knot: int) -> Change:
         """The first entry that changes at a knot, on a side where it is not 0."""

@@ -123,8 +123,8 @@ def _worst_fused_lasso(d: int, rng: Generator) -> FusedLasso:
 def worst_lasso(n: int) -> tuple[RationalArray, RationalArray]:
     """X and y, as Fractions, for which the path of ½‖y − Xw‖² + λ‖w‖₁ has (3^n + 1)/2 pieces."""
     sample = datasets.worst_case(n).sample
-    assert sample.A is not None
-    return fractions(sample.A), fractions(sample.b)
+    assert sample.design is not None
+    return fractions(sample.design.toarray()), fractions(sample.b)
 
 
 def differences(d: int) -> BigIntArray:

@@ -100,11 +100,12 @@ def _losses(problem: ElasticNet | FusedLasso, thetas: RationalArray) -> Rational
     """Half the squared error on the validation data at each θ. For the elastic net it is a mean over the rows."""
     sample = problem.sample
     b = fractions(problem.validation.b)
-    A = fractions(np.eye(len(b)) if sample.A_val is None else sample.A_val)
+    A_val = problem.validation.A
+    A = fractions(np.eye(len(b)) if A_val is None else A_val.toarray())
     if sample.intercept:
         rows, targets, weights = sample.training
         shares = fractions(np.ones(len(targets)) if weights is None else weights) / sample.mass
-        A, b = A - shares @ fractions(rows), b - shares @ fractions(targets)
+        A, b = A - shares @ fractions(rows.toarray()), b - shares @ fractions(targets)
     system, unit = integers(np.column_stack([A, -b]))
     points = (integers(np.append(theta, 1)) for theta in thetas)
     divisor = 2 * unit**2 * (len(b) if isinstance(problem, ElasticNet) else 1)

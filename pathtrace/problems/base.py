@@ -228,7 +228,8 @@ class Problem(ABC):
 
     def statement(self) -> tuple[str, Mapping[str, object]]:
         """The raw data from which the verifier starts, and the name of the way in which it is to read them."""
-        return self.kind, self.arguments
+        sparse = {name: value for name, value in self.arguments.items() if hasattr(value, "toarray")}
+        return self.kind, self.arguments | {name: exact_array(value, name) for name, value in sparse.items()}
 
     def curves(self, theta: FloatArray) -> FloatArray:
         """What a path's plot draws, for each row of θ."""

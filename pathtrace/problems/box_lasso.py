@@ -31,7 +31,7 @@ class BoxLasso:
 
     def __init__(self, sample: Sample, basis: Basis, row_count: int, band: Band | None = None) -> None:
         everything = np.arange(sample.size)
-        is_signal = sample.A is None and sample.sample_weight is None and not sample.intercept
+        is_signal = sample.design is None and sample.sample_weight is None and not sample.intercept
         form = least_squares_form(sample, basis, everything < row_count)
         if is_signal and isinstance(basis, Differences):
             form = replace(form, build_exact=lambda: SignalForm(sample.b), structure=Signal(sample.b))
@@ -51,7 +51,7 @@ class BoxLasso:
         """None if the box form does not hold the problem. A D of None is first differences."""
         if D is None:
             lasso = BoxLasso(sample, Differences(), sample.size - 1)
-        elif band := Band.of(sample.b if sample.A is None else np.zeros(sample.size), D):
+        elif band := Band.of(sample.b if sample.design is None else np.zeros(sample.size), D):
             lasso = BoxLasso(sample, Banded(D, band), D.shape[0], band)
         elif D.shape[0] > sample.size or dependent_columns(matrix(D, "D").T):
             return None

@@ -12,10 +12,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 
 from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, RationalArray
+from pathtrace.arithmetic.designs import Design
 from pathtrace.arithmetic.rationals import integers
 from pathtrace.problems.sample import Sample
 
@@ -30,7 +32,7 @@ def deviations(sample: Sample, *, separately: bool = False) -> RationalArray:
     """σ for each column, as `Fraction`s. It is 0 for a constant column."""
     A, b, weight = sample.training
     counts, _ = integers(np.ones(len(b)) if weight is None else weight)
-    spacings, variances = zip(*(_in_spacings(column, counts) for column in A.T), strict=True)
+    spacings, variances = zip(*(_in_spacings(*column) for column in _columns(A, counts)), strict=True)
     if separately:
         return np.array(
             [rounded_root(v * spacing**2) for spacing, v in zip(spacings, variances, strict=True)], dtype=object
@@ -54,6 +56,19 @@ def rounded_root(value: Fraction) -> Fraction:
     root = math.isqrt(math.floor(scaled))
     # An odd last bit stands for the digits that follow, so that rounding again is right.
     return Fraction(float(2 * root + (root * root != scaled))) / Fraction(2) ** (shift + 1)
+
+
+def _columns(A: Design, counts: BigIntArray) -> Iterator[tuple[ExactArray, BigIntArray]]:
+    """Each column's entries, and how much each counts. The zeros that a sparse column leaves out are one entry."""
+    values = A.values()
+    if isinstance(values, np.ndarray):
+        yield from ((column, counts) for column in values.T)
+        return
+    by_column, mass = values.tocsc(), counts.sum()
+    for start, stop in pairwise(by_column.indptr.tolist()):
+        entries, own = by_column.data[start:stop], counts[by_column.indices[start:stop]]
+        rest = np.array([mass - own.sum()], dtype=object)
+        yield (np.append(entries, 0), np.append(own, rest)) if rest[0] else (entries, own)
 
 
 def _in_spacings(column: ExactArray, counts: BigIntArray) -> tuple[Fraction, Fraction]:

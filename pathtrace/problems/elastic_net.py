@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from pathtrace import methods
-from pathtrace.arithmetic.arrays import BoolArray, FloatArray, RationalArray
+from pathtrace.arithmetic.arrays import BoolArray, FloatArray, IntArray, RationalArray
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions
 from pathtrace.bounds.counts import KnownCeilings, ceilings
@@ -16,11 +16,12 @@ from pathtrace.certify.model import guarded
 from pathtrace.domains import Box, Segment
 from pathtrace.errors import MIN_NORM, InputError
 from pathtrace.problems import labels
-from pathtrace.problems.base import Notation
+from pathtrace.problems.base import Notation, Problem
 from pathtrace.problems.deviations import SEPARATELY, deviations
 from pathtrace.problems.forms import FormProblem
-from pathtrace.problems.gram import ExactGram, rounded_form
+from pathtrace.problems.gram import ExactGram
 from pathtrace.problems.null_models import BoxNullModel, NullModel, PositiveNullModel
+from pathtrace.problems.rounding import rounded_form
 from pathtrace.problems.sample import Sample, weights
 from pathtrace.programs.base import Program
 from pathtrace.programs.box import BoxProgram
@@ -84,7 +85,7 @@ class ElasticNet(FormProblem, kind="elastic_net"):
             factors = weights(l1_weights, "l1_weights", size)
             factors = labels.aligned(factors, labels.rows(l1_weights, "l1_weights"), self.sample.labels)
         options = {"standardize": SEPARATELY if separately else bool(standardize), "l1_weights": factors}
-        self.arguments = self.sample.arguments() | options | {"positive": bool(positive), "min_norm": bool(min_norm)}
+        self._options = options | {"positive": bool(positive), "min_norm": bool(min_norm)}
         self.theta_size, self.pattern_size, self.scale = size, size, self.sample.mass
         curves = r"standardised coefficients $\sigma_j\theta_j$" if standardize else Notation.curves
         self.notation = Notation(curves=curves, tightness="correlation / its bound")
@@ -96,9 +97,22 @@ class ElasticNet(FormProblem, kind="elastic_net"):
             self.held = sigma == 0
             self.deviations = np.where(self.held, 1, sigma)
             self.factors = np.where(self.held, 1, self.factors)
-        rank = min(size, rows - self.sample.intercept + int(self.held.sum()))
+        held_count = int(self.held.sum())
+        rank = min(size, rows - self.sample.intercept + held_count)
         builders = self._build_exact, self._build_rounded
-        self.form = Form(*builders, self.factors != 0, rank, positive=bool(positive), quick_excess=self._excess)
+        self.form = Form(
+            *builders,
+            self.factors != 0,
+            rank,
+            positive=bool(positive),
+            quick_excess=self._excess,
+            held_count=held_count,
+        )
+
+    @cached_property
+    def arguments(self) -> dict[str, object]:  # type: ignore[override]
+        """A fold's rows are copied only if these are asked for."""
+        return self.sample.arguments() | self._options
 
     def __repr__(self) -> str:
         return f"ElasticNet(m={len(self.sample.b)}, d={self.sample.size})"
@@ -115,25 +129,24 @@ class ElasticNet(FormProblem, kind="elastic_net"):
     def _gram(self) -> ExactGram:
         return ExactGram(self.sample, self.basis)
 
-    @cached_property
-    def _ridge_and_profile(self) -> RationalArray:
-        sigma = fractions(self.deviations)
-        return np.array([2 * self.scale * sigma**2, self.scale * fractions(self.factors) * sigma])
-
     def _build_exact(self) -> ExactForm:
         ridge, profile = self._ridge_and_profile
-        return self._gram.form(ridge, profile, self.held)
+        return self._gram.form(ridge.fractions(), profile.fractions(), self.held)
 
-    def _excess(self, z: Quotient, pull: Quotient, rho: Quotient) -> Quotient:
-        ridge, profile = map(Quotient.of, self._ridge_and_profile)
-        return self.residuals.correlations(z) - (ridge * rho + Quotient.of(1 * self.held)) * z - profile * pull
+    def _excess(self, z: Quotient, pull: Quotient, rho: Quotient, entries: IntArray | None) -> Quotient:
+        ridge, profile = self._ridge_and_profile
+        penalties = (ridge * rho + Quotient.of(1 * self.held)) * z + profile * pull
+        return self.residuals.correlations(z, entries) - (penalties if entries is None else penalties[entries])
+
+    @cached_property
+    def _ridge_and_profile(self) -> tuple[Quotient, Quotient]:
+        sigma, scale = Quotient.of(self.deviations), Quotient.of([self.scale])
+        return Quotient.of([2]) * scale * sigma * sigma, scale * Quotient.of(self.factors) * sigma
 
     def _build_rounded(self) -> RoundedForm | None:
-        if self.held.any():
-            return None
         mass, sigma = guarded(self.scale), guarded(self.deviations)
         profile = mass * guarded(self.factors) * sigma
-        return rounded_form(self.sample, self.basis, guarded(2 * mass * sigma**2), guarded(profile))
+        return rounded_form(self.sample, self.basis, guarded(2 * mass * sigma**2), guarded(profile), self.held)
 
     def penalties(self, alphas: RationalArray) -> tuple[RationalArray, RationalArray]:
         if alphas.shape[1] != 2:
@@ -156,7 +169,7 @@ class ElasticNet(FormProblem, kind="elastic_net"):
         bounded but has no weight.
         """
         has_bare_bound = self.form.positive and not self.form.penalised.all()
-        if any(box.rho) or box.dimension > 1 or not (self.arguments["min_norm"] or has_bare_bound):
+        if any(box.rho) or box.dimension > 1 or not (self._options["min_norm"] or has_bare_bound):
             return True
         return not self._is_singular or (not has_bare_bound and methods.has_one_minimiser(box))
 
@@ -168,7 +181,7 @@ class ElasticNet(FormProblem, kind="elastic_net"):
             Q, exact.c / unit, np.eye(len(Q)), weights, box.lo, box.hi, positive=self.form.positive
         )
         remedy = "drop a column, take alpha2 > 0, or ask for the minimiser of least norm with ", MIN_NORM
-        return replace(program, norm=exact.ridge / unit if self.arguments["min_norm"] else None, remedy=remedy)
+        return replace(program, norm=exact.ridge / unit if self._options["min_norm"] else None, remedy=remedy)
 
     @cached_property
     def null_model(self) -> NullModel:
@@ -176,7 +189,7 @@ class ElasticNet(FormProblem, kind="elastic_net"):
 
     def ceilings(self, alphas: RationalArray) -> KnownCeilings:
         """Along a segment on which α₂ varies, each boundary polynomial can give as many knots as its degree."""
-        known, options = ceilings("elastic-net", self.theta_size), self.arguments
+        known, options = ceilings("elastic-net", self.theta_size), self._options
         paper, sharp = known.paper._asdict(), known.sharp._asdict()
         if len(alphas) == 2 and self.penalties(alphas)[1][1]:
             del paper["M_path"]
@@ -195,7 +208,7 @@ class ElasticNet(FormProblem, kind="elastic_net"):
         return Box(*([_float_if_possible(value) for value in corner] for corner in (lo, hi)))
 
     def statement(self) -> tuple[str, Mapping[str, object]]:
-        return self.kind, self.arguments
+        return Problem.statement(self)
 
     def curves(self, theta: FloatArray) -> FloatArray:
         """Standardised coefficients are drawn as they are penalised, since their own units cannot be compared."""

@@ -1,6 +1,6 @@
 """The weighted fused lasso: minimise ½‖b − Aθ‖² + Σ αᵢ |(Dθ)ᵢ|."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from pathtrace.arithmetic.arrays import FloatArray, IntArray, RationalArray
+from pathtrace.arithmetic.designs import sparse_floats
 from pathtrace.arithmetic.numbers import Numbers
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import Data, exact_array, floats
+from pathtrace.arithmetic.rationals import Data, floats
 from pathtrace.bounds.counts import KnownCeilings, affine_ceilings, ceilings
 from pathtrace.errors import InputError
 from pathtrace.problems.base import Notation
@@ -109,9 +110,6 @@ class FusedLasso(WeightedProblem, kind="fused_lasso"):
     def dual_of(self, solution: Solution) -> Numbers:
         return solution.u[:, : self.pattern_size]
 
-    def statement(self) -> tuple[str, Mapping[str, object]]:
-        return self.kind, self.arguments | {"D": None if self.D is None else matrix(self.D, "D")}
-
     def contrasts(self) -> FloatArray:
         """The entries of Db over their standard deviations. Those that touch a missing point are left out."""
         from scipy.sparse import csr_array
@@ -162,11 +160,5 @@ class FusedLasso(WeightedProblem, kind="fused_lasso"):
 
 def _penalty_matrix(D: Any) -> Any:
     """An exact array, or a sparse matrix of floats that stays one."""
-    if not hasattr(D, "tocsr") or D.ndim != 2 or 0 in D.shape:
-        return matrix(D, "D")
-    from scipy.sparse import csr_array
-
-    (kept := csr_array(D, copy=True)).sum_duplicates()
-    if kept.dtype.kind not in "biuf" or not np.isfinite(kept.data).all() or exact_array(kept.data, "D").dtype == object:
-        return matrix(D, "D")
-    return kept.astype(float)
+    kept = sparse_floats(D)
+    return matrix(D, "D") if kept is None else kept

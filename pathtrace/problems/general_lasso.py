@@ -42,7 +42,7 @@ class GeneralLasso:
     @cached_property
     def _normal_equations(self) -> tuple[RationalArray, RationalArray]:
         """AᵀA and Aᵀb."""
-        if self.sample.A is None and not self.sample.intercept:
+        if self.sample.design is None and not self.sample.intercept:
             return np.diag(self._row_weights), self._row_weights * fractions(self.sample.b)
         gram = ExactGram(self.sample, self.basis)
         denominator = Fraction(gram.denominator)
@@ -53,7 +53,7 @@ class GeneralLasso:
         return not matrices.dependent_columns(self._normal_equations[0])
 
     def program(self, weights: RationalArray, lo: RationalArray, hi: RationalArray) -> GeneralProgram:
-        has_gaps = self.sample.A is None and not self.sample.kept.all()
+        has_gaps = self.sample.design is None and not self.sample.kept.all()
         remedy = _ACROSS_GAPS if has_gaps else "drop a column, add rows, or let the weights differ"
         program = penalised_program(*self._normal_equations, self.D, weights, lo, hi)
         return replace(program, norm=self._norm, remedy=(remedy, *OR_LEAST_NORM))

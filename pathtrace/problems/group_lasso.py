@@ -9,7 +9,7 @@ import numpy as np
 
 from pathtrace.arithmetic.arrays import BoolArray, FloatArray, RationalArray
 from pathtrace.arithmetic.matrices import dependent_columns
-from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions
+from pathtrace.arithmetic.rationals import Data, exact_array, floats, fractions, require_dense_size
 from pathtrace.certify.balls import Ball
 from pathtrace.domains import Segment, broadcast
 from pathtrace.errors import LOCAL, Columns, InputError, Option, PathtraceError
@@ -68,6 +68,7 @@ class GroupLasso(Problem, kind="group_lasso"):
         sample_weight: Data | None = None,
     ) -> None:
         sample = Sample(A, b, A_val, b_val, intercept=intercept or standardize, sample_weight=sample_weight)
+        require_dense_size(sample.A, "A")
         self.sample = sample
         self._labels, group = numbered(groups, "groups", sample.size, "columns", sample.labels)
         self.arguments = sample.arguments() | {"groups": self._labels[group].tolist(), "standardize": bool(standardize)}

@@ -12,6 +12,9 @@ from pathtrace.arithmetic import matrices
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import fractions, magnitude
 from pathtrace.certify.balls import Ball
+from pathtrace.certify.forms import penalty_error
+from pathtrace.certify.model import upward
+from pathtrace.certify.queries import weight_radius
 from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_laws import AffineLaws
 from pathtrace.programs.float_laws import expand
@@ -66,8 +69,17 @@ class BoxNullModel(NullModel):
     def _greatest_correlation(self) -> Fraction:
         """With no free entry the duals are c. That is the excess at z = 0, from which a pull of 1 takes the profile."""
         zeros, ones = Quotient.of(np.zeros(self.form.size)), Quotient.of(np.ones(self.form.size))
-        c, pulled = (self.form.excess(zeros, pull, rho=Quotient.of([0])).fractions() for pull in (zeros, ones))
+        lows, highs = self._rounded_weights().ends
+        rivals = np.flatnonzero(highs >= lows.max())
+        c, pulled = (self.form.excess(zeros, pull, Quotient.of([0]), rivals).fractions() for pull in (zeros, ones))
         return max(abs(c) / (c - pulled))
+
+    def _rounded_weights(self) -> Ball:
+        """The weight at which each entry would leave the null model, if no entry is free."""
+        form = self.form.rounded
+        with np.errstate(all="ignore"):
+            sizes = Ball(np.abs(form.c), upward(form.error * np.sqrt(form.diagonal)))
+            return sizes.over(form.profile) * Ball(np.ones(1), weight_radius(np.ones(1), penalty_error(0)))
 
     def estimate(self) -> Fraction | None:
         """From the duals in floats, if their proven error is below 1% of the largest."""

@@ -35,7 +35,8 @@ class ParametricProblem(Problem):
         if A_val is not None and (width := matrix(A_val, "A_val").shape[1]) != self.theta_size:
             raise InputError(f"A_val has {width} columns, but theta has {self.theta_size} entries")
         self._validation = validation_of(A_val, b_val, self.theta_size, Labels(""))
-        self.arguments["A_val"], self.arguments["b_val"] = self._validation or (None, None)
+        dense = None if self._validation is None or self._validation.A is None else self._validation.A.toarray()
+        self.arguments |= {"A_val": dense, "b_val": None if self._validation is None else self._validation.b}
 
     def find_validation(self) -> Validation | None:
         return self._validation

@@ -1,5 +1,7 @@
 """Training and validation data, checked and held exactly."""
 
+import math
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from operator import length_hint
@@ -8,16 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace.arithmetic.arrays import BoolArray, ExactArray
+from pathtrace.arithmetic.designs import Design, Matrix, sparse_floats
 from pathtrace.arithmetic.rationals import Data, exact_array, integers
 from pathtrace.errors import InputError, Option
 from pathtrace.limits import MAX_COLUMNS, MAX_SIGNAL_POINTS
 from pathtrace.problems.labels import Labels, aligned, columns, rows
 
+# This only steers: a matrix with no more entries is quicker to use dense.
+_FEW_ENTRIES = 4096
+
 
 class Training(NamedTuple):
     """The rows to which θ is fitted. Weights that are None are all 1."""
 
-    A: ExactArray
+    A: Design
     b: ExactArray
     weights: ExactArray | None
 
@@ -25,7 +31,7 @@ class Training(NamedTuple):
 class Validation(NamedTuple):
     """The rows on which θ is judged. A matrix that is None is the identity."""
 
-    A: ExactArray | None
+    A: Design | None
     b: ExactArray
 
 
@@ -43,11 +49,13 @@ def validation_of(A_val: Data | None, b_val: Data | None, size: int, labels: Lab
         return Validation(None, aligned(b, rows(b_val, "b_val"), labels, may_differ=True))
     if A.shape[1] != size:
         raise InputError(f"A_val has {A.shape[1]} columns, but A has {size}")
-    return Validation(aligned(A, columns(A_val, "A_val"), labels, axis=1), b)
+    if isinstance(A.stored, np.ndarray):
+        A = replace(A, stored=aligned(A.stored, columns(A_val, "A_val"), labels, axis=1))
+    return Validation(A, b)
 
 
 class Sample:
-    """An instance (A, b, A_val, b_val) as exact arrays. A matrix that is None is the identity.
+    """An instance (A, b, A_val, b_val) in exact numbers. A matrix that is None is the identity.
 
     Labelled arguments are put in the order of A's rows and columns.
     """
@@ -62,11 +70,10 @@ class Sample:
         intercept: bool = False,
         sample_weight: Data | None = None,
     ) -> None:
-        self.A, self.b = _pair(A, b, "A", "b")
-        self.size = len(self.b) if self.A is None else self.A.shape[1]
+        self.design, self.b = _pair(A, b, "A", "b")
+        self.size = len(self.b) if self.design is None else self.design.shape[1]
         self.labels = rows(b, "b") if A is None else columns(A, "A")
         self.validation = validation_of(A_val, b_val, self.size, self.labels)
-        self.A_val = None if self.validation is None else self.validation.A
         self.b_val = None if self.validation is None else self.validation.b
         self.intercept = bool(intercept)
         self.sample_weight: ExactArray | None = None
@@ -80,9 +87,17 @@ class Sample:
     @property
     def names(self) -> tuple[str, ...] | None:
         """Those of A's columns, if it came as a data frame that names them."""
-        if self.A is None or self.labels.names is None or self.labels.is_positional:
+        if self.design is None or self.labels.names is None or self.labels.is_positional:
             return None
         return tuple(map(str, self.labels.names))
+
+    @property
+    def A(self) -> "Matrix | None":
+        return None if self.design is None else self.design.values()
+
+    @property
+    def A_val(self) -> "Matrix | None":
+        return None if self.validation is None or self.validation.A is None else self.validation.A.values()
 
     def arguments(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in ("A", "b", "A_val", "b_val", "intercept", "sample_weight")}
@@ -90,9 +105,9 @@ class Sample:
     @cached_property
     def training(self) -> Training:
         """A, b and the weights, without the rows of weight zero."""
-        if self.A is None:
+        if self.design is None:
             require_columns(self.size, "the identity A")
-        A = np.eye(self.size) if self.A is None else self.A
+        A = Design(np.eye(self.size), "A") if self.design is None else self.design
         if self.sample_weight is None:
             return Training(A, self.b, None)
         return Training(A[self.kept], self.b[self.kept], self.sample_weight[self.kept])
@@ -122,6 +137,17 @@ def weights(values: Data, name: str, count: int) -> ExactArray:
     return array
 
 
+def design_of(values: Data, name: str) -> Design:
+    """A matrix of data, which stays sparse if it is large. One that has been checked already is not copied."""
+    if isinstance(values, Design):
+        return replace(values, name=name)
+    shape: tuple[int, ...] = getattr(values, "shape", ())
+    if len(shape) == 2:
+        require_columns(shape[1], name)
+    kept = sparse_floats(values) if math.prod(shape) > _FEW_ENTRIES else None
+    return Design(matrix(values, name) if kept is None else kept, name)
+
+
 def matrix(values: Data, name: str) -> ExactArray:
     """A matrix that is not empty. Its width is checked before it is copied."""
     shape: tuple[int, ...] = getattr(values, "shape", ())
@@ -143,11 +169,11 @@ def require_columns(count: int, name: str) -> None:
         )
 
 
-def _pair(A: Data | None, b: Data, A_name: str, b_name: str) -> tuple[ExactArray | None, ExactArray]:
+def _pair(A: Data | None, b: Data, A_name: str, b_name: str) -> tuple[Design | None, ExactArray]:
     points = length_hint(b) if A is None else 0
     if points > MAX_SIGNAL_POINTS:
         raise InputError(f"{b_name} has {points:,} points, more than the limit of {MAX_SIGNAL_POINTS:,}")
-    design = None if A is None else matrix(A, A_name)
+    design = None if A is None else design_of(A, A_name)
     target = exact_array(b, b_name)
     if target.shape[1:] == (1,):
         target = target[:, 0]

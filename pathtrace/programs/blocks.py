@@ -19,14 +19,14 @@ class ScaledBlock:
         form = program.form.rounded
         self._support = support
         self.condition = 1.0
+        self.Q = form.block(support, support)
+        self.norms = np.sqrt(form.diagonal + rho * form.ridge)[support]
         if not len(support):
             return
-        form.fetch(support)
-        self._norms = np.sqrt(form.diagonal + rho * form.ridge)[support]
-        matrix = form.rows[form.slots[support]].take(support, axis=1) / self._norms / self._norms[:, None]
+        matrix = self.Q / self.norms / self.norms[:, None]
         np.fill_diagonal(matrix, 1)
         self._factor, failed = lapack.dpotrf(matrix.T, clean=False)
-        usable = not failed and np.isfinite(self._norms + 1 / self._norms).all()
+        usable = not failed and np.isfinite(self.norms + 1 / self.norms).all()
         margin = queries.eigenvalue_margin(len(support), form.error, penalty_error(program.dimension))
         self.condition = self._prove(matrix, margin) if usable else np.nan
 
@@ -50,9 +50,12 @@ class ScaledBlock:
     def solve(self, right: FloatArray) -> FloatArray:
         """Roughly, for each row. The entries off the support are 0."""
         y = np.zeros(right.shape)
-        if np.isnan(self.condition):
-            y[:, self._support] = np.nan
-        elif len(self._support):
-            scaled, _status = lapack.dpotrs(self._factor, (right[:, self._support] / self._norms).T)
-            y[:, self._support] = scaled.T / self._norms
+        y[:, self._support] = self.solve_within(right[:, self._support])
         return y
+
+    def solve_within(self, right: FloatArray) -> FloatArray:
+        """The same, for rows that have only the entries of the support."""
+        if np.isnan(self.condition) or not len(self._support):
+            return np.nan * right
+        scaled, _status = lapack.dpotrs(self._factor, (right / self.norms).T)
+        return scaled.T / self.norms

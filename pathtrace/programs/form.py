@@ -19,9 +19,10 @@ from pathtrace.arithmetic.arrays import BigIntArray, BoolArray, FloatArray, IntA
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import magnitude, ratios
 from pathtrace.certify import shadow
-from pathtrace.certify.forms import nearest_error
+from pathtrace.certify.forms import factored_error, nearest_error
 from pathtrace.certify.model import guarded
 from pathtrace.programs.definiteness import survives_cholesky
+from pathtrace.programs.factors import GramFactor
 from pathtrace.programs.structures import Structure
 
 
@@ -95,6 +96,7 @@ class RoundedForm:
     exponents: IntArray
     level: int
     error: float
+    factor: GramFactor | None = None
 
     def __post_init__(self) -> None:
         self.slots = np.full(len(self.c), -1)
@@ -113,7 +115,8 @@ class RoundedForm:
         """Append rows. Their slots are set last, so that another thread never reads a row that is not there yet."""
         first, last = self._filled, self._filled + len(missing)
         if last - first == len(self.c):
-            self.rows = self.compute_rows(missing)
+            missing = np.arange(last)
+            self.rows = np.ascontiguousarray(self.compute_rows(missing))
         else:
             if last > len(self.rows):
                 grown = np.empty((min(len(self.c), max(4 * last, 2**24 // len(self.c))), len(self.c)))
@@ -124,9 +127,24 @@ class RoundedForm:
         self._filled = last
 
     def whole(self) -> FloatArray:
-        """All of Q."""
-        self.fetch(np.arange(len(self.c)))
-        return self.rows[self.slots]
+        """All of Q, which must not be written in."""
+        entries = np.arange(len(self.c))
+        self.fetch(entries)
+        return self.rows if np.array_equal(self.slots, entries) else self.rows[self.slots]
+
+    def block(self, rows: IntArray, columns: IntArray) -> FloatArray:
+        """Some entries of Q."""
+        if self.factor is not None:
+            return self.factor.block(rows, columns)
+        self.fetch(rows)
+        return self.rows[self.slots[rows]].take(columns, axis=1)
+
+    def times(self, values: FloatArray, entries: IntArray) -> tuple[FloatArray, float]:
+        """values @ Q[entries], and the error that Q is to be given for it."""
+        if self.factor is not None:
+            return self.factor.times(values, entries), factored_error(self.error, self.factor.inflation, len(entries))
+        self.fetch(entries)
+        return values @ self.rows[self.slots[entries]], self.error
 
 
 def rounded_from(exact: ExactForm) -> RoundedForm:
@@ -169,7 +187,9 @@ class Form:
     definite: bool = False
     positive: bool = False
     structure: Structure | None = None
-    quick_excess: Callable[[Quotient, Quotient, Quotient], Quotient] | None = None
+    quick_excess: Callable[[Quotient, Quotient, Quotient, IntArray | None], Quotient] | None = None
+    held_count: int = 0
+    """So many columns are 0, and add to the rank only by a 1 that is put on their diagonal."""
 
     @property
     def size(self) -> int:
@@ -183,16 +203,20 @@ class Form:
     def rounded(self) -> RoundedForm:
         return self.build_rounded() or rounded_from(self.exact)
 
-    def excess(self, z: Quotient, pull: Quotient, rho: Quotient) -> Quotient:
-        """c − (Q + ρ diag(ridge)) z − profile · pull. A problem's `quick_excess` gets it without Q."""
+    def excess(self, z: Quotient, pull: Quotient, rho: Quotient, entries: IntArray | None = None) -> Quotient:
+        """c − (Q + ρ diag(ridge)) z − profile · pull. A problem's `quick_excess` gets it without Q.
+
+        It may be asked for only some `entries`, outside which z is 0.
+        """
         if self.quick_excess is not None:
-            return self.quick_excess(z, pull, rho)
+            return self.quick_excess(z, pull, rho, entries)
         exact = self.exact
         support = np.flatnonzero(z.numerators)
         c, rows, ridge, profile = (
             Quotient(values, exact.unit) for values in (exact.c, exact.rows(support), exact.ridge, exact.profile)
         )
-        return c - z[support] @ rows - ridge * z * rho - profile * pull
+        whole = c - z[support] @ rows - ridge * z * rho - profile * pull
+        return whole if entries is None else whole[entries]
 
     def is_clearly_definite(self) -> bool:
         """Whether floats prove Q positive definite: Cholesky's method succeeds with all errors taken off it."""

@@ -15,7 +15,7 @@ from pathtrace.certify.balls import Ball
 from pathtrace.programs.structures import Structure, StructuredSolution
 
 
-def _groups(pattern: IntArray) -> tuple[IntArray, IntArray, IntArray]:
+def groups_of(pattern: IntArray) -> tuple[IntArray, IntArray, IntArray]:
     """Each group's start, size and pull."""
     cuts = np.flatnonzero(pattern)
     starts = np.append(0, cuts + 1)
@@ -31,9 +31,16 @@ class Signal(Structure):
     def solution(self, pattern: IntArray, weights: Ball) -> StructuredSolution:
         return _SignalSolution(Ball.of(self.values), pattern, weights)
 
+    def laws(self, patterns: IntArray) -> Ball:
+        signal, found = Ball.of(self.values), []
+        for starts, sizes, pulls in map(groups_of, patterns):
+            levels = Ball.stacked([signal.sums(starts), Ball.of(pulls)]).over(sizes)
+            found.append(levels[:, np.repeat(np.arange(len(sizes)), sizes)])
+        return Ball.stacked(found)
+
     def vanishing_weight(self, pattern: IntArray, entry: int) -> Fraction:
         """The step closes when the two groups beside it reach one level."""
-        starts, sizes, pulls = _groups(pattern)
+        starts, sizes, pulls = groups_of(pattern)
         left = int(np.searchsorted(starts, entry + 1)) - 1
         left_size, right_size = sizes[left : left + 2].tolist()
         left_pull, right_pull = pulls[left : left + 2].tolist()
@@ -45,7 +52,7 @@ class Signal(Structure):
 class _SignalSolution(StructuredSolution):
     def __init__(self, signal: Ball, pattern: IntArray, weights: Ball) -> None:
         self._signal, self._pattern, self._weights = signal, pattern, weights
-        self._starts, self._sizes, self._pulls = _groups(pattern)
+        self._starts, self._sizes, self._pulls = groups_of(pattern)
 
     @cached_property
     def theta(self) -> Ball:

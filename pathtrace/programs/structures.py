@@ -32,5 +32,9 @@ class Structure(ABC):
         """The solution of a pattern at a column of weights."""
 
     @abstractmethod
+    def laws(self, patterns: IntArray) -> Ball:
+        """θ for each pattern, as a row for its constant and a row for its slope in the weight."""
+
+    @abstractmethod
     def vanishing_weight(self, pattern: IntArray, entry: int) -> Fraction:
         """The weight at which an entry of a pattern's support reaches 0."""

@@ -17,7 +17,7 @@ class Trend(Structure):
     """A = I and a banded D. z is Dθ, and then the entries of θ at which no row of D starts."""
 
     def __init__(self, band: Band) -> None:
-        self.band, self.laws = band, BandLaws(band)
+        self.band, self.exact_laws = band, BandLaws(band)
 
     @cached_property
     def floats(self) -> BandFloats:
@@ -26,8 +26,15 @@ class Trend(Structure):
     def solution(self, pattern: IntArray, weights: Ball) -> StructuredSolution:
         return _TrendSolution(self, pattern, weights)
 
+    def laws(self, patterns: IntArray) -> Ball:
+        duals, found = BandDuals(self.floats), []
+        for pattern in patterns:
+            duals.solve(self.band.states(pattern))
+            found.append(duals.theta())
+        return Ball.stacked(found) * Ball.of([[self.floats.level], [self.floats.level / self.floats.unit]])
+
     def vanishing_weight(self, pattern: IntArray, entry: int) -> Fraction:
-        constant, slope = self.laws.slacks(self.band.states(pattern), self.band.starts[[entry]])[0]
+        constant, slope = self.exact_laws.slacks(self.band.states(pattern), self.band.starts[[entry]])[0]
         return -fraction(constant) / fraction(slope)
 
 

@@ -32,7 +32,7 @@ class Noise(NamedTuple):
 def estimate_noise(problem: Problem) -> Noise:
     """From the residuals of least squares, or for a signal from its differences."""
     assert problem.sample is not None
-    if problem.sample.A is not None:
+    if problem.sample.design is not None:
         return _from_least_squares(problem.sample)
     contrasts = problem.contrasts()
     if not len(contrasts):
@@ -82,8 +82,8 @@ def _root_mean_square(sizes: FloatArray) -> float:
 
 def _from_least_squares(sample: Sample) -> Noise:
     """A column that depends on others changes no residual, and is left out."""
-    assert sample.A is not None
-    A = sample.A
+    assert sample.design is not None
+    A = sample.design.toarray()
     while A.size:
         full = ElasticNet(A, sample.b, intercept=sample.intercept, sample_weight=sample.sample_weight)
         try:

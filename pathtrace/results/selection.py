@@ -19,11 +19,16 @@ from pathtrace.arithmetic.algebraic import Root, between, rational, roots_inside
 from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, FloatArray
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import exact_array, floats, fraction, fractions, nearest_float
-from pathtrace.certify.balls import OF_ENTRY, OF_NUMBER
+from pathtrace.certify.balls import OF_ENTRY, OF_NUMBER, Ball
+from pathtrace.certify.knots import stored_radius
+from pathtrace.enumeration.records import Path
 from pathtrace.errors import InputError
 from pathtrace.io.names import distinct
 from pathtrace.notebooks import Tabulated
+from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.points import Points
+from pathtrace.programs.signal_misfits import ExactMisfit, misfit_rises
+from pathtrace.programs.signals import Signal
 from pathtrace.programs.solutions import Numbers, Solution
 from pathtrace.results.noise import estimate_noise
 from pathtrace.results.solution import SolutionMap
@@ -78,7 +83,9 @@ def select(part: SolutionMap, criterion: str, sigma: float | None) -> Selection:
     assert sample is not None
     price = price_of_freedom(criterion, sample.mass)
     level, source = estimate_noise(part.problem) if sigma is None else (checked_sigma(sigma), "given")
-    best = _Path(part, Fraction(level) ** -2, price).least()
+    program = part.geometry.program
+    is_signal = isinstance(program, BoxProgram) and isinstance(program.structure, Signal)
+    best = (_SignalPath if is_signal else _Path)(part, Fraction(level) ** -2, price).least()
     value = best.value + price * sample.intercept - (sample.mass if criterion == "cp" else 0)
     exact, df = alpha_within(part, best.piece, best.t), float(best.df + sample.intercept)
     region, fit = int(part.geometry.path.piece_regions[best.piece]), (float(part.intercept(exact)), part.theta(exact))
@@ -129,7 +136,7 @@ class _Path:
     def least(self) -> _Least:
         """Runs of pieces are halved, the most promising first."""
         best, runs = None, [(Fraction(0), 0, len(self.freedoms))]
-        while runs and (best is None or runs[0][0] * Fraction(1 - OF_ENTRY) <= best.value):
+        while runs and (best is None or runs[0][0] <= best.value):
             _, first, stop = heapq.heappop(runs)
             if stop - first == 1:
                 best = min([*self._candidates(first), *([best] if best else [])], key=self._rank)
@@ -144,16 +151,18 @@ class _Path:
         return found.value, found.df, found.t if self.falls else -found.t
 
     def _floor(self, first: int, stop: int) -> Fraction:
-        """A lower bound on the criterion over these pieces, to within the accuracy of a query."""
+        """A lower bound on the criterion over these pieces. A query and a freedom may each be off by `OF_ENTRY`."""
         floor = self.price * Fraction(float(self.freedoms[first:stop].min()))
-        if not self.is_ray:
-            return floor
-        end = self.path.bracket(stop - 1)[1] if self.falls else self.path.bracket(first - 1)[0]
+        if self.is_ray:
+            end = self.path.bracket(stop - 1)[1] if self.falls else self.path.bracket(first - 1)[0]
+            floor += self.precision * Fraction(self._misfit_at(end))
+        return floor * Fraction(1 - OF_ENTRY)
+
+    def _misfit_at(self, end: Fraction) -> float:
         point = Points.at(self.geometry.program, np.array([[end]]))
         misfit = self.geometry.answer(point, self._misfit, OF_NUMBER).item()
         # Outside the normal range of floats, a query has no relative accuracy.
-        squares = min(misfit, sys.float_info.max) if misfit >= sys.float_info.min else 0
-        return floor + self.precision * Fraction(squares)
+        return float(min(misfit, sys.float_info.max)) if misfit >= sys.float_info.min else 0.0
 
     def _misfit(self, solution: Solution) -> Numbers:
         return self.problem.residuals.training_squares(self.problem.theta_of(solution))
@@ -189,6 +198,40 @@ class _Path:
         form = weighted @ residuals.arranged(np.transpose)
         terms = [np.trace(form.numerators[::-1], n) for n in range(1 - count, count)]
         return fmpq_poly(terms) / form.denominator, fmpq_poly(table[:, -1].tolist()) ** 2
+
+
+class _SignalPath(_Path):
+    """A signal's RSS is bounded on all pieces at once, and is found exactly from its groups."""
+
+    def __init__(self, part: SolutionMap, precision: Fraction, price: Fraction) -> None:
+        super().__init__(part, precision, price)
+        program = self.geometry.program
+        assert isinstance(program, BoxProgram) and isinstance(program.structure, Signal)
+        self._exact, self._weight = ExactMisfit(program.structure.values), program.weights[:, 0]
+        with np.errstate(all="ignore"):
+            criteria = self._misfits() * Ball.of(precision) + Ball.of(self.freedoms) * Ball.of(price)
+        self._floors = criteria.ends[0]
+
+    def _misfits(self) -> Ball:
+        """At the lighter end of each piece: balls whose lower ends RSS is not below."""
+        record, (start, slope) = self.geometry.record, self._weight
+        assert isinstance(record, Path)
+        rising = record.mirrored() if self.falls else record
+        end = self.path.extent[bool(self.falls)]
+        lightest = start + slope * end
+        knots = Ball(rising.knots, stored_radius(rising.knots, rising.radii))
+        weights = Ball.of([lightest]).beside(Ball.of(start + slope * record.anchor) + knots * Ball.of(abs(slope)))
+        least = Ball.of(self._misfit_at(end) if lightest else 0.0) * Ball.of(1 - OF_ENTRY)
+        misfits = least + misfit_rises(rising.first, rising.entries, rising.starts, weights)
+        return misfits[::-1] if self.falls else misfits
+
+    def _floor(self, first: int, stop: int) -> Fraction:
+        floor = self._floors[first:stop].min()
+        return Fraction(floor) if np.isfinite(floor) else super()._floor(first, stop)
+
+    def _squares(self, region: int) -> tuple[fmpq_poly, fmpq_poly]:
+        spread, factor = map(rational, self._exact.terms(self.geometry.cell_pattern(region)))
+        return spread + factor * fmpq_poly(list(map(rational, self._weight))) ** 2, fmpq_poly([1])
 
 
 def _reduced(above: fmpq_poly, below: fmpq_poly) -> tuple[fmpq_poly, fmpq_poly]:

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from pathtrace.arithmetic.arrays import ExactArray, FloatArray, IntArray
+from pathtrace.arithmetic.designs import sparse_floats
 from pathtrace.arithmetic.rationals import Data, exact_array, floats
 from pathtrace.certify.balls import OF_NUMBER, OF_VECTOR
 from pathtrace.errors import InputError
@@ -125,10 +126,12 @@ class SolutionMap:
 
     def predict(self, X: Data, alpha: Data | None = None, *, t: Data | None = None) -> FloatArray:
         """X @ θ plus the intercept, in floats: an entry for each row of X, and a row of those for each alpha."""
-        table = exact_array(X, "X")
+        sparse = sparse_floats(X)
+        table = exact_array(X, "X") if sparse is None else sparse
         if table.ndim not in (1, 2) or table.shape[-1] != self.problem.theta_size:
             raise InputError(f"X needs {self.problem.theta_size} columns, but has shape {table.shape}")
-        table = floats(aligned(table, columns(X, "X"), self.column_labels, axis=1))
+        if sparse is None:
+            table = floats(aligned(table, columns(X, "X"), self.column_labels, axis=1))
         fitted, intercept = self.theta(alpha, t=t) @ table.T, np.asarray(self.intercept(alpha, t=t))
         return fitted + (intercept[..., None] if table.ndim == 2 else intercept)
 

@@ -6,6 +6,7 @@ is evidence, which a plateau or a weight of 0 never gives. Seeing none proves no
 """
 
 from collections.abc import Iterator
+from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from pathtrace.arithmetic.arrays import FloatArray, IntArray
 from pathtrace.arithmetic.rationals import floats
 from pathtrace.domains import Box
 from pathtrace.errors import PathtraceError
+from pathtrace.tuning.jobs import for_each
 from pathtrace.tuning.result import Tuning
 
 # The share of the loss that is worth a warning, and how near to an edge counts as on it.
@@ -54,7 +56,7 @@ def better_outside(best: Tuning) -> Outside | None:
     found = None
     for alpha in _trials(best):
         try:
-            loss = float(np.mean([one.loss_at(alpha) for one in best.instances]))
+            loss = float(np.mean(for_each(methodcaller("loss_at", alpha), best.instances, "Looking beyond the domain")))
         except PathtraceError:  # θ* is not unique there
             continue
         if loss < level:

@@ -11,6 +11,7 @@ from pathtrace.errors import InputError
 from pathtrace.problems.base import Problem
 from pathtrace.problems.losses import SQUARED, Loss
 from pathtrace.tuning.instances import Instance, TuningMethod
+from pathtrace.tuning.jobs import for_each
 
 Split = tuple[IntArray, IntArray]
 """The rows to train on, and those to validate on."""
@@ -41,8 +42,8 @@ def labelled_splits(labels: Sequence[object]) -> list[Split]:
 
 def folds_of(problem: Problem, splits: Iterable[Split]) -> list[Fold]:
     """The problem on each split of its rows. Centring and scaling see only the fold's training rows."""
-    assert problem.sample is not None and problem.sample.A is not None
-    A, b, weights = problem.sample.A, problem.sample.b, problem.sample.sample_weight
+    assert problem.sample is not None and problem.sample.design is not None
+    A, b, weights = problem.sample.design, problem.sample.b, problem.sample.sample_weight
     folds: list[Fold] = []
     for train, test in splits:
         shares = np.ones(len(b)) if weights is None else weights
@@ -64,4 +65,5 @@ def folds_of(problem: Problem, splits: Iterable[Split]) -> list[Fold]:
 def instances_of(
     folds: Sequence[Fold], domain: Domain, loss: Loss = SQUARED, method: TuningMethod = "global"
 ) -> list[Instance]:
-    return [Instance(fold.problem, domain, fold.weights, loss=loss, method=method) for fold in folds]
+    """A wide lasso is traced as soon as it is given a domain, to learn whether its minimiser is unique."""
+    return for_each(lambda fold: Instance(fold.problem, domain, fold.weights, None, loss, method), folds, "Preparing")

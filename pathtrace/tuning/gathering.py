@@ -12,6 +12,7 @@ from pathtrace.problems.base import Problem
 from pathtrace.problems.losses import SQUARED, Loss
 from pathtrace.results.partition import Partition
 from pathtrace.tuning.instances import Instance, TuningMethod, are_same
+from pathtrace.tuning.jobs import for_each
 
 Tunable = Problem | Partition
 _Item = TypeVar("_Item")
@@ -41,9 +42,8 @@ def gather(
     if domain is None:
         traced = [part for part in parts if part is not None]
         domain = shared_domain(traced) if traced else default_domain(problems, method)
-    instances = [
-        Instance(problem, domain, None, part, loss, method) for problem, part in zip(problems, parts, strict=True)
-    ]
+    pairs = list(zip(problems, parts, strict=True))
+    instances = for_each(lambda pair: Instance(pair[0], domain, None, pair[1], loss, method), pairs, "Preparing")
     if len({instance.chart_kind for instance in instances}) > 1:
         raise InputError("alpha must enter the Hessian of every instance in the same way, or of none")
     return instances

@@ -7,15 +7,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, FloatArray, RationalArray
+from pathtrace.arithmetic.numbers import Numbers
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import nearest_float
-from pathtrace.certify.balls import OF_NUMBER, OF_VECTOR
+from pathtrace.certify.balls import OF_NUMBER, OF_VECTOR, Ball, is_accurate
 from pathtrace.domains import Domain
+from pathtrace.enumeration.records import Path
 from pathtrace.errors import InputError, NotUniqueError, NowhereFeasibleError
 from pathtrace.frames.frame import Frame
 from pathtrace.methods import exact_solution_at, solutions_at
@@ -24,8 +27,14 @@ from pathtrace.problems.losses import SQUARED, Loss, Objective
 from pathtrace.programs.base import Program
 from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.charts import FlatChart, PlaneChart, chart_kind
+from pathtrace.programs.enclosures import EnclosedLaws
+from pathtrace.programs.series import units_of
+from pathtrace.programs.signals import Signal
+from pathtrace.programs.solutions import Reader, Solution
 from pathtrace.results.partition import Partition
-from pathtrace.tracing import frame_of, trace
+from pathtrace.tracing import frame_of, partition_over
+from pathtrace.tuning.jobs import current_jobs, for_each
+from pathtrace.tuning.splines.losses import LineLoss, PathLoss, signal_loss
 from pathtrace.tuning.squares import Squares
 
 TuningMethod = Literal["global", "local"]
@@ -76,6 +85,7 @@ class Instance:
         self.program: Program = self.frame.program
         self.chart_kind = chart_kind(self.program)
         self._part = part if part is not None and are_same(part.frame, self.frame) else None
+        self._line_loss: LineLoss | None = None
 
     def __reduce__(self) -> tuple[type["Instance"], tuple[object, ...]]:
         return Instance, (self.problem, self.domain, self.weights, self._part, self.loss, self.method)
@@ -123,7 +133,8 @@ class Instance:
     @property
     def part(self) -> Partition:
         if self._part is None:
-            self._part = trace(self.problem, self.domain)
+            threads, progress = current_jobs()
+            self._part = partition_over(self.frame, threads=threads, progress=progress)
         return self._part
 
     @property
@@ -170,6 +181,28 @@ class Instance:
         """The weight of each validation row in the loss."""
         return self.loss.shares(self.problem, self.weights)
 
+    @property
+    def has_spline(self) -> bool:
+        """Whether its loss is a sum of squares along a flat line."""
+        return self.is_least_squares and self.is_flat and self.frame.dimension == 1
+
+    @property
+    def line_loss(self) -> LineLoss:
+        """The loss of an instance that has a spline. Before Python 3.12, threads would queue at a `cached_property`."""
+        if self._line_loss is None:
+            with np.errstate(all="ignore"):
+                self._line_loss = self._find_line_loss()
+        return self._line_loss
+
+    def _find_line_loss(self) -> LineLoss:
+        """A signal's needs no tracing."""
+        program = self.box_program
+        if self.weights is None and self.problem.validation.A is None and isinstance(program.structure, Signal):
+            return signal_loss(program, program.structure, self.problem.validation.b)
+        path = self.part.geometry.record
+        assert isinstance(path, Path)
+        return PathLoss(program, path, self.squares)
+
     def losses(self, t: ExactArray) -> FloatArray:
         """About the loss at each row of coordinates, or NaN where infeasible. A plane's squares need no tracing."""
         if self.is_least_squares and self.is_plane:
@@ -178,8 +211,24 @@ class Instance:
 
     def loss_at(self, alpha: ExactArray, tolerance: float = OF_NUMBER) -> float:
         """The loss at any alpha, without tracing."""
+        return float(self.loss.clipped(self.problem.answer(alpha, self._reader(tolerance), tolerance))[0])
+
+    def _reader(self, tolerance: float) -> Reader:
+        """A large sum of squares is first enclosed by Lemma 10.11, which is quicker and far sharper than balls are."""
         read = self.loss.reader(self.problem, self.weights)
-        return float(self.loss.clipped(self.problem.answer(alpha, read, tolerance))[0])
+        if not self.is_least_squares or self.is_small or self.box_program.form.structure:
+            return read
+
+        def sharply(solution: Solution) -> Numbers:
+            z = solution.z
+            if not isinstance(z, Ball):
+                return read(solution)
+            loss = self.squares.of_laws(EnclosedLaws.around(z[:, None], units_of(self.box_program)))[0, :, None]
+            # Where refining z could no longer help, the error is in the table, and exact means may mend it.
+            is_refined = (z.radius <= _NEARLY_EXACT * np.abs(z.centre)).all()
+            return read(solution) if is_refined and not is_accurate(loss.centre, loss.radius, tolerance).all() else loss
+
+        return sharply
 
     def is_feasible_at(self, alpha: FloatArray) -> bool:
         """Rounding can move an alpha off a line or a slice, and over a wall that its projection stays behind."""
@@ -199,10 +248,9 @@ class Instance:
             return self.loss_at(alpha)
         if not self.is_least_squares or self.box_program.structure:
             return self._loss_from_partition(alpha)
-        is_large = self._exact_work > _MOST_EXACT_WORK
-        if is_large and self.is_traced:
+        if not self.is_small and self.is_traced:
             return self._loss_from_partition(alpha, OF_VECTOR)
-        if is_large:
+        if not self.is_small:
             with suppress(InputError):
                 return self.loss_at(alpha, OF_VECTOR)
         try:
@@ -212,10 +260,10 @@ class Instance:
         return nearest_float(self.squares.exactly_at(theta))
 
     @property
-    def _exact_work(self) -> int:
-        """About that of a Gram matrix, or without one of a solve."""
+    def is_small(self) -> bool:
+        """For the box form, whether an exact Gram matrix and an exact solve cost little."""
         sample, size = self.problem.sample, self.box_program.form.size
-        return (size if sample is None else len(sample.b)) * size**2
+        return (size if sample is None else len(sample.b)) * size**2 <= _MOST_EXACT_WORK
 
     def _loss_from_partition(self, alpha: FloatArray, tolerance: float = _NEARLY_EXACT) -> float:
         """It is infinite beyond a wall."""
@@ -223,8 +271,7 @@ class Instance:
         points, _ = self.part.frame.place(alpha, None)
         if not geometry.covers(points.all_exact())[0]:
             return np.inf
-        read = self.loss.reader(self.problem, self.weights)
-        return float(self.loss.clipped(geometry.answer(points, read, tolerance))[0, 0])
+        return float(self.loss.clipped(geometry.answer(points, self._reader(tolerance), tolerance))[0, 0])
 
 
 def is_exact(problem: Problem) -> bool:
@@ -235,6 +282,26 @@ def is_exact(problem: Problem) -> bool:
 def are_same(one: Frame, other: Frame) -> bool:
     """Whether two frames give the same coordinates to the same alphas."""
     return all(map(np.array_equal, (one.lo, one.hi, one.alphas), (other.lo, other.hi, other.alphas)))
+
+
+def trace_lines(instances: Sequence[Instance]) -> None:
+    """Trace them side by side, if they are lines. In more dimensions each trace has threads of its own."""
+    waiting = [one for one in instances if one.frame.dimension == 1 and not one.is_traced]
+    if waiting:
+        for_each(attrgetter("part"), waiting, "Tracing")
+
+
+def accurate_losses(instances: Sequence[Instance], alpha: FloatArray, t: RationalArray) -> FloatArray:
+    """Each loss at alpha, which is t rounded. Their mean is within 10⁻⁹ of itself, which splines can mostly show."""
+    if not all(one.has_spline and not one.is_small for one in instances):
+        return np.array([one.accurate_loss(alpha, t) for one in instances])
+    placed = instances[0].frame.place(alpha, None)[0].exact(0)
+    losses = Ball.stacked([one.line_loss.at(placed)[0] for one in instances])
+    total = losses.sum()
+    if not is_accurate(total.centre, total.radius, OF_VECTOR).all():
+        for item in np.flatnonzero(~is_accurate(losses.centre[:, None], losses.radius[:, None], OF_VECTOR)).tolist():
+            losses.centre[item] = instances[item].accurate_loss(alpha, t)
+    return losses.centre
 
 
 def mean_loss(instances: Sequence[Instance], t: ExactArray) -> FloatArray:

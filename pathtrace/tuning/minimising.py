@@ -20,6 +20,7 @@ from pathtrace.tuning.descent import EVALUATIONS, descend, require_slope, solved
 from pathtrace.tuning.edges import better_outside
 from pathtrace.tuning.gathering import Tunable, gather, listed
 from pathtrace.tuning.instances import Instance, TuningMethod
+from pathtrace.tuning.jobs import using_jobs
 from pathtrace.tuning.one_error import require_rule, within_one_error
 from pathtrace.tuning.result import Found, Minimum, Tuning
 from pathtrace.tuning.routes.choice import route_for
@@ -40,6 +41,8 @@ def tune(
     rule: Rule = "min",
     tol: float = TOL,
     budget: int | None = None,
+    n_jobs: int = 1,
+    progress: bool = False,
 ) -> Tuning:
     """Find the alpha with the least mean validation loss in a domain, and a lower bound on that loss.
 
@@ -70,6 +73,10 @@ def tune(
     budget : int, optional
         How many times the loss may be bounded on one region within one box. The default is ample in one or two
         dimensions, and takes some seconds in more. For a descent, how many times the loss may be evaluated.
+    n_jobs : int
+        Threads for tracing the instances; −1 is one for each core. The result does not depend on it.
+    progress : bool
+        Show a progress bar while they are traced.
 
     Returns
     -------
@@ -87,15 +94,17 @@ def tune(
     if start is not None and method != "local":
         raise InputError('start is for method="local": the global method searches the whole domain')
     given: list[Tunable] = listed(problems, "problem or partition")
-    instances = gather(given, domain, loss_from(loss, clip), method)
-    if method == "local":
-        return minimise_locally(instances, tol, budget, start)
-    best = minimise(instances, tol, budget, rule)
+    is_default = domain is None and not any(isinstance(item, Partition) for item in given)
+    with using_jobs(n_jobs, progress):
+        instances = gather(given, domain, loss_from(loss, clip), method)
+        if method == "local":
+            return minimise_locally(instances, tol, budget, start)
+        best = minimise(instances, tol, budget, rule)
+        outside = better_outside(best) if is_default else None
     if not best.converged and best.instances[0].is_exact:
         gap = f"the best loss found is {(best.minimum or best).loss:.9g}, and the least may be {best.lower_bound:.9g}"
         warnings.warn(f"tune has not converged: {gap}. Raise budget, or narrow the domain", stacklevel=2)
-    is_default = domain is None and not any(isinstance(item, Partition) for item in given)
-    if is_default and (outside := better_outside(best)):
+    if outside:
         warnings.warn(f"{outside}: pass a domain that reaches there", stacklevel=2)
     return best
 

@@ -14,11 +14,12 @@ from pathtrace.domains import Box, Segment
 from pathtrace.errors import InputError, NowhereFeasibleError
 from pathtrace.problems.losses import Classification, Objective
 from pathtrace.tuning.branching.search import furthest_within
-from pathtrace.tuning.instances import Instance
+from pathtrace.tuning.instances import Instance, accurate_losses
 from pathtrace.tuning.patches.model import NO_ZONE, LossModel
 from pathtrace.tuning.result import Found, Tuning
 from pathtrace.tuning.routes.envelopes.route import envelopes_of
 from pathtrace.tuning.routes.grid import LogCube
+from pathtrace.tuning.routes.splines import have_splines, mean_spline
 from pathtrace.tuning.routes.squares.model import SquaresModel
 
 _GRID = 100
@@ -43,7 +44,7 @@ def require_rule(instances: Sequence[Instance]) -> None:
 
 def within_one_error(best: Tuning) -> Tuning:
     """The result under the rule. Its loss is always checked at its own alpha, in floats."""
-    losses = [instance.accurate_loss(best.alpha, best.t) for instance in best.instances]
+    losses = accurate_losses(best.instances, best.alpha, best.t)
     error = float(np.std(losses, ddof=1) / np.sqrt(len(losses)))
     level = best.loss + error
     result = replace(best, minimum=best, standard_error=error)
@@ -93,6 +94,11 @@ def _by_bounds(path: Sequence[Instance], level: float, way: int) -> RationalArra
     is relative to 1.
     """
     frame = path[0].frame
+    if have_splines(path) and not path[0].is_small:
+        with np.errstate(all="ignore"):
+            x = mean_spline(path).last_within(level)
+        if x is not None:
+            return path[0].line_loss.coordinates(x)
     level += _ACCURACY / 2 * (max(level, 1) if isinstance(path[0].loss, Classification) else abs(level))
     # Heights are measured from the lighter end, where floats are dense.
     lighter_end = (frame.lo if way > 0 else frame.hi)[0]

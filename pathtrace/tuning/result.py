@@ -10,7 +10,7 @@ from pathtrace.arithmetic.arrays import FloatArray, RationalArray
 from pathtrace.arithmetic.rationals import floats
 from pathtrace.domains import Domain
 from pathtrace.errors import InputError
-from pathtrace.tuning.instances import Instance, TuningMethod
+from pathtrace.tuning.instances import Instance, TuningMethod, accurate_losses
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -92,7 +92,7 @@ class Found(NamedTuple):
     @classmethod
     def at(cls, instances: Sequence[Instance], t: RationalArray) -> "Found":
         alpha = floats(instances[0].frame.exact_alpha(t))
-        loss = float(np.mean([instance.accurate_loss(alpha, t) for instance in instances]))
+        loss = float(accurate_losses(instances, alpha, t).mean())
         is_feasible = loss < np.inf and all(instance.is_feasible_at(alpha) for instance in instances)
         return cls(loss, alpha, t, is_feasible)
 

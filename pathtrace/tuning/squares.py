@@ -9,13 +9,12 @@ from flint import fmpz_mat
 
 from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, FloatArray, RationalArray
 from pathtrace.arithmetic.matrices import from_flint, product, to_flint
-from pathtrace.arithmetic.rationals import floats, fractions, integers, nearest_float
-from pathtrace.certify.model import guarded
-from pathtrace.certify.tuning import compression_error, table_error
-from pathtrace.errors import InputError
+from pathtrace.arithmetic.rationals import fractions, integers, nearest_float
+from pathtrace.certify.balls import Ball
+from pathtrace.certify.tuning import compression_error, norms, product_noise, residual_drift
 from pathtrace.problems.base import Problem
-
-_LARGEST = 1e120
+from pathtrace.programs.enclosures import EnclosedLaws
+from pathtrace.tuning.tables import ValidationTable
 
 
 class _ExactTable(NamedTuple):
@@ -32,23 +31,49 @@ class Squares:
 
     def __init__(self, problem: Problem, weights: ExactArray | None) -> None:
         self.problem = problem
-        table, averaged = _centred(problem)
-        size = np.abs(table[:, -1]).max()
-        if size and not 1 / _LARGEST < size < _LARGEST:
-            raise InputError(f"b_val is of size {size:g}, so floats cannot hold its loss: rescale b and b_val")
-        self._counts = np.ones(len(table)) if weights is None else weights
-        self._share = problem.loss_share(Fraction(len(table)) if weights is None else fractions(weights).sum())
-        roots = np.sqrt(floats(self._counts) * nearest_float(self._share))
-        self._table = table * roots[:, None]
-        training_weights = None if problem.sample is None else problem.sample.sample_weight
-        given = [values for values in (weights, training_weights) if values is not None]
-        is_moderate = all(np.isfinite(guarded(values)).all() for values in given)
-        with np.errstate(all="ignore"):
-            self._errors = table_error(self._table, roots, averaged) if is_moderate else np.nan * table[0]
+        rows = len(problem.validation.b)
+        self._counts = np.ones(rows) if weights is None else weights
+        self._share = problem.loss_share(Fraction(rows) if weights is None else fractions(weights).sum())
+        self._table = ValidationTable(problem, self._counts, nearest_float(self._share))
 
-    def at(self, theta: FloatArray) -> FloatArray:
-        """About the loss of each θ."""
-        return ((theta @ self._table[:, :-1].T - self._table[:, -1]) ** 2).sum(axis=-1)
+    @property
+    def at_zero(self) -> float:
+        """About the loss of z = 0."""
+        return float(np.sum(self._table.target.values**2))
+
+    def at(self, z: FloatArray) -> FloatArray:
+        """About the loss of each z."""
+        table = self._table.dense.values
+        return ((z @ table[:, :-1].T - table[:, -1]) ** 2).sum(axis=-1)
+
+    def of_laws(self, laws: EnclosedLaws) -> Ball:
+        """The loss of each law as a polynomial, with a row for each power and a column for each law (Lemma 10.11)."""
+        table, (count, powers, _) = self._table.split, laws.terms.shape
+        used = np.append(laws.entries, -1)
+        terms, units = np.zeros((count, powers, len(table.errors))), np.append(laws.units, 0)
+        terms[..., laws.entries] = laws.terms
+        terms[:, 0, -1] = -1
+
+        residuals = table.times(terms.reshape(count * powers, -1))
+        gradients = table.transposed_times(residuals)[:, used] * units
+        sizes, pulls = (norms(rows.T).reshape(count, powers) for rows in (residuals, gradients))
+        drifts = residual_drift(terms[..., used], units, laws.reach, table.lengths[used], table.errors[used])
+        span = norms((table.lengths[used] * units)[:, None])
+        noise = product_noise(sizes, drifts, pulls, laws.reach, span, len(table.roots))
+        residuals = residuals.reshape(count, powers, -1)
+        return _by_power(Ball(residuals @ residuals.transpose(0, 2, 1), noise))
+
+    def along(self, theta: Ball) -> Ball:
+        """The same from balls around θ, which has a constant and a slope for each law."""
+        count, _, size = theta.centre.shape
+        rows, loads = (
+            theta.arranged(lambda terms: terms.reshape(-1, size)),
+            Ball.of(np.tile([[1.0], [0.0]], (count, 1))),
+        )
+        residuals = self.problem.residuals.validation_residuals(self.problem.validation, rows, loads)
+        residuals = residuals.arranged(lambda values: values.reshape(count, 2, -1))
+        weighted = residuals * Ball.of(self._counts)
+        return _by_power(weighted @ residuals.arranged(lambda values: values.transpose(0, 2, 1))) * Ball.of(self._share)
 
     def exactly_at(self, theta: RationalArray) -> Fraction:
         column = integers(np.append(theta, 1))[0][:, None]
@@ -77,7 +102,7 @@ class Squares:
         table, scale = integers(problem.validation.b[:, None] if is_identity else _validation(problem))
         if problem.sample is not None and problem.has_intercept:
             A, b, weight = problem.sample.training
-            training, unit = integers(_joined(A, b))
+            training, unit = integers(_joined(A.toarray(), b))
             masses = integers(np.ones(len(b)) if weight is None else weight)[0]
             divisor = unit * masses.sum()  # that of the training means
             table = table * divisor - masses @ training * scale
@@ -90,9 +115,7 @@ class Squares:
     @cached_property
     def design(self) -> tuple[FloatArray, FloatArray]:
         """[X y] with few rows, and errors such that ‖[X y] s‖ is within errors @ |s| of the truth for every s."""
-        X, errors = self.problem.basis.rounded_design(self._table[:, :-1], self._errors[:-1])
-        table = np.column_stack([X, self._table[:, -1]])
-        errors = np.append(errors, self._errors[-1])
+        table, errors = self._table.dense
         rows, width = table.shape
         if rows <= 2 * width:
             return table, errors
@@ -100,24 +123,16 @@ class Squares:
         return R, errors + compression_error(table, Q, R)
 
 
-def _centred(problem: Problem) -> tuple[FloatArray, FloatArray]:
-    """[A_val b_val] less the training means if there is an intercept, and the rows that were averaged."""
-    table, sample = _validation(problem), problem.sample
-    if sample is None or not sample.intercept:
-        return floats(table), np.zeros((0, table.shape[1]))
-    A, b, weight = sample.training
-    training = _joined(A, b)
-    if object in (table.dtype, training.dtype):
-        table, training = fractions(table), fractions(training)
-    # Taking off one row first keeps the digits of a column that lies far from 0.
-    table, training = floats(table - training[0]), floats(training - training[0])
-    means = np.average(training, axis=0, weights=None if weight is None else floats(weight))
-    return table - means, training
+def _by_power(products: Ball) -> Ball:
+    """From products[law, p, q] of the terms of a residual that is constant or affine, the terms of its square."""
+    if products.centre.shape[1] == 1:
+        return products[None, :, 0, 0]
+    return Ball.stacked([products[:, 0, 0], products[:, 0, 1] + products[:, 1, 0], products[:, 1, 1]])
 
 
 def _validation(problem: Problem) -> ExactArray:
     A, b = problem.validation
-    return _joined(np.eye(problem.theta_size) if A is None else A, b)
+    return _joined(np.eye(problem.theta_size) if A is None else A.toarray(), b)
 
 
 def _joined(A: ExactArray, b: ExactArray) -> ExactArray:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace.arithmetic.rationals import fractions, integers
-from pathtrace.engines.line import homotopy, kernels as homotopy_kernels
+from pathtrace.engines.line import kernels as homotopy_kernels
+from pathtrace.engines.line.floats import FloatSteps
 from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_laws import AffineLaws
 from pathtrace.programs.form import ExactForm, Form, RoundedForm
@@ -75,10 +76,9 @@ def true_slacks(line, pattern):
 
 def homotopy_state(line, pattern, penalty_error=0.0, z=None):
     """The homotopy's state at a pattern, with its slacks measured. The solution can be replaced by any other."""
-    line.form.rounded.fetch(np.arange(len(pattern)))
-    state, form = homotopy._FloatSteps(line, pattern).state._replace(penalty_error=penalty_error), line.form.rounded
+    state, Q = FloatSteps(line, pattern).state._replace(penalty_error=penalty_error), line.form.rounded.whole()
     with np.errstate(all="ignore"):
-        homotopy_kernels.restart(state, form.rows, form.slots)
+        homotopy_kernels.restart(state, Q)
         if z is not None:
             state.z[:] = z
-        return state, homotopy_kernels.holds_at(state, form.rows, form.slots, 1.0)
+        return state, homotopy_kernels.holds_at(state, Q, 1.0)

@@ -4,16 +4,17 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import pathtrace as pt
-from pathtrace.arithmetic.rationals import fractions
+from pathtrace.arithmetic.rationals import floats, fractions
 from pathtrace.certify import forms
-from pathtrace.problems import gram
+from pathtrace.problems import rounding
 from pathtrace.problems.basis import Differences, General
-from pathtrace.problems.sample import Sample
 from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.form import rounded_from
 from tests.certify.enclosure import U, assert_columns_enclose, assert_encloses, form_of
+from tests.oracle.thresholds import as_if_large
 
 
 @pytest.mark.parametrize("size", [1e-320, 1e-170, 1e-100, 1e100, 1e170])
@@ -26,24 +27,31 @@ def test_a_column_that_weighting_takes_to_zero_is_not_a_zero_column():
     assert np.isnan(forms.lengths(np.array([[1e-300]]), np.array([1e-30])))
 
 
-def test_centring_on_an_outlier_of_no_weight():
-    roots, values = np.array([2.0**-50, 1, 1, 1]), np.array([[2.0**30], [1 / 3], [2 / 7], [-0.9]])
-    true = fractions(values) - fractions(roots**2) @ fractions(values) / sum(fractions(roots**2))
-    centred = gram._centred(values, Sample(values, roots, intercept=True), roots**2)
-    assert_columns_enclose(true * fractions(roots)[:, None], *centred)
-
-
-def test_centring_by_a_mean_that_loses_every_addend():
-    values = np.array([1, *[U] * 200, -1])[:, None]
-    shifted = values - np.cumsum(values)[-1] / len(values)
-    radius = forms.centring_error([forms.lengths(v) for v in (values, values, shifted)], len(values))
-    assert_columns_enclose(fractions(values) - fractions(values).mean(), shifted, radius)
-
-
-def test_weighting():
+def test_shifting_and_weighting():
     roots, values = np.array([Fraction(1, 3), Fraction(5, 7)]), np.random.default_rng(0).random((2, 30))
-    weighted = gram._centred(values, Sample(values, roots), roots**2)
-    assert_columns_enclose(fractions(values) * roots[:, None], *weighted)
+    shift = values.sum(axis=0) + 1
+    found = rounding._weighted(values, shift, np.sqrt(floats(roots**2)))
+    assert_columns_enclose((fractions(values) - fractions(shift)) * roots[:, None], found.values, found.errors)
+
+
+@pytest.mark.parametrize("relative", [0, 2.0**-40])
+def test_offsets_whose_sums_lose_every_addend(relative):
+    terms = np.array([1, *[U] * 200]) * (1 - 2.0**-20)
+    offset, true = np.cumsum(terms)[-1], sum(fractions(terms)) + Fraction(relative)
+    assert_encloses(1 - true**2, 1 - offset**2, forms.centring_error(relative, offset, len(terms)))
+
+
+def test_small_offsets_are_lost_in_the_subtraction():
+    offset = 2.0**-28
+    assert_encloses(1 - Fraction(offset) ** 2, 1 - offset**2, forms.centring_error(0, offset, 1))
+
+
+def test_rows_that_are_combined_through_a_factor():
+    """Each of these products with a column of ones is lost beside the first."""
+    z = np.array([1, *[U] * 200])
+    computed = np.cumsum(z)[-1]
+    assert_encloses(sum(fractions(z)), computed, forms.factored_error(0, 1, len(z)) * computed)
+    assert_encloses(1 + Fraction(2.0**-30), 1.0, forms.factored_error(2.0**-30, 1, 1))
 
 
 @pytest.mark.parametrize("error", [0, 2.0**-30])
@@ -59,25 +67,44 @@ def test_columns_that_are_both_too_short():
     assert_encloses((1 + Fraction(relative)) ** 2, 1.0, forms.gram_error(relative, 1))
 
 
-def awkward(seed):
-    """Nearly dependent columns of very different sizes, far from the origin, with every option or with none."""
+def awkward(seed, rows, convert):
+    """Nearly dependent columns of very different sizes, far from the origin, with every option or with none.
+
+    The last column is mostly zeros, and under standardising the first is constant. The first row is a light outlier.
+    """
     rng = np.random.default_rng(seed)
-    A = rng.standard_normal((12, 1)) + 10.0 ** -rng.integers(0, 5) * rng.standard_normal((12, 4))
-    A, b = (A + 10.0 ** rng.integers(0, 7)) * 10.0 ** rng.integers(-5, 5, 4), rng.standard_normal(12)
-    options = {"sample_weight": rng.random(12), "intercept": True} if seed % 4 else {}
+    A = rng.standard_normal((rows, 1)) + 10.0 ** -rng.integers(0, 5) * rng.standard_normal((rows, 4))
+    A, b = (A + 10.0 ** rng.integers(0, 7)) * 10.0 ** rng.integers(-5, 5, 4), rng.standard_normal(rows)
+    A[np.arange(rows) % 3 > 0, -1] = 0
+    options = {"sample_weight": rng.random(rows), "intercept": True} if seed % 4 else {}
+    if seed % 3 == 0 and options:
+        A[0], options["sample_weight"][0] = 2.0**30, 2.0**-100
     if seed % 2:
-        return pt.FusedLasso(A, b, D=rng.random((3, 4)) if seed % 4 == 1 else None, **options)
-    return pt.ElasticNet(A, b, l1_weights=rng.random(4), standardize=seed % 8 == 2, **options)
+        return pt.FusedLasso(convert(A), b, D=rng.random((3, 4)) if seed % 4 == 1 else None, **options)
+    if seed % 8 == 2:
+        A[:, 0] = 0.1
+    return pt.ElasticNet(convert(A), b, l1_weights=rng.random(4), standardize=seed % 8 == 2, **options)
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_the_rounded_form(seed):
-    form = awkward(seed).program_at([1, 1] if seed % 2 == 0 else 1).form
+SHAPES = [(seed, 12, np.array) for seed in range(24)] + [(seed, 12, sparse.csr_array) for seed in range(12)]
+SHAPES += [(seed, rows, np.array) for seed in (0, 2, 6) for rows in (3, 1100)]
+
+
+@pytest.mark.parametrize(("seed", "rows", "convert"), SHAPES)
+def test_the_rounded_form(seed, rows, convert):
+    with as_if_large():
+        form = awkward(seed, rows, convert).program_at([1, 1] if seed % 2 == 0 else 1).form
+    assert seed % 2 or form.build_rounded() is not None
     for rounded in form.rounded, rounded_from(form.exact):
         scales, norms = fractions(2.0**-rounded.exponents), np.sqrt(rounded.diagonal)
         exact, level = form.exact, Fraction(2) ** rounded.level
         Q = exact.rows(np.arange(4)) * np.outer(scales, scales) / exact.unit
-        assert_encloses(Q, rounded.whole(), rounded.error * np.outer(norms, norms))
+        errors, some = rounded.error * np.outer(norms, norms), np.array([3, 0])
+        assert_encloses(Q[some][:, 1:], rounded.block(some, np.arange(1, 4)), errors[some, 1:])
+        products, error = rounded.times(np.array([[1.0, -1.0]]), some)
+        assert_encloses(Q[3] - Q[0], products[0], (error + 2 * U) * norms[some].sum() * norms)
+        assert_encloses(Q, rounded.whole(), errors)
+        assert_encloses(Q.diagonal(), rounded.diagonal, errors.diagonal())
         assert_encloses(exact.c * scales / exact.unit / level, rounded.c, rounded.error * norms)
         assert np.all((np.abs(rounded.c) <= norms) & (norms <= 1) & (norms >= 1 / 4))
         assert_encloses(

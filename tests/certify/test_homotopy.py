@@ -39,7 +39,7 @@ def test_slacks_lie_within_their_errors_before_and_after_sharpening(z):
         assert_encloses(true, state.slacks[:2, used].T, state.slacks[2:, used].T)
         crude, form = state.slacks.copy(), line.form.rounded
         with np.errstate(all="ignore"):
-            outcome = kernels.advance(state, form.rows, form.slots, -1, np.empty((1, 4)))
+            outcome = kernels.advance(state, form.whole(), -1, np.empty((1, 4)), kernels.trail_for(0, 0))
         if outcome != kernels.PAUSED:
             sharpened += (state.slacks[2:] < crude[2:]).any()
             assert_encloses(true, state.slacks[:2, used].T, state.slacks[2:, used].T)

@@ -31,8 +31,9 @@ def test_a_norm(column):
 @pytest.mark.parametrize(("row", "averaged", "root"), [(2 / 3, [0, 1, 1], 1), (1 / 3, [0], 3), (LEAST, [0], 0.5)])
 def test_a_centred_table(row, averaged, root):
     table = array((row - np.mean(averaged)) * root, 2)
+    mean_error = bounds.average_error(array(np.abs(averaged).mean(), 1), len(averaged))
     true = (Fraction(row) - fractions(averaged).mean()) * Fraction(root)
-    assert_encloses(true, table, bounds.table_error(table, array(root, 1), array(averaged, 2).T))
+    assert_encloses(true, table, bounds.table_error(bounds.norms(table), array(root, 1), mean_error))
 
 
 @pytest.mark.parametrize(("table", "Q", "R"), [([2], [1], 1), ([2], [2], 1), ([1, 2.0**-30], [1, 2.0**-30], 1)])
@@ -156,3 +157,20 @@ def test_the_envelope_of_any_piecewise_quadratic(seed):
         steps = np.array([-half, 0, half, *(knot - start for knot in knots if abs(knot - start) <= half)])
         off = loss.terms(Quotient.of(start + steps)).fractions() - value - gradient * steps
         assert (-below <= off).all() and (off <= above).all()
+
+
+@pytest.mark.parametrize(
+    ("x", "x_error", "z", "reach"), [(2, 1, 1, 0), (2, 1, 0, 1), (3, 0, 1 / 3, 0), (0.5, 0, LEAST, 0)]
+)
+def test_the_drift_of_a_residual(x, x_error, z, reach):
+    true = (Fraction(x) + x_error) * (Fraction(z) + reach)
+    drift = bounds.residual_drift(array(z, 3), array(1, 1), array(reach, 2), array(x, 1), array(x_error, 1))
+    assert_encloses(true - Fraction(x) * reach, x * z, drift)
+
+
+@pytest.mark.parametrize(("residual", "drift", "reach"), [(1, 1e-3, 0), (1, 0, 1e-3), (0, 1, 1), (1 / 3, 0, 0)])
+def test_a_product_of_residuals(residual, drift, reach):
+    """The table is the one entry 2."""
+    true = (Fraction(residual) + Fraction(drift) + 2 * Fraction(reach)) ** 2
+    given = (array(value, 2) for value in (residual, drift, 2 * residual, reach))
+    assert_encloses(true, residual * residual, bounds.product_noise(*given, array(2, 1), rows=1))

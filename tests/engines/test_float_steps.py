@@ -32,7 +32,7 @@ def lose_a_boundary(examine):
 def misplace_knots(advance):
     def wrong(*arguments):
         outcome = advance(*arguments)
-        arguments[-1][:, 0] *= 1 + 1e-9
+        arguments[-2][:, 0] *= 1 + 1e-9
         return outcome
 
     return wrong

@@ -149,7 +149,7 @@ def test_kept_partitions_are_tuned_without_tracing_again(family, tmp_path, monke
     parts = kept.partitions(d=3, family=family)
     assert kept == counted and path.read_bytes() == before
     assert [part.T_path for part in kept.partitions()] == counted.rows["T_path"].tolist() and len(parts) == 3
-    monkeypatch.setattr(instances, "trace", None)
+    monkeypatch.setattr(instances, "partition_over", None)
     best = pt.tune(parts)
     assert best.loss == pytest.approx(np.mean([part.problem.loss(best.alpha) for part in parts]))
     assert 0 < uniform_gap(parts, H=10, draws=4).gap <= 10

@@ -1,5 +1,7 @@
 """Labelled arguments are matched by name or refused, and a large sparse argument is refused before it is made dense."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -84,7 +86,7 @@ def test_the_group_lasso_reads_names_everywhere():
 @pytest.mark.parametrize(
     ("problem", "arguments", "name"),
     [
-        *((pt.ElasticNet, NET, name) for name in NET),
+        *((pt.ElasticNet, NET, name) for name in NET if name not in ("A", "A_val")),
         (pt.FusedLasso, SIGNAL, "b"),
         (pt.GroupLasso, {"A": X, "b": y}, "groups"),
         *((pt.BoxQP, {"H": H, "z0": by_column}, name) for name in ("H", "z0")),
@@ -93,6 +95,12 @@ def test_the_group_lasso_reads_names_everywhere():
 def test_a_large_sparse_argument_is_refused(problem, arguments, name):
     with pytest.raises(pt.InputError, match=f"^{name} is sparse.* limit of 268,435,456"):
         problem(**arguments | {name: sparse.eye(10**6, 10**4)})
+
+
+@pytest.mark.parametrize("problem", [pt.FusedLasso, partial(pt.GroupLasso, groups=range(10**4))])
+def test_a_large_sparse_matrix_is_refused_where_it_must_be_dense(problem):
+    with pytest.raises(pt.InputError, match=r"^A is sparse.* limit of 268,435,456"):
+        problem(sparse.eye(10**5, 10**4), np.ones(10**5)).solve(1)
 
 
 def test_a_large_sparse_frame_is_refused():

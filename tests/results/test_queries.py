@@ -4,8 +4,11 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import pathtrace as pt
+from pathtrace.arithmetic import slices
+from pathtrace.arithmetic.designs import Design
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import fractions
 from pathtrace.arithmetic.slices import ExactMatrix
@@ -81,10 +84,22 @@ def test_no_points_give_no_rows(A):
 
 
 @pytest.mark.parametrize("exponents", [(0, 1), (-40, 40), (-700, -690), (-1074, -1000), (900, 1020), (-300, 300)])
-def test_a_sliced_matrix_multiplies_exactly(exponents):
+@pytest.mark.parametrize(("rows", "convert"), [(63, np.array), (63, sparse.csr_array), (520, np.array)])
+def test_a_sliced_matrix_multiplies_exactly(exponents, rows, convert):
     rng = np.random.default_rng(0)
-    A = np.ldexp(rng.uniform(0.99, 1, (63, 17)), rng.integers(*exponents, (63, 17))) * [1, -1, 0, *[1] * 14]
-    for transposed, size in (False, 17), (True, 63):
+    A = np.ldexp(rng.uniform(0.99, 1, (rows, 17)), rng.integers(*exponents, (rows, 17))) * [1, -1, 0, *[1] * 14]
+    for transposed, size in (False, 17), (True, rows):
         vector = np.array([Fraction(2**200 - int(k), 7) for k in rng.integers(1, 9, size)]) * [-1, 0, *[1] * (size - 2)]
-        found = ExactMatrix(A).times(Quotient.of(vector), transposed=transposed)
-        assert (found.numerators == fractions(A.T if transposed else A) @ vector * found.denominator).all()
+        whole = Quotient.of(A.T if transposed else A)
+        found = ExactMatrix(Design(convert(A), "A")).times(Quotient.of(vector), transposed=transposed)
+        assert (found.numerators == (whole @ Quotient.of(vector)).fractions() * found.denominator).all()
+
+
+@pytest.mark.parametrize("exponents", [(0, 1), (-1074, -1000), (900, 1020), (-300, 300)])
+def test_sliced_sums_are_exact(exponents, monkeypatch):
+    monkeypatch.setattr(slices, "_RUN", 7)
+    rng = np.random.default_rng(0)
+    values = np.ldexp(rng.uniform(-1, 1, 30), rng.integers(*exponents, 30)) * (np.arange(30) > 8)
+    exact, starts = fractions(values), np.array([0, 3, 10, 11])
+    assert slices.sum_of_squares(values) == exact @ exact == slices.sum_of_squares(exact)
+    assert slices.sums_of_runs(values, starts).fractions().tolist() == np.add.reduceat(exact, starts).tolist()

@@ -8,6 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pathtrace as pt
+from pathtrace.arithmetic.rationals import fractions
+from pathtrace.results import selection
 
 draw = np.random.default_rng(0).standard_normal
 A = draw((14, 6)) + draw((14, 1))
@@ -154,3 +156,17 @@ def test_a_model_on_a_piece_that_holds_no_float_is_that_pieces():
 def test_equal_names_keep_both_coefficients():
     chosen = on_its_ray(pt.ElasticNet(pd.DataFrame(FOUR_ROWS[0], columns=["a", "a"]), FOUR_ROWS[1]), sigma=0.1)
     assert chosen.coefficients == {"a": chosen.theta[0], "a (2)": chosen.theta[1]}
+
+
+@pytest.mark.parametrize("domain", [pt.Segment(9, 0), pt.Segment(0, 9), pt.Segment(0.3, 1.5), pt.Segment(2, 0.5)])
+@pytest.mark.parametrize("kind", ["floats", "ties", "fractions", "huge"])
+def test_a_signal_is_selected_as_any_other_path(kind, domain):
+    rng = np.random.default_rng(0)
+    b = np.repeat(rng.standard_normal(4), 6) + rng.standard_normal(24) / 2
+    b = {"floats": b, "ties": b.round(), "fractions": fractions(b) / 3, "huge": b + 2.0**40}[kind]
+    part = pt.trace(pt.FusedLasso(None, b), domain)
+    quick, general = (path(part, Fraction(3), Fraction(2)) for path in (selection._SignalPath, selection._Path))
+    assert quick.least() == general.least()
+    for piece in range(len(part)):
+        least = min(candidate.value for candidate in general._candidates(piece))
+        assert least * (1 - Fraction(1, 10**5)) <= quick._floor(piece, piece + 1) <= least

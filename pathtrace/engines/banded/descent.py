@@ -35,7 +35,7 @@ def trace_trend(trend: Trend, program: BoxProgram, run: Run) -> Path:
     """The path of a program that has this structure."""
     line, anchor, falls = from_light_end(program)
     low, slope = line.weights[:, 0]
-    descent = _BandDescent(trend.laws, None if run.exact else trend.floats)
+    descent = _BandDescent(trend.exact_laws, None if run.exact else trend.floats)
     descent.fall_to(low + slope * line.hi[0], through=True)
     descent.fallbacks = 0  # only those within the domain count
     before = descent.pattern
@@ -56,7 +56,7 @@ def trace_trend(trend: Trend, program: BoxProgram, run: Run) -> Path:
 def trend_pattern(trend: Trend, weight: Fraction) -> IntArray:
     """The optimal pattern at one weight."""
     band = trend.band
-    descent = _BandDescent(trend.laws, trend.floats)
+    descent = _BandDescent(trend.exact_laws, trend.floats)
     if weight:
         descent.fall_to(weight, through=False)
     else:  # θ = b

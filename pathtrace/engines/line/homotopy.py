@@ -1,33 +1,33 @@
 """The homotopy: one dimension, at fixed ρ.
 
 The coordinate τ falls to 0 at the end with the smaller weights, so that knots which crowd there keep their digits.
-Between steps, the pattern is optimal on an interval just below the last knot. Each step is tried in floats, and
-redone in integers if they leave any doubt.
+Between steps, the pattern is optimal on an interval just below the last knot. Each step is tried in floats, then
+with refined floats if the block is large, and last in integers.
 """
 
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from pathtrace.arithmetic import matrices
-from pathtrace.arithmetic.arrays import BoolArray, IntArray
+from pathtrace.arithmetic.arrays import BoolArray, IntArray, RationalArray
 from pathtrace.arithmetic.rationals import nearest_float
 from pathtrace.arithmetic.simplex import interior_point
 from pathtrace.certify import shadow
-from pathtrace.certify.forms import penalty_error
-from pathtrace.certify.model import guarded, rounding_error
-from pathtrace.engines.line import kernels
+from pathtrace.certify.model import rounding_error
+from pathtrace.engines.line import kernels, precise
+from pathtrace.engines.line.floats import float_steps
 from pathtrace.enumeration.records import Path, PathLog, Run
 from pathtrace.errors import MIN_NORM, Columns, InputError, NotUniqueError
 from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_laws import AffineLaws, Law, by_zero, leading_signs, zero_of
+from pathtrace.programs.form import Form
 from pathtrace.programs.pivoting import optimal_pattern
 from pathtrace.programs.slacks import entry_of, side_of
-
-_ROWS_A_FETCH = 48
 
 
 def trace_line(program: BoxProgram, run: Run) -> Path:
@@ -39,6 +39,7 @@ def trace_line(program: BoxProgram, run: Run) -> Path:
     log = PathLog(descent.pattern)
     run.span = lambda pieces: log.descent(anchor, falls).span(pieces, *program.ends, from_lo=falls)
     descent.descend(log)
+    _LAST_END[line.form] = _End(line.weights[0], line.rho[0], descent.pattern.copy())
     return log.descent(anchor, falls)
 
 
@@ -66,13 +67,38 @@ def pattern_at_end(program: BoxProgram, exact: bool, *, unique: bool = False) ->
     if program.form.positive:
         weights[1, weights[1] == 0] = Fraction(1)
     ray = replace(program, weights=weights, rho=program.rho * [1, 0])
-    descent = _Descent(ray, Run(exact=exact), approaching=True)
-    if program.form.positive and not program.form.penalised.all():
-        descent.start_at_infinity()
+    descent = None if exact else _resumed(ray)
+    if descent is None:
+        descent = _Descent(ray, Run(exact=exact), approaching=True)
+        if program.form.positive and not program.form.penalised.all():
+            descent.start_at_infinity()
     descent.descend(PathLog(descent.pattern))
+    _LAST_END[ray.form] = _End(ray.weights[0], ray.rho[0], descent.pattern.copy())
     if unique and not descent.holds_at(Fraction(0)):
         descent.require_unique(descent.laws(descent.pattern).slacks[:, 0] == 0)
     return descent.pattern
+
+
+class _End(NamedTuple):
+    weights: RationalArray
+    rho: Fraction
+    pattern: IntArray
+
+
+# Where each form's last descent stopped. One to smaller weights on the same ray can start there.
+_LAST_END: "WeakKeyDictionary[Form, _End]" = WeakKeyDictionary()
+
+
+def _resumed(ray: BoxProgram) -> "_Descent | None":
+    """The descent from the last end, if that lies on this ray of one weight, and floats prove its pattern there."""
+    last, wanted = _LAST_END.get(ray.form), ray.weights[0]
+    if last is None or last.rho != ray.rho[0] or not len(last.weights) == len(wanted) == 1:
+        return None
+    if not 0 < wanted[0] <= last.weights[0] or (ray.form.positive and not ray.form.penalised.all()):
+        return None
+    descent = _Descent(ray, Run(), approaching=True)
+    descent.pattern[:] = last.pattern
+    return descent if descent.holds_at(last.weights[0] / wanted[0] - 1) else None
 
 
 class _Descent:
@@ -89,7 +115,7 @@ class _Descent:
         self.pattern = np.zeros(line.form.size, dtype=np.int8)
         if self.may_be_singular and line.free.sum() > line.form.rank:
             raise self._not_unique(np.flatnonzero(line.free))
-        self.floats = None if run.exact else _FloatSteps(line, self.pattern)
+        self.floats = None if run.exact else float_steps(line, self.pattern)
 
     @cached_property
     def _laws(self) -> AffineLaws:
@@ -103,7 +129,9 @@ class _Descent:
 
     def holds_at(self, tau: Fraction) -> bool:
         """Whether floats prove every slack positive at τ."""
-        holds = self.floats is not None and self.floats.holds_at(tau)
+        holds = self.floats is not None and (
+            self.floats.holds_at(tau) or precise.holds_at(self.line, self.pattern, tau)
+        )
         shadow.check("a pattern", lambda: not holds or (self.laws(self.pattern).slacks @ [1, tau] >= 0).all())
         return holds
 
@@ -130,16 +158,29 @@ class _Descent:
         self.run.steps += 1
 
     def _advance(self, log: PathLog) -> bool:
-        """Take the steps that floats can, and one exact step if they end in doubt. Returns whether no knot is left."""
+        """Take the steps that floats can, or else one precise or exact step. Returns whether no knot is left."""
         known = len(log.knots)
         before = self.pattern.copy()
         outcome = self.floats.advance(log) if self.floats else kernels.DOUBT
+        if outcome == kernels.DOUBT and self.floats and len(log.knots) == known:
+            outcome = self._precise_step(log)
         shadow.check("a knot", partial(self._agrees, before, log, known, outcome))
-        if outcome != kernels.DOUBT:
+        if outcome != kernels.DOUBT or len(log.knots) > known:
             return outcome == kernels.END
         if not self.run.exact:
             self.run.fallbacks += 1
         return not self._exact_step(log)
+
+    def _precise_step(self, log: PathLog) -> int:
+        """Go to the next knot if refinement proves it, and report as the kernel does."""
+        near = log.knots[-1] if log.knots else nearest_float(self.line.hi[0])
+        found = precise.next_knot(self.line, self.pattern, near)
+        if found is None or found.slack < 0:
+            return kernels.DOUBT if found is None else kernels.END
+        before, entry = self.pattern.copy(), entry_of(found.slack)
+        self.pattern[entry] = 0 if before[entry] else side_of(found.slack)
+        log.add(found.root, found.radius, before, self.pattern)
+        return kernels.PAUSED
 
     def _exact_step(self, log: PathLog) -> bool:
         """Go to the next knot, if there is one."""
@@ -213,86 +254,3 @@ class _Descent:
             "Drop one of them, take alpha2 > 0, or ask for the minimiser of least norm with ",
             MIN_NORM,
         )
-
-
-class _FloatSteps:
-    """The kernels' state. It shares the pattern, and factorises again when someone else has changed it."""
-
-    def __init__(self, line: BoxProgram, pattern: IntArray) -> None:
-        form = line.form.rounded
-        size = line.form.size
-        self.line = line
-        self.form = form
-        self.pattern = pattern
-        shift = guarded(line.rho[0]) * form.ridge
-        weights = line.rounded_weights(line.weights) * np.ones(size)
-        self.usable = bool(np.isfinite(weights).all() and np.isfinite(shift).all())
-        room = size if line.rho[0] else min(size, line.form.rank + 1)
-        # With no ridge and no weight at τ = 0, a support as large as the rank fits perfectly there.
-        self.saturation = -1 if line.rho[0] or any(line.weights[0]) else line.form.rank
-        self.state = kernels.HomotopyState(
-            c=form.c,
-            shift=shift,
-            norms=np.sqrt(form.diagonal + shift),
-            weights=weights,
-            error=float(form.error),
-            penalty_error=penalty_error(0),
-            free=line.free,
-            positive=line.form.positive,
-            pattern=pattern,
-            support=np.empty(room, dtype=int),
-            factor=np.empty((room, room)),
-            inverse_diagonal=np.empty(room),
-            z=np.empty((2, room)),
-            u=np.empty((2, size)),
-            slacks=np.empty((4, 2 * size)),
-            work=np.empty(room),
-            residuals=np.empty((2, 2)),
-            tally=np.zeros(3, dtype=int),
-            history=np.zeros(3),
-        )
-        self.log = np.empty((1 if shadow.is_on() else 1024, 4))
-        self.factorised = b""
-
-    def _restart(self) -> None:
-        self.form.fetch(self.line.support(self.pattern))
-        kernels.restart(self.state, self.form.rows, self.form.slots)
-
-    def _catch_up(self) -> None:
-        if self.factorised != self.pattern.tobytes():
-            self._restart()
-            self.factorised = self.pattern.tobytes()
-
-    def holds_at(self, tau: Fraction) -> bool:
-        self._catch_up()
-        return self.usable and kernels.holds_at(self.state, self.form.rows, self.form.slots, float(guarded(tau)))
-
-    def advance(self, log: PathLog) -> int:
-        """Log the knots that one call of the kernel proves, and return its reason for stopping."""
-        if not self.usable:
-            return kernels.DOUBT
-        self._catch_up()
-        form, tally = self.form, self.state.tally
-        outcome = kernels.advance(self.state, form.rows, form.slots, self.saturation, self.log)
-        self.factorised = self.pattern.tobytes()
-        knots, radii, entries, changes = self.log[: tally[kernels.LOGGED]].T.tolist()
-        log.extend(knots, radii, [1] * len(knots), entries, changes)
-        if outcome == kernels.NEEDS_ROW:
-            form.fetch(self._likely_entries(tally[kernels.WANTED]))
-        elif outcome == kernels.DOUBT and self.state.history[kernels.APPENDS] > tally[kernels.COUNT]:
-            self._restart()  # removals loosen the bounds, so a fresh factor may settle it
-            return kernels.PAUSED
-        return outcome
-
-    def _likely_entries(self, wanted: int) -> IntArray:
-        """The rows of Q to compute now: all of them for a tall problem, and otherwise those nearest to entering."""
-        size = len(self.pattern)
-        if size <= max(2 * self.line.form.rank, 4 * _ROWS_A_FETCH):
-            return np.arange(size)
-        a = self.state.slacks[kernels.A].reshape(size, 2)
-        b = self.state.slacks[kernels.B].reshape(size, 2)
-        is_lacking = self.form.slots < 0
-        with np.errstate(all="ignore"):
-            roots = np.where((b > 0) & is_lacking[:, None], -a / b, -np.inf).max(axis=1)
-        roots[wanted] = np.inf
-        return np.argpartition(-roots, _ROWS_A_FETCH)[:_ROWS_A_FETCH]

@@ -16,16 +16,16 @@ from pathtrace.certify.homotopy import MOST_DRIFT, affine_error, energy_error, f
 from pathtrace.certify.residuals import dual_error, residual_error, term_error
 from pathtrace.programs.slacks import entry_of, side_of, slacks_of
 
-# Why `advance` stops: no knot is left, its call has been long enough, floats cannot tell, or it lacks a row of Q.
-END, PAUSED, DOUBT, NEEDS_ROW = range(4)
-# The entries of `tally`: the size of the support, the knots in the log, and the entry whose row of Q is lacking.
-COUNT, LOGGED, WANTED = range(3)
+# Why `advance` stops: no knot is left, its call has been long enough, or floats cannot tell.
+END, PAUSED, DOUBT = range(3)
+# The entries of `tally`: the size of the support, and the knots in the log.
+COUNT, LOGGED = range(2)
 # The entries of `history`, which are a, g and T of Lemma 3.2.
 APPENDS, ROTATIONS, TRACE = range(3)
 # The rows of `slacks`. Here and in z, u and the weights, row 0 is the constant and row 1 the slope in τ.
 A, B, A_ERROR, B_ERROR = range(4)
-# The columns of `residuals`: a bound on r's entries, and the mass of z.
-RESIDUAL, MASS = range(2)
+# The columns of `residuals`: a bound on r's entries, the mass of z, and E of Lemma 3.3.
+RESIDUAL, MASS, ENERGY = range(3)
 # The columns of the log.
 KNOT, RADIUS, ENTRY, CHANGE = range(4)
 
@@ -55,6 +55,18 @@ class HomotopyState(NamedTuple):
     residuals: FloatArray  # for the constant, and for the slope
     tally: IntArray
     history: FloatArray
+
+
+class Trail(NamedTuple):
+    """For each step, what proves the slacks of entries that the state does not have. It may have no rows."""
+
+    loads: FloatArray  # the (1, τ) at which they must be positive
+    z: FloatArray
+    residuals: FloatArray
+
+
+def trail_for(steps: int, size: int) -> Trail:
+    return Trail(np.empty((steps, 2)), np.zeros((steps, 2, size)), np.empty((steps, 2, 3)))
 
 
 @step
@@ -92,16 +104,14 @@ def _backward(factor: FloatArray, x: FloatArray, count: int) -> None:
 
 
 @summation
-def _duals(
-    rows: FloatArray, slots: IntArray, support: IntArray, z: FloatArray, c: FloatArray, u: FloatArray, count: int
-) -> None:
+def _duals(Q: FloatArray, support: IntArray, z: FloatArray, c: FloatArray, u: FloatArray, count: int) -> None:
     """u = c − Qz, as a constant and a slope. Four rows at a time, as this pass over Q is most of the work."""
     u0, u1 = u[0], u[1]
     for j in range(len(c)):
         u0[j], u1[j] = c[j], 0.0
     for i in range(0, count - 3, 4):
-        p, q = rows[slots[support[i]]], rows[slots[support[i + 1]]]
-        r, s = rows[slots[support[i + 2]]], rows[slots[support[i + 3]]]
+        p, q = Q[support[i]], Q[support[i + 1]]
+        r, s = Q[support[i + 2]], Q[support[i + 3]]
         p0, q0, r0, s0 = z[0, i], z[0, i + 1], z[0, i + 2], z[0, i + 3]
         p1, q1, r1, s1 = z[1, i], z[1, i + 1], z[1, i + 2], z[1, i + 3]
         for j in range(len(c)):
@@ -109,7 +119,7 @@ def _duals(
             u0[j] -= p0 * pj + q0 * qj + r0 * rj + s0 * sj
             u1[j] -= p1 * pj + q1 * qj + r1 * rj + s1 * sj
     for i in range(count - count % 4, count):
-        p, p0, p1 = rows[slots[support[i]]], z[0, i], z[1, i]
+        p, p0, p1 = Q[support[i]], z[0, i], z[1, i]
         for j in range(len(c)):
             u0[j] -= p0 * p[j]
             u1[j] -= p1 * p[j]
@@ -185,17 +195,17 @@ def _solve(state: HomotopyState) -> None:
 
 
 @kernel(work=lambda state, *_: int(np.count_nonzero(state.pattern | state.free)) ** 3)
-def restart(state: HomotopyState, rows: FloatArray, slots: IntArray) -> None:
+def restart(state: HomotopyState, Q: FloatArray) -> None:
     """Factorise the pattern's block afresh."""
     state.tally[COUNT] = state.history[APPENDS] = state.history[ROTATIONS] = state.history[TRACE] = 0
     for j in range(len(state.c)):
         if state.pattern[j] != 0 or state.free[j]:
-            _append(state, rows[slots[j]], j)
+            _append(state, Q[j], j)
     _solve(state)
 
 
 @step
-def _flip(state: HomotopyState, rows: FloatArray, slots: IntArray, slack: int) -> None:
+def _flip(state: HomotopyState, Q: FloatArray, slack: int) -> None:
     """Pass the root of a slack: its entry leaves the support, or joins it and updates z by the Schur complement."""
     entry = entry_of(slack)
     count = state.tally[COUNT]
@@ -205,7 +215,7 @@ def _flip(state: HomotopyState, rows: FloatArray, slots: IntArray, slack: int) -
         _solve(state)
         return
     state.pattern[entry] = side_of(slack)
-    pivot = _append(state, rows[slots[entry]], entry)
+    pivot = _append(state, Q[entry], entry)
     for power in range(2):
         value = (state.u[power, entry] - state.pattern[entry] * state.weights[power, entry]) / pivot
         for i in range(count):
@@ -242,6 +252,7 @@ def _measure(state: HomotopyState) -> float:
         energy = energy_error(residual, spread, drift)
         state.residuals[power, RESIDUAL] = residual
         state.residuals[power, MASS] = mass
+        state.residuals[power, ENERGY] = energy
 
         # Every entry first gets the slacks w ∓ u, in a loop with no branch. Those that differ are then overwritten.
         for j in range(len(w)):
@@ -262,7 +273,7 @@ def _measure(state: HomotopyState) -> float:
 
 
 @step
-def _sharpen(state: HomotopyState, rows: FloatArray, slots: IntArray, slack: int, drift: float) -> None:
+def _sharpen(state: HomotopyState, Q: FloatArray, slack: int, drift: float) -> None:
     """Bound one slack's error through its own row of the inverse, by Lemma 3.4, and keep the lesser bound."""
     entry = entry_of(slack)
     is_dual = state.pattern[entry] == 0
@@ -270,7 +281,7 @@ def _sharpen(state: HomotopyState, rows: FloatArray, slots: IntArray, slack: int
     count = state.tally[COUNT]
     response = state.work
     for i in range(count):
-        response[i] = rows[slots[state.support[i]], entry] if is_dual else 1.0 * (state.support[i] == entry)
+        response[i] = Q[state.support[i], entry] if is_dual else 1.0 * (state.support[i] == entry)
     _forward(state.factor, response, count)
     _backward(state.factor, response, count)
     reach = 0.0
@@ -286,7 +297,7 @@ def _sharpen(state: HomotopyState, rows: FloatArray, slots: IntArray, slack: int
 
 
 @step
-def _is_clear(slacks: FloatArray, s: int, tau: float) -> bool:
+def is_clear(slacks: FloatArray, s: int, tau: float) -> bool:
     """Whether a slack is certainly positive at τ > 0, or certainly not negative at τ = 0."""
     margin = affine_error(slacks[A, s], slacks[B, s], slacks[A_ERROR, s], slacks[B_ERROR, s], tau)
     value = slacks[A, s] + tau * slacks[B, s]
@@ -294,7 +305,7 @@ def _is_clear(slacks: FloatArray, s: int, tau: float) -> bool:
 
 
 @step
-def _root(slacks: FloatArray, s: int) -> tuple[float, float]:
+def root_of(slacks: FloatArray, s: int) -> tuple[float, float]:
     """The root of a slack, and its radius, which is NaN unless the slack certainly rises with τ."""
     root = -slacks[A, s] / slacks[B, s]
     rises = slacks[B, s] > 2 * slacks[B_ERROR, s]
@@ -303,7 +314,7 @@ def _root(slacks: FloatArray, s: int) -> tuple[float, float]:
 
 
 @step
-def _first_root(slacks: FloatArray) -> int:
+def first_root(slacks: FloatArray) -> int:
     """The slack that seems to vanish first as τ falls, or −1 if none does above 0. This proves nothing."""
     best, knot = -1, 0.0
     for s in range(slacks.shape[1]):
@@ -313,7 +324,7 @@ def _first_root(slacks: FloatArray) -> int:
 
 
 @step
-def _objection(slacks: FloatArray, chosen: int) -> int:
+def objection(slacks: FloatArray, chosen: int) -> int:
     """A slack that keeps `chosen` (−1: the end) from being proved the next event, or −1 if there is none.
 
     The slacks are affine, and not negative at the last knot. So one that is positive just below the chosen root has
@@ -321,12 +332,12 @@ def _objection(slacks: FloatArray, chosen: int) -> int:
     """
     lower = 0.0
     if chosen >= 0:
-        root, radius = _root(slacks, chosen)
+        root, radius = root_of(slacks, chosen)
         lower = root - radius
         if not lower > 0:
             return chosen
     for s in range(slacks.shape[1]):
-        if s != chosen and not _is_clear(slacks, s, lower):
+        if s != chosen and not is_clear(slacks, s, lower):
             return s
     return -1
 
@@ -337,19 +348,22 @@ def _step_work(state: HomotopyState) -> int:
 
 
 @kernel(work=lambda state, *_: _step_work(state))
-def holds_at(state: HomotopyState, rows: FloatArray, slots: IntArray, tau: float) -> bool:
+def holds_at(state: HomotopyState, Q: FloatArray, tau: float) -> bool:
     """Whether every slack is certainly positive at τ > 0."""
-    _duals(rows, slots, state.support, state.z, state.c, state.u, state.tally[COUNT])
-    if not _measure(state) < MOST_DRIFT:
+    _duals(Q, state.support, state.z, state.c, state.u, state.tally[COUNT])
+    drift = _measure(state)
+    if not drift < MOST_DRIFT:
         return False
-    unclear = 0
     for s in range(state.slacks.shape[1]):
-        unclear += not _is_clear(state.slacks, s, tau)
-    return unclear == 0
+        if not is_clear(state.slacks, s, tau):
+            _sharpen(state, Q, s, drift)
+            if not is_clear(state.slacks, s, tau):
+                return False
+    return True
 
 
 @step
-def _duals_hold_to_the_end(state: HomotopyState, rows: FloatArray, slots: IntArray, drift: float) -> bool:
+def _duals_hold_to_the_end(state: HomotopyState, Q: FloatArray, drift: float) -> bool:
     """Where the fit is perfect at τ = 0, whether the slacks of the duals are certainly positive for all τ > 0.
 
     Each is then exactly a multiple of τ, which floats could never show. So its constant is set to 0, with no error.
@@ -360,28 +374,42 @@ def _duals_hold_to_the_end(state: HomotopyState, rows: FloatArray, slots: IntArr
         if is_used and state.pattern[entry_of(s)] == 0 and not state.free[entry_of(s)]:
             slacks[A, s] = slacks[A_ERROR, s] = 0.0
             if not slacks[B, s] > slacks[B_ERROR, s]:
-                _sharpen(state, rows, slots, s, drift)
+                _sharpen(state, Q, s, drift)
                 if not slacks[B, s] > slacks[B_ERROR, s]:
                     return False
     return True
 
 
 @step
-def _is_next(state: HomotopyState, rows: FloatArray, slots: IntArray, chosen: int, drift: float) -> bool:
+def _is_next(state: HomotopyState, Q: FloatArray, chosen: int, drift: float) -> bool:
     """Whether the chosen slack, or for −1 the end, is proved to come next, once a few errors have been sharpened."""
-    rival = _objection(state.slacks, chosen)
+    rival = objection(state.slacks, chosen)
     if rival >= 0 and chosen >= 0:
-        _sharpen(state, rows, slots, chosen, drift)
+        _sharpen(state, Q, chosen, drift)
     attempts = 0
-    while rival >= 0 and attempts < _SHARPENINGS:
-        _sharpen(state, rows, slots, rival, drift)
-        rival = _objection(state.slacks, chosen)
+    while rival >= 0 and attempts < _SHARPENINGS + state.tally[COUNT]:
+        _sharpen(state, Q, rival, drift)
+        rival = objection(state.slacks, chosen)
         attempts += 1
     return rival < 0
 
 
+@step
+def _leave_trail(state: HomotopyState, trail: Trail, chosen: int, is_saturated: bool) -> None:
+    """Keep the law, and the point at which `objection` proved the slacks. With a perfect fit, their slopes count."""
+    row = state.tally[LOGGED]
+    root, radius = root_of(state.slacks, chosen) if chosen >= 0 else (0.0, 0.0)
+    trail.loads[row, 0] = 0.0 if is_saturated else 1.0
+    trail.loads[row, 1] = 1.0 if is_saturated else root - radius
+    for power in range(2):
+        for i in range(state.tally[COUNT]):
+            trail.z[row, power, state.support[i]] = state.z[power, i]
+        for column in range(3):
+            trail.residuals[row, power, column] = state.residuals[power, column]
+
+
 @kernel(work=lambda state, *_: len(state.factor) * _step_work(state))
-def advance(state: HomotopyState, rows: FloatArray, slots: IntArray, saturation: int, log: FloatArray) -> int:
+def advance(state: HomotopyState, Q: FloatArray, saturation: int, log: FloatArray, trail: Trail) -> int:
     """Take steps, with a line of the log for each knot, and return the reason for stopping.
 
     With `saturation` entries in the support the fit is perfect at τ = 0.
@@ -391,25 +419,24 @@ def advance(state: HomotopyState, rows: FloatArray, slots: IntArray, saturation:
     while state.tally[LOGGED] < len(log) and work < _WORK_A_CALL:
         count = state.tally[COUNT]
         work += (count + 20) * len(state.c)
-        _duals(rows, slots, state.support, state.z, state.c, state.u, count)
+        _duals(Q, state.support, state.z, state.c, state.u, count)
         drift = _measure(state)
         if not drift < MOST_DRIFT:
             return DOUBT
-        if count == saturation and not _duals_hold_to_the_end(state, rows, slots, drift):
+        if count == saturation and not _duals_hold_to_the_end(state, Q, drift):
             return DOUBT
-        chosen = _first_root(state.slacks)
-        if not _is_next(state, rows, slots, chosen, drift):
+        chosen = first_root(state.slacks)
+        if not _is_next(state, Q, chosen, drift):
             return DOUBT
+        if len(trail.loads):
+            _leave_trail(state, trail, chosen, count == saturation)
         if chosen < 0:
             return END
         entry = entry_of(chosen)
-        if slots[entry] < 0:
-            state.tally[WANTED] = entry
-            return NEEDS_ROW
         line = log[state.tally[LOGGED]]
-        line[KNOT], line[RADIUS] = _root(state.slacks, chosen)
+        line[KNOT], line[RADIUS] = root_of(state.slacks, chosen)
         sign_before = state.pattern[entry]
-        _flip(state, rows, slots, chosen)
+        _flip(state, Q, chosen)
         line[ENTRY] = entry
         line[CHANGE] = state.pattern[entry] - sign_before
         state.tally[LOGGED] += 1

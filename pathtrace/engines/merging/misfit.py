@@ -32,7 +32,7 @@ def misfit_changes(signal: ExactArray, target: ExactArray) -> tuple[Ball, Ball]:
         pull = Ball.of(tree.signs[last] - tree.signs[first])
         half = Ball.of(0.5)
         rows = total * (total * half - wanted), pull * (total - wanted), pull * pull * half
-        return Ball(np.array([row.centre for row in rows]), np.array([row.radius for row in rows])).over(stop - start)
+        return Ball.stacked(rows).over(stop - start)
 
     end = len(tree.starts) - 1
     cuts = np.arange(1, end)

@@ -7,6 +7,7 @@ refinement gains about as many digits as the first solve had. An *enclosure* is 
 in the units of the rounded form, with a row for each point.
 """
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from pathtrace.arithmetic.rationals import ratios
 from pathtrace.certify import queries
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.forms import penalty_error
-from pathtrace.certify.model import rounding_error
+from pathtrace.certify.model import is_moderate, rounding_error
 from pathtrace.programs.blocks import ScaledBlock
 from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.float_laws import expand
@@ -29,6 +30,8 @@ from pathtrace.programs.points import Points
 # These only steer: the rounds before an exact solve is tried, and the bits that a round keeps of its correction.
 _ROUNDS = 4
 _BITS = 56
+# A form is wide if it has so many times the entries of the support.
+_WIDE = 4
 
 
 class _KeptBlock(NamedTuple):
@@ -45,36 +48,42 @@ def enclose(points: Points, patterns: IntArray) -> Ball:
     program, form = points.program, points.program.form.rounded
     weights, rho = points.rounded
     inside = (patterns != 0) | program.free
-    pull = patterns * weights
     if len(patterns) == 1:
         block = _block(points, patterns[0])
-        y = block.solve(form.c - pull)
+        y = block.solve(form.c - patterns * weights)
         conditions = np.array([block.condition])
     else:
         series = expand(program, patterns, weights[:, None], rho)
         y = np.where(inside, series.values, 0)
         conditions = series.conditions
-    used = np.flatnonzero(inside.any(axis=0))
-    shift = rho[:, None] * form.ridge * y
-    excess = form.c - y[:, used] @ form.rows[form.slots[used]] - shift - pull
-    errors = form.error, penalty_error(program.dimension)
+    return _enclosure(points, inside, Ball.of(y), _rounded_excess(points, patterns, y), conditions)
+
+
+def _rounded_excess(points: Points, patterns: IntArray, y: FloatArray) -> Ball:
+    program, form = points.program, points.program.form.rounded
+    weights, rho = points.rounded
+    used = np.flatnonzero(y.any(axis=0))
+    shift, pull = rho[:, None] * form.ridge * y, patterns * weights
+    products, error = form.times(y[:, used], used)
+    errors = error, penalty_error(program.dimension)
     radius = queries.excess_radius(np.sqrt(form.diagonal), y, np.abs(shift) + np.abs(pull), *errors)
-    return _enclosure(points, inside, Ball.of(y), Ball(excess, radius), conditions)
+    return Ball(form.c - products - shift - pull, radius)
 
 
 def refinements(point: Points, pattern: IntArray) -> Iterator[Ball]:
     """A few enclosures at one point, each thinner than the last. There are none where floats cannot solve the block.
 
     The estimate is y = numerators / 2^bits. A round adds the leading bits of a correction to it, finds its excess
-    exactly, and solves for the next correction in floats. The radii rest on that excess alone.
+    exactly, and solves for the next correction in floats. The radii rest on that excess alone. In a wide form,
+    the first rounds leave the excess off the support to floats, since no inverse enlarges its error.
     """
     program = point.program
     weights, _ = point.rounded
     inside = (pattern[None] != 0) | program.free
-    block = _block(point, pattern)
+    block, support = _block(point, pattern), program.support(pattern)
     correction = block.solve(program.form.rounded.c - pattern * weights)[0]
     numerators, bits = np.zeros(len(pattern), dtype=object), 0
-    for _round in range(_ROUNDS):
+    for turn in range(_ROUNDS):
         _, exponent = np.frexp(np.abs(correction).max())
         more = max(0, _BITS - bits - int(exponent))
         bits += more
@@ -83,9 +92,23 @@ def refinements(point: Points, pattern: IntArray) -> Iterator[Ball]:
             return
         numerators = (numerators << more) + np.array(list(map(int, steps)), dtype=object)
         y = _rounded(numerators[None], 1, -bits)
-        excess = _exact_excess(program, point.exact(0), pattern, numerators, bits)
+        if turn < _ROUNDS // 2 and 0 < _WIDE * len(support) < len(pattern):
+            excess = _rounded_excess(point, pattern[None], y.centre)
+            on_support = _exact_excess(program, point.exact(0), pattern, numerators, bits, support)
+            excess.centre[:, support], excess.radius[:, support] = on_support.centre, on_support.radius
+        else:
+            excess = _exact_excess(program, point.exact(0), pattern, numerators, bits)
         yield _enclosure(point, inside, y, excess, np.array([block.condition]))
         correction = block.solve(excess.centre)[0]
+
+
+def refined_laws(line: BoxProgram, pattern: IntArray, near: float) -> Iterator[Ball]:
+    """Along a line at fixed ρ, a few enclosures of a pattern's constant and slope. They suit a t up to `near`."""
+    exponent = math.frexp(near)[1] if is_moderate(np.array(near)) else 0
+    start, stop = (refinements(Points.at(line, np.array([[t]])), pattern) for t in (0.0, 2.0**exponent))
+    for at_start, at_stop in zip(start, stop, strict=False):
+        slope = (at_stop - at_start).shifted(-exponent)
+        yield Ball(np.vstack([at_start.centre, slope.centre]), np.vstack([at_start.radius, slope.radius]))
 
 
 def entry_sign(point: Points, pattern: IntArray, entry: int) -> int:
@@ -116,7 +139,14 @@ def _rounded(numerators: BigIntArray, denominator: int, exponents: IntArray | in
     return Ball(centre, rounding_error(centre, 1))
 
 
-def _exact_excess(program: BoxProgram, t: RationalArray, pattern: IntArray, numerators: BigIntArray, bits: int) -> Ball:
+def _exact_excess(
+    program: BoxProgram,
+    t: RationalArray,
+    pattern: IntArray,
+    numerators: BigIntArray,
+    bits: int,
+    entries: IntArray | None = None,
+) -> Ball:
     """The excess of y = numerators / 2^bits, found exactly in the problem's own units and then rounded once."""
     form = program.form.rounded
     penalties = Quotient.of(np.append(1, t) @ np.column_stack([program.weights, program.rho]))
@@ -125,8 +155,9 @@ def _exact_excess(program: BoxProgram, t: RationalArray, pattern: IntArray, nume
     top = int(form.exponents.max())
     shifted = Quotient(numerators << (top - form.exponents).astype(object), 1)
     z = shifted * Quotient.of([Fraction(2) ** (form.level - top - bits)])
-    excess = program.form.excess(z, Quotient.of(pattern) * weights, rho)
-    return _rounded(excess.numerators[None], excess.denominator, -form.level - form.exponents)
+    excess = program.form.excess(z, Quotient.of(pattern) * weights, rho, entries)
+    exponents = form.exponents if entries is None else form.exponents[entries]
+    return _rounded(excess.numerators[None], excess.denominator, -form.level - exponents)
 
 
 def _block(points: Points, pattern: IntArray) -> ScaledBlock:

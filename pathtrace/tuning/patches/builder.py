@@ -22,7 +22,7 @@ from pathtrace.programs.exact_series import Expansion, scaled_rows
 from pathtrace.programs.float_laws import batch_size
 from pathtrace.programs.series import Polynomials
 from pathtrace.programs.zones import Zone
-from pathtrace.tuning.instances import Instance
+from pathtrace.tuning.instances import Instance, trace_lines
 from pathtrace.tuning.patches.table import Patches
 
 
@@ -148,6 +148,7 @@ class PatchBuilder:
 
 
 def builders_of(instances: Sequence[Instance], chart: Chart) -> list[PatchBuilder]:
+    trace_lines(instances)
     return [PatchBuilder(owner, instance, chart) for owner, instance in enumerate(instances)]
 
 

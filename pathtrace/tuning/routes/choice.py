@@ -11,8 +11,9 @@ from pathtrace.tuning.routes.corners import by_corners
 from pathtrace.tuning.routes.envelopes.route import by_envelopes
 from pathtrace.tuning.routes.grid import by_grid
 from pathtrace.tuning.routes.lines.route import by_stretches
-from pathtrace.tuning.routes.signals import by_merges, is_signal
+from pathtrace.tuning.routes.splines import by_splines, have_splines
 from pathtrace.tuning.routes.squares.route import by_squares
+from pathtrace.tuning.routes.squares.zooming import gap_to_reach
 
 Route = Callable[[Sequence[Instance], float, float | None], Minimum]
 """It takes the instances, the relative gap to reach, and a budget. An exact route needs neither of the last two."""
@@ -25,8 +26,8 @@ def route_for(instances: Sequence[Instance]) -> Route:
         return by_corners
     if not first.is_exact:
         return by_grid
-    if all(map(is_signal, instances)):
-        return _by_merges_or_squares
+    if have_splines(instances):
+        return _by_splines_or_squares
     if all(instance.is_least_squares for instance in instances):
         return _by_squares_and_envelopes if first.is_flat and dimension in (2, 3) else by_squares
     if first.is_flat and dimension == 1:
@@ -36,10 +37,10 @@ def route_for(instances: Sequence[Instance]) -> Route:
     return by_envelopes
 
 
-def _by_merges_or_squares(instances: Sequence[Instance], tol: float, budget: float | None) -> Minimum:
-    """Merges are followed in floats alone. Where those leave a gap, or overflow, the exact laws are needed."""
-    quick = by_merges(instances, tol, budget)
-    return quick if quick.bound >= quick.found.loss * (1 - tol) else by_squares(instances, tol, budget)
+def _by_splines_or_squares(instances: Sequence[Instance], tol: float, budget: float | None) -> Minimum:
+    """Splines are in floats alone. Where those leave a gap, or overflow, the exact laws are needed."""
+    quick = by_splines(instances, tol, budget)
+    return quick if quick.is_within(gap_to_reach(instances[0], tol)) else by_squares(instances, tol, budget)
 
 
 def _by_squares_and_envelopes(instances: Sequence[Instance], tol: float, budget: float | None) -> Minimum:

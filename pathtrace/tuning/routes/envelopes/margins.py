@@ -95,7 +95,7 @@ def _wrong_by_signs(builder: PatchBuilder, sources: IntArray) -> BoolArray:
     A_val, b_val = problem.validation
     if not instance.has_box_form or not problem.basis.is_identity or problem.has_intercept or A_val is None:
         return np.zeros((len(sources), len(b_val)), dtype=bool)
-    helpful_signs = np.sign(A_val * b_val[:, None]).astype(int)
+    helpful_signs = np.sign(A_val.toarray() * b_val[:, None]).astype(int)
     helps = helpful_signs * builder.patterns[sources, None] > 0
     may_help = (helpful_signs != 0) & instance.box_program.free
     return ~(helps | may_help).any(axis=2)

@@ -7,7 +7,7 @@ from flint import fmpq
 from pathtrace.arithmetic.arrays import RationalArray
 from pathtrace.arithmetic.rationals import fraction, rounded_down
 from pathtrace.tuning.approaches import NEGLIGIBLE, Approach, attained
-from pathtrace.tuning.instances import Instance
+from pathtrace.tuning.instances import Instance, trace_lines
 from pathtrace.tuning.result import Minimum, nowhere_feasible
 from pathtrace.tuning.routes.lines.stretches import mean_stretches
 
@@ -17,6 +17,7 @@ _MOST_TRIED = 8
 def by_stretches(instances: Sequence[Instance], tol: float, budget: float | None) -> Minimum:
     """The stretches cover all that is feasible, and are at most `excess` above the truth. That gives the bound."""
     frame = instances[0].frame
+    trace_lines(instances)
     stretches, excess = mean_stretches(instances)
     if not stretches:
         raise nowhere_feasible()

@@ -8,6 +8,7 @@ from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.result import Minimum
 from pathtrace.tuning.routes.squares.cutoff import below_cutoff
 from pathtrace.tuning.routes.squares.model import SquaresModel
+from pathtrace.tuning.routes.squares.pruning import what_is_left
 from pathtrace.tuning.routes.squares.regions import region_by_region
 from pathtrace.tuning.routes.squares.zooming import search_and_zoom
 
@@ -16,17 +17,18 @@ _NEGLIGIBLE = 1e-24
 
 
 def by_squares(instances: Sequence[Instance], tol: float, budget: float | None) -> Minimum:
-    """A plane that is not yet traced is searched only below its cutoff, and has a bound of its own above that."""
+    """A plane that is not yet traced is searched only where bounds cannot rule it out."""
     first = instances[0]
-    null_losses = [instance.squares.at(np.zeros(instance.problem.theta_size)) for instance in instances]
-    negligible = _NEGLIGIBLE * float(np.mean(null_losses))
-
-    searched, bound_above = instances, np.inf
-    if first.is_plane and not first.is_traced:
-        searched, bound_above = below_cutoff(instances)
-    model = SquaresModel.over(searched)
+    negligible = _NEGLIGIBLE * float(np.mean([instance.squares.at_zero for instance in instances]))
     if len(instances) == 1 and first.is_flat and first.frame.dimension > 1:
-        below = region_by_region(model, first, tol)
-    else:
-        below = search_and_zoom(model, instances, tol, budget, negligible)
-    return Minimum(below.found, min(below.bound, bound_above), negligible)
+        return region_by_region(SquaresModel.over(instances), first, tol)._replace(negligible=negligible)
+
+    parts, bounds = [instances], []
+    if first.is_plane and not first.is_traced:
+        below, bound_above = below_cutoff(instances)
+        parts, bound_beside = what_is_left(below)
+        bounds = [bound_above, bound_beside]
+    share = None if budget is None else budget / len(parts)
+    minima = [search_and_zoom(SquaresModel.over(part), instances, tol, share, negligible) for part in parts]
+    found = min((least.found for least in minima), key=lambda one: one.loss)
+    return Minimum(found, min(bounds + [least.bound for least in minima]), negligible)

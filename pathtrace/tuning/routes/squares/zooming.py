@@ -38,7 +38,7 @@ def search_and_zoom(
     dimension = instances[0].frame.dimension
     budget = budget or default_budget(model, dimension)
     search_tol = tol / 2 if dimension > 1 else 0.0
-    zoom_tol = _zoom_tolerance(instances[0], tol)
+    zoom_tol = gap_to_reach(instances[0], tol)
     searches_left = _LAST_SEARCHES
     to_beat = _start(model, dimension)
     tried: list[Found] = []
@@ -66,11 +66,11 @@ def search_and_zoom(
         budget = outcome.budget - _EXACT_PATCH * len(model.patches)
 
 
-def _zoom_tolerance(instance: Instance, tol: float) -> float:
-    """The relative gap past which a blurred box is worth the exact laws."""
+def gap_to_reach(instance: Instance, tol: float) -> float:
+    """The relative gap past which the exact laws are worth their cost."""
     program = instance.box_program
     is_cheap = instance.is_flat and program.dimension == 1 and program.form.size <= _MOST_CHEAP_ENTRIES
-    return max(min(tol, _ROUNDING) if is_cheap else tol, _FINEST)
+    return max(min(tol, _ROUNDING) if is_cheap and instance.is_small else tol, _FINEST)
 
 
 def _start(model: SquaresModel, dimension: int) -> Candidate:

@@ -1,0 +1,1 @@
+"""The squared loss along a flat line, as a quadratic spline in floats with proven errors."""
