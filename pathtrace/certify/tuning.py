@@ -31,6 +31,13 @@ def norms(columns: Matrix) -> FloatArray:
     return upward(root + underflow)
 
 
+def sharp_norms(columns: FloatArray) -> FloatArray:
+    """Lemma 10.1. A divisor for each column that leaves it with a norm just below 1."""
+    root = np.linalg.norm(columns, axis=0)
+    rounding, underflow = gamma(len(columns) + 6) * root, _UNDERFLOW_IN_NORM
+    return root + rounding + underflow
+
+
 def average_error(sizes: FloatArray, additions: int) -> FloatArray:
     """Lemma 10.2. The error in the weighted mean of a shifted column, from the same mean of its entries' sizes."""
     return upward(gamma(additions + 6) * sizes)
@@ -226,7 +233,7 @@ def dual_miss(clipped: FloatArray, radius: FloatArray, duals: FloatArray, penalt
     return upward(clipped + radius + weights + underflow)
 
 
-def gap_ceiling(y: FloatArray, duals: FloatArray, weights: FloatArray, penalty_error: float) -> FloatArray:
+def gap_ceiling(y: FloatArray, duals: FloatArray, weights: FloatArray) -> FloatArray:
     """Lemma 10.12. At least weights·|y| − duals·y, for the solution of corner i and the rest of corner k, as [i, k].
 
     Each array has a row for each corner and rectangle.
@@ -234,9 +241,8 @@ def gap_ceiling(y: FloatArray, duals: FloatArray, weights: FloatArray, penalty_e
     sizes = np.abs(y)
     computed = np.einsum("inj,knj->ikn", sizes, weights) - np.einsum("inj,knj->ikn", y, duals)
     magnitude = np.einsum("inj,knj->ikn", sizes, weights + np.abs(duals))
-    rounding, data = gamma(y.shape[-1] + 1) * magnitude, penalty_error * magnitude
-    underflow = _UNDERFLOW
-    return upward(np.abs(computed) + rounding + data + underflow)
+    rounding, underflow = gamma(y.shape[-1] + 1) * magnitude, _UNDERFLOW
+    return upward(np.abs(computed) + rounding + underflow)
 
 
 def interpolation_error(gaps: FloatArray, across: FloatArray, misses: FloatArray) -> FloatArray:
@@ -246,6 +252,20 @@ def interpolation_error(gaps: FloatArray, across: FloatArray, misses: FloatArray
     along, between = np.maximum(pairs[0, 1], pairs[2, 3]), pairs[:2, 2:].max(axis=(0, 1))
     duality, bent = np.sqrt(own + along / 4 + between / 4), across / 4
     return upward(duality + bent + misses)
+
+
+def dual_norm(
+    v: FloatArray, pushed: FloatArray, radius: FloatArray, rest: FloatArray, curvatures: FloatArray
+) -> FloatArray:
+    """Lemma 10.12. The norm of a slope in the inverse of Q + diag(curvatures), from any v.
+
+    Qv is within `radius` of `pushed`, and the slope is within `rest` of `pushed`.
+    """
+    doubt = (np.abs(v) * (radius + gamma(v.shape[1]) * np.abs(pushed))).sum(axis=1)
+    within = np.abs((v * pushed).sum(axis=1)) + doubt
+    beyond = ((rest + radius) ** 2 / curvatures).sum(axis=1)
+    root, underflow = np.sqrt(within + beyond), _UNDERFLOW_IN_NORM**0.5
+    return upward(root + underflow)
 
 
 def projection_error(lengths: FloatArray, errors: FloatArray, rows: int) -> FloatArray:

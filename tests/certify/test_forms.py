@@ -36,7 +36,7 @@ def test_shifting_and_weighting():
 
 @pytest.mark.parametrize("relative", [0, 2.0**-40])
 def test_offsets_whose_sums_lose_every_addend(relative):
-    terms = np.array([1, *[U] * 200]) * (1 - 2.0**-20)
+    terms = np.array([1, *[U * (1 - 2.0**-20)] * 200])
     offset, true = np.cumsum(terms)[-1], sum(fractions(terms)) + Fraction(relative)
     assert_encloses(1 - true**2, 1 - offset**2, forms.centring_error(relative, offset, len(terms)))
 

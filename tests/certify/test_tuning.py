@@ -174,3 +174,58 @@ def test_a_product_of_residuals(residual, drift, reach):
     true = (Fraction(residual) + Fraction(drift) + 2 * Fraction(reach)) ** 2
     given = (array(value, 2) for value in (residual, drift, 2 * residual, reach))
     assert_encloses(true, residual * residual, bounds.product_noise(*given, array(2, 1), rows=1))
+
+
+@pytest.mark.parametrize("column", [[1, 2.0**-30], [2.0**-600, 0], [0.1, 0.7, 0.3]])
+def test_a_direction_is_just_short_of_a_unit(column):
+    values = array(column, 2).T
+    square = (fractions(values / bounds.sharp_norms(values)) ** 2).sum()
+    assert square <= 1 and (column[0] < 0.01 or square > 1 - 1e-14)
+
+
+@pytest.mark.parametrize(
+    ("excess", "radius", "dual", "penalty_error"), [(3, 0, 1, 0), (1, 1, 1, 0), (1, 0, 1, 0.5), (LEAST, 0, LEAST, 0.25)]
+)
+def test_the_miss_of_a_dual(excess, radius, dual, penalty_error):
+    bound = bounds.dual_miss(*(array(value, 1) for value in (excess - dual, radius, dual)), penalty_error)
+    assert_encloses(Fraction(excess) + radius, Fraction(dual) * (1 - Fraction(penalty_error)), bound)
+
+
+@pytest.mark.parametrize(("y", "dual", "weight"), [(1, 0, 1), (0.75, np.nextafter(0.7, 0), 0.7), (LEAST, 0, 0.25)])
+def test_a_duality_gap(y, dual, weight):
+    bound = bounds.gap_ceiling(array(y, 3), array(dual, 3), array(weight, 3))
+    assert_encloses(Fraction(y) * (Fraction(weight) - Fraction(dual)), 0, bound)
+
+
+@pytest.mark.parametrize(
+    ("c", "y", "duals", "weights", "top"),
+    [
+        (1, [1, 0, 1, 0], [0, 1, 0, 1], [0, 2, 0, 2], 1),
+        (1, [1, 1, 0, 0], [0, 0, 1, 1], [0, 0, 2, 2], 1),
+        (0, [1, 1, 1, 1], [-1, -1, -1, -1], [1, 1, 1, 1], 1),
+        (1, [1, 1, 0.5, 0.5], [0, 0, 0, 0], [0, 0, 0, 0], 2),
+        (1, [0, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0], 1),
+    ],
+)
+def test_the_interpolant_of_four_corners(c, y, duals, weights, top):
+    """At the middle of a rectangle, for Q = 0 and a ridge that rises from 1 to `top`."""
+    corners = [np.array(values, dtype=float)[:, None, None] for values in (y, duals, weights)]
+    miss = np.abs(c - np.array([1, 1, top, top]) * y - duals).max()
+    bound = bounds.interpolation_error(bounds.gap_ceiling(*corners), array((top - 1) * abs(y[2] - y[0]), 1), miss)
+    assert_encloses(max(c - np.mean(weights), 0) / ((1 + top) / 2), np.mean(y), bound)
+
+
+@pytest.mark.parametrize(
+    ("slope", "v", "radius"), [(1, 0, 0), (1, 1 / 3, 0), (1, 0.5, 0.25), (1e-3, 1, 0.99), (2.0**-600, 0, 0)]
+)
+def test_the_norm_of_a_slope(slope, v, radius):
+    """The curvature is 1. Q is computed as 2, and is truly as far below that as the radius allows."""
+    true_Q = 2 - (Fraction(radius) / Fraction(v) if radius else 0)
+    given = (array(value, 2) for value in (v, 2 * v, radius, abs(slope - 2 * v), 1))
+    assert Fraction(slope) ** 2 / (true_Q + 1) <= Fraction(bounds.dual_norm(*given)[0]) ** 2
+
+
+@pytest.mark.parametrize(("x", "x_error"), [(1, 1), (1 / 3, 0), (LEAST, 0)])
+def test_a_projection(x, x_error):
+    bound = bounds.projection_error(array(x, 1), array(x_error, 1), rows=1)
+    assert_encloses((Fraction(x) + x_error) * Fraction(0.7), x * 0.7, bound)

@@ -11,6 +11,7 @@ from pathtrace.geometry.laws import general
 from pathtrace.geometry.shapes import stated
 from pathtrace.problems import sample
 from pathtrace.programs import active_sets
+from pathtrace.tuning.routes.squares import pruning
 
 
 @contextmanager
@@ -25,6 +26,7 @@ def as_if_large():
         patch.object(active_sets, "_FEW_ENTRIES", 0),
         patch.object(general, "_MOST_EXACT_ENTRIES", 0),
         patch.object(search, "_MOST_EXACT_ENTRIES", 0),
+        patch.multiple(pruning, _FEWEST_ENTRIES=0, _WEIGHTS=24),
         patch.object(stated, "_MOST_SCANNED_SIDES", 0),
     ):
         yield

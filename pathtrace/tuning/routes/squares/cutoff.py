@@ -12,7 +12,7 @@ import numpy as np
 
 from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.certify.model import guarded
-from pathtrace.certify.tuning import mean_error, norms, reach, separation_error
+from pathtrace.certify.tuning import mean_error, reach, separation_error, sharp_norms
 from pathtrace.domains import Box
 from pathtrace.programs.series import units_of
 from pathtrace.tuning.instances import Instance, mean_loss
@@ -90,7 +90,7 @@ def separate(table: FloatArray, M: FloatArray, c: FloatArray) -> Separation:
     spectrum, axes = np.linalg.eigh(B @ B.T)
     dampings = np.geomspace(1e-6, 1e3, 28)
     directions = axes @ ((residual @ axes)[:, None] / (np.abs(spectrum / spectrum[-1])[:, None] + dampings))
-    directions /= norms(directions)
+    directions /= sharp_norms(directions)
     pulls = B.T @ directions
     lengths = np.linalg.norm(pulls, axis=0)
     best = np.argmax(residual @ directions - radius * lengths)

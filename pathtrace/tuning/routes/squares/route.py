@@ -29,6 +29,9 @@ def by_squares(instances: Sequence[Instance], tol: float, budget: float | None) 
         parts, bound_beside = what_is_left(below)
         bounds = [bound_above, bound_beside]
     share = None if budget is None else budget / len(parts)
-    minima = [search_and_zoom(SquaresModel.over(part), instances, tol, share, negligible) for part in parts]
-    found = min((least.found for least in minima), key=lambda one: one.loss)
-    return Minimum(found, min(bounds + [least.bound for least in minima]), negligible)
+    found = None
+    for part in parts:
+        least = search_and_zoom(SquaresModel.over(part), instances, tol, share, negligible, found)
+        found = least.found
+        bounds.append(least.bound)
+    return Minimum(least.found, min(bounds), negligible)

@@ -26,9 +26,14 @@ _LAST_SEARCHES = 5
 
 
 def search_and_zoom(
-    model: SquaresModel, instances: Sequence[Instance], tol: float, budget: float | None, negligible: float
+    model: SquaresModel,
+    instances: Sequence[Instance],
+    tol: float,
+    budget: float | None,
+    negligible: float,
+    known: Found | None = None,
 ) -> Minimum:
-    """The best point of a model's zones, and a lower bound on all of them.
+    """The best point of a model's zones, or a `known` one that they do not beat, and a lower bound on all of them.
 
     A search settles some boxes and leaves others blurred. A blurred box whose bound is good enough is settled too. The
     rest stay open, and the next search is on zones that cover them. So after each search, the domain is covered by
@@ -40,8 +45,8 @@ def search_and_zoom(
     search_tol = tol / 2 if dimension > 1 else 0.0
     zoom_tol = gap_to_reach(instances[0], tol)
     searches_left = _LAST_SEARCHES
-    to_beat = _start(model, dimension)
-    tried: list[Found] = []
+    to_beat = _start(model, dimension) if known is None else model.nowhere()._replace(loss=known.loss)
+    tried = [] if known is None else [known]
     settled_bound = np.inf
     bound = 0.0
     while True:
