@@ -4,6 +4,9 @@ Row and column j are measured in units of nⱼ, the root of the diagonal. The *m
 equations hold the load c.
 """
 
+import numpy as np
+
+from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.arithmetic.compiling import step
 from pathtrace.certify.model import gamma, upward
 
@@ -30,3 +33,9 @@ def dual_error(moved: float, relative: float, mass: float, norm: float, weight: 
     """Lemma 3.1. The error of a slack w ± u, given how far the error in z has moved u."""
     terms, own = relative * mass * norm, relative * abs(weight)
     return upward(moved + terms + own)
+
+
+def sag_energy(squares: FloatArray, masses: FloatArray, relative: float) -> FloatArray:
+    """Lemma 3.6. At least √(dᵀQd), from that square as computed, and the mass of d times that of its sources."""
+    computed, terms, underflow = np.sqrt(np.abs(squares)), np.sqrt(3 * relative * masses), _FLOOR**0.5
+    return upward(computed + terms + underflow)

@@ -32,12 +32,14 @@ class GramFactor:
         block *= self.scales[columns]
         return block
 
-    def times(self, values: FloatArray, entries: IntArray) -> FloatArray:
-        """values @ Q[entries], without those rows."""
+    def times(self, values: FloatArray, entries: IntArray, columns: IntArray | slice = slice(None)) -> FloatArray:
+        """values @ Q[entries, columns], without that block."""
         scaled = values * self.scales[entries]
-        products: FloatArray = np.ascontiguousarray(scaled @ self.S[:, entries].T @ self.S)
+        right = self.S if isinstance(columns, slice) else self.S[:, columns]
+        products: FloatArray = np.ascontiguousarray(scaled @ self.S[:, entries].T @ right)
         if self.offsets.any():
-            products -= np.outer(scaled @ self.offsets[entries], self.offsets)
-        products[:, entries] += scaled * self.filled[entries]
-        products *= self.scales
+            products -= np.outer(scaled @ self.offsets[entries], self.offsets[columns])
+        for place in np.flatnonzero(self.filled[entries]):
+            products[:, np.arange(len(self.scales))[columns] == entries[place]] += scaled[:, place, None]
+        products *= self.scales[columns]
         return products

@@ -139,12 +139,15 @@ class RoundedForm:
         self.fetch(rows)
         return self.rows[self.slots[rows]].take(columns, axis=1)
 
-    def times(self, values: FloatArray, entries: IntArray) -> tuple[FloatArray, float]:
-        """values @ Q[entries], and the error that Q is to be given for it."""
+    def times(
+        self, values: FloatArray, entries: IntArray, columns: IntArray | slice = slice(None)
+    ) -> tuple[FloatArray, float]:
+        """values @ Q[entries, columns], and the error that Q is to be given for it."""
         if self.factor is not None:
-            return self.factor.times(values, entries), factored_error(self.error, self.factor.inflation, len(entries))
+            error = factored_error(self.error, self.factor.inflation, len(entries))
+            return self.factor.times(values, entries, columns), error
         self.fetch(entries)
-        return values @ self.rows[self.slots[entries]], self.error
+        return values @ self.rows[self.slots[entries]][:, columns], self.error
 
 
 def rounded_from(exact: ExactForm) -> RoundedForm:

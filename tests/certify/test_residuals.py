@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pathtrace.certify.residuals import dual_error
+from pathtrace.certify.residuals import dual_error, sag_energy
 from tests.certify.enclosure import assert_encloses, homotopy_state, trials, true_slacks
 
 
@@ -25,3 +25,9 @@ def test_a_residual_that_underflows():
 
 def test_the_dual_of_a_zero_column_is_exact():
     assert dual_error(0.0, 1e-15, 1.0, 0.0, 0.0) == 0
+
+
+@pytest.mark.parametrize(("sag", "pushed", "relative"), [(1, 1, 0), (2.0**-30, 0, 2.0**-30), (2.0**-600, 2.0**-600, 0)])
+def test_the_energy_of_a_sag(sag, pushed, relative):
+    """Q is 1, and the sources have a mass of 1. `pushed` is Q times the sag, as computed."""
+    assert_encloses(sag, 0, sag_energy(np.array([sag * pushed]), np.array([sag]), relative))

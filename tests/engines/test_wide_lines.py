@@ -1,6 +1,7 @@
 """The homotopy on wide forms: screening, the precise step, and a descent that starts where the last one ended."""
 
 from fractions import Fraction
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -57,6 +58,16 @@ def test_screening_without_its_proof_loses_knots(monkeypatch):
     monkeypatch.setattr(screening, "_mark_unproved", lambda *_: None)
     with as_if_large(), shadowed(), pytest.raises(Disagreement):
         pt.trace(problem, domain)
+
+
+@pytest.mark.parametrize("seed", [257, 471])
+def test_a_column_that_joins_and_leaves_between_two_vertices(seed, monkeypatch):
+    problem = pt.ElasticNet(*wide(seed, 12, 30))
+    expected = signs(pt.trace(problem, problem.ray(), exact=True))
+    with as_if_large(), patch.multiple(screening, RUN=8, _SPARE=6):
+        assert signs(pt.trace(problem, problem.ray())) == expected
+        monkeypatch.setattr(screening, "sag_energy", lambda *_: 0)
+        assert signs(pt.trace(problem, problem.ray())) != expected
 
 
 @pytest.mark.parametrize("gap", [0, 2.0**-52, 2.0**-46])

@@ -19,7 +19,7 @@ def as_if_large():
     with (
         patch.multiple(sweep, LEAST_SIZE=1, _QUICK_TERMS={7: 1}, _LEAST_PRECISE=1),
         patch.object(floats, "_FEW_ENTRIES", 0),
-        patch.multiple(screening, RUN=2, _SPARE=1),
+        patch.multiple(screening, RUN=4, _SPARE=1),
         patch.object(precise, "_FEWEST_ENTRIES", 0),
         patch.object(sample, "_FEW_ENTRIES", 0),
         patch.object(starting, "_FEWEST_ENTRIES", 0),

@@ -117,11 +117,9 @@ class ScreenedSteps(FloatSteps):
         kernels.restart(self.state, self._working.block)
 
     def _holds_at(self, tau: float) -> bool:
-        while kernels.holds_at(state := self.state, self._working.block, tau):
-            count = state.tally[kernels.COUNT]
-            trail = kernels.trail_for(1, len(state.c))
-            trail.loads[0], trail.residuals[0] = (1, tau), state.residuals
-            trail.z[0][:, state.support[:count]] = state.z[:, :count]
+        while kernels.holds_at(self.state, self._working.block, tau):
+            trail = kernels.trail_for(1, len(self.state.c))
+            kernels.mark_point(self.state, trail, tau)
             if self._proves(trail):
                 return True
             self._choose()
@@ -149,25 +147,14 @@ class ScreenedSteps(FloatSteps):
     def _proves(self, trail: kernels.Trail) -> bool:
         """Whether the entries outside the working set stay at 0. Those that may not become suspects."""
         with np.errstate(all="ignore"):
-            unproved = self._working.unproved(trail)
+            unproved = self._working.unproved(trail, self.state)
         self._suspects |= unproved
         return not unproved.any()
 
     def _choose(self) -> None:
         """Choose the working set afresh, and give the state its data."""
-        whole = self._whole
-        self._working.choose((self.pattern != 0) | whole.free | self._suspects)
-        entries = self._working.entries
-        self.state = whole._replace(
-            c=whole.c[entries],
-            shift=whole.shift[entries],
-            norms=whole.norms[entries],
-            weights=whole.weights.take(entries, axis=1),
-            free=whole.free[entries],
-            pattern=self.pattern[entries],
-            u=np.empty((2, len(entries))),
-            slacks=np.empty((4, 2 * len(entries))),
-        )
+        self._working.choose((self.pattern != 0) | self._whole.free | self._suspects)
+        self.state = screening.restricted(self._whole, self._working.entries)
 
 
 def _changing(state: kernels.HomotopyState) -> list[FloatArray | IntArray]:

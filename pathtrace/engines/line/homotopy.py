@@ -34,8 +34,9 @@ def trace_line(program: BoxProgram, run: Run) -> Path:
     """The pieces of a one-dimensional program with constant ρ."""
     line, anchor, falls = from_light_end(program)
     descent = _Descent(line, run)
-    above_the_line = line.along(line.hi, [1])
-    descent.start_from(pattern_at_end(above_the_line, run.exact))
+    if not descent.holds_at(line.hi[0]):  # a whole ray starts from the empty pattern
+        above_the_line = line.along(line.hi, [1])
+        descent.start_from(pattern_at_end(above_the_line, run.exact))
     log = PathLog(descent.pattern)
     run.span = lambda pieces: log.descent(anchor, falls).span(pieces, *program.ends, from_lo=falls)
     descent.descend(log)

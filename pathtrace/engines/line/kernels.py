@@ -61,12 +61,13 @@ class Trail(NamedTuple):
     """For each step, what proves the slacks of entries that the state does not have. It may have no rows."""
 
     loads: FloatArray  # the (1, τ) at which they must be positive
-    z: FloatArray
+    z: FloatArray  # the law there
+    pushed: FloatArray  # Qz
     residuals: FloatArray
 
 
 def trail_for(steps: int, size: int) -> Trail:
-    return Trail(np.empty((steps, 2)), np.zeros((steps, 2, size)), np.empty((steps, 2, 3)))
+    return Trail(np.empty((steps, 2)), np.zeros((steps, size)), np.empty((steps, size)), np.empty((steps, 3)))
 
 
 @step
@@ -395,17 +396,22 @@ def _is_next(state: HomotopyState, Q: FloatArray, chosen: int, drift: float) -> 
 
 
 @step
-def _leave_trail(state: HomotopyState, trail: Trail, chosen: int, is_saturated: bool) -> None:
-    """Keep the law, and the point at which `objection` proved the slacks. With a perfect fit, their slopes count."""
-    row = state.tally[LOGGED]
-    root, radius = root_of(state.slacks, chosen) if chosen >= 0 else (0.0, 0.0)
-    trail.loads[row, 0] = 0.0 if is_saturated else 1.0
-    trail.loads[row, 1] = 1.0 if is_saturated else root - radius
-    for power in range(2):
-        for i in range(state.tally[COUNT]):
-            trail.z[row, power, state.support[i]] = state.z[power, i]
-        for column in range(3):
-            trail.residuals[row, power, column] = state.residuals[power, column]
+def _leave_trail(state: HomotopyState, trail: Trail, row: int, load: float, tau: float) -> None:
+    """Keep the law at the point where its slacks were proved. With a perfect fit, that is their slope."""
+    trail.loads[row, 0], trail.loads[row, 1] = load, tau
+    for i in range(state.tally[COUNT]):
+        trail.z[row, state.support[i]] = load * state.z[0, i] + tau * state.z[1, i]
+    pushed, c, constants, slopes = trail.pushed[row], state.c, state.u[0], state.u[1]
+    for j in range(len(c)):
+        pushed[j] = load * (c[j] - constants[j]) - tau * slopes[j]
+    for column in range(3):
+        trail.residuals[row, column] = load * state.residuals[0, column] + tau * state.residuals[1, column]
+
+
+@kernel(work=lambda state, *_: 5 * len(state.c))
+def mark_point(state: HomotopyState, trail: Trail, tau: float) -> None:
+    """Fill a trail of one row, once `holds_at` has proved the state's own slacks at τ."""
+    _leave_trail(state, trail, 0, 1.0, tau)
 
 
 @kernel(work=lambda state, *_: len(state.factor) * _step_work(state))
@@ -429,7 +435,9 @@ def advance(state: HomotopyState, Q: FloatArray, saturation: int, log: FloatArra
         if not _is_next(state, Q, chosen, drift):
             return DOUBT
         if len(trail.loads):
-            _leave_trail(state, trail, chosen, count == saturation)
+            root, radius = root_of(state.slacks, chosen) if chosen >= 0 else (0.0, 0.0)
+            load, tau = (0.0, 1.0) if count == saturation else (1.0, root - radius)
+            _leave_trail(state, trail, state.tally[LOGGED], load, tau)
         if chosen < 0:
             return END
         entry = entry_of(chosen)
