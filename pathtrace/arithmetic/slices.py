@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cached_property
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, FloatArray, Int
 from pathtrace.arithmetic.designs import Design, Matrix
 from pathtrace.arithmetic.quotients import Quotient
 
-# These only steer: Python's integers are as quick for a small matrix, and a long vector is cut a run at a time.
-_FEWEST_ENTRIES, _RUN = 1024, 2**15 - 1
+# These only steer: Python's integers are as quick for a small matrix, and a row's count is cut into slices too.
+_FEWEST_ENTRIES, _COUNT_BITS = 1024, 12
 
 
 class ExactMatrix:
@@ -98,16 +99,30 @@ def sums_of_runs(values: ExactArray, starts: IntArray) -> Quotient:
 
 
 def sum_of_squares(values: ExactArray) -> Fraction:
-    """That of a vector's entries."""
-    if values.dtype == object:
-        return sum(values**2, Fraction(0))
-    bits, total = (53 - _RUN.bit_length()) // 2, Fraction(0)
-    for run in np.split(values, range(_RUN, len(values), _RUN)):
-        exponent = _exponent_of(run)
-        parts = np.array([part.copy() for part in _slices(run, exponent, bits)]).reshape(-1, len(run))
-        places = 1 << bits * np.arange(len(parts))[::-1].astype(object)
-        whole = places @ (parts @ parts.T).astype(np.int64).astype(object) @ places
-        total += whole * Fraction(4) ** (exponent - bits * len(parts))
+    """That of a vector's entries, which are laid out as a square matrix."""
+    side = math.isqrt(len(values)) + 1
+    square = np.append(values, np.zeros(side**2 - len(values), dtype=values.dtype)).reshape(side, side)
+    return Fraction(column_squares(Design(square, "b"), np.ones(side, dtype=object)).fractions().sum())
+
+
+def column_squares(design: Design, counts: BigIntArray) -> Quotient:
+    """The sum of the squares in each column, in which each row counts so many times."""
+    if not design.has_floats:
+        whole = Quotient.of(design.toarray())
+        return Quotient(counts, 1) @ (whole * whole)
+    count_bits = min(counts.max().bit_length(), _COUNT_BITS)
+    limbs = _limbs(counts, count_bits)
+    limb_places = 1 << count_bits * np.arange(limbs.shape[1])[::-1].astype(object)
+    exponent, total = _exponent_of(design.stored), Quotient.of(np.zeros(design.shape[1]))
+    for rows, block in design.blocks():
+        bits = (53 - count_bits - block.shape[0].bit_length()) // 2
+        parts = [part.copy() for part in _slices(block, exponent, bits)][::-1]
+        used = [place for place, part in enumerate(parts) if abs(part).max()]
+        sums = np.zeros(design.shape[1], dtype=object)
+        for k, n in combinations_with_replacement(used, 2):
+            products = ((parts[k] * parts[n]).T @ limbs[rows]).astype(np.int64).astype(object)
+            sums += (products @ limb_places) << (bits * (k + n) + (k != n))
+        total += Quotient(sums, 1) * Quotient.of([Fraction(4) ** (exponent - bits * len(parts))])
     return total
 
 

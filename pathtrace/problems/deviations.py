@@ -16,14 +16,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, RationalArray
-from pathtrace.arithmetic.designs import Design
+from pathtrace.arithmetic.arrays import ExactArray, RationalArray
+from pathtrace.arithmetic.designs import Design, Matrix
+from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import integers
+from pathtrace.arithmetic.slices import ExactMatrix, column_squares
 from pathtrace.problems.sample import Sample
 
 # The value of `standardize` that rounds each column's root by itself, as files of format version 1 mean it.
 SEPARATELY = "rounded separately"
 
+# This only steers.
+_FEW_ROWS = 12
 # These only sort variances into buckets, within which the test is exact.
 _PRIMES = [n for n in range(3, 100, 2) if all(n % k for k in range(3, n, 2))]
 
@@ -31,12 +35,11 @@ _PRIMES = [n for n in range(3, 100, 2) if all(n % k for k in range(3, n, 2))]
 def deviations(sample: Sample, *, separately: bool = False) -> RationalArray:
     """σ for each column, as `Fraction`s. It is 0 for a constant column."""
     A, b, weight = sample.training
-    counts, _ = integers(np.ones(len(b)) if weight is None else weight)
-    spacings, variances = zip(*(_in_spacings(*column) for column in _columns(A, counts)), strict=True)
+    in_own_units = _variances(A, np.ones(len(b)) if weight is None else weight)
     if separately:
-        return np.array(
-            [rounded_root(v * spacing**2) for spacing, v in zip(spacings, variances, strict=True)], dtype=object
-        )
+        return np.array(list(map(rounded_root, in_own_units)), dtype=object)
+    spacings = _spacings(A)
+    variances = in_own_units / np.square(spacings)
     roots = {Fraction(0): Fraction(0)}
     for members in _classes({Fraction(1), *variances} - {Fraction(0)}):
         divisor = Fraction(math.gcd(*(v.numerator for v in members)), math.lcm(*(v.denominator for v in members)))
@@ -58,28 +61,38 @@ def rounded_root(value: Fraction) -> Fraction:
     return Fraction(float(2 * root + (root * root != scaled))) / Fraction(2) ** (shift + 1)
 
 
-def _columns(A: Design, counts: BigIntArray) -> Iterator[tuple[ExactArray, BigIntArray]]:
-    """Each column's entries, and how much each counts. The zeros that a sparse column leaves out are one entry."""
-    values = A.values()
+def _variances(A: Design, weights: ExactArray) -> RationalArray:
+    counts, _ = integers(weights)
+    sums, mass = ExactMatrix(A).times(Quotient(counts, 1), transposed=True), counts.sum()
+    return (mass * column_squares(A, counts).fractions() - sums.fractions() ** 2) / mass**2
+
+
+def _spacings(A: Design) -> list[Fraction]:
+    """Each column's spacing, but for a power of two, which does not change how a root is rounded.
+
+    A few rows of floats mostly have differences with no odd factor in common, and then no others need be read.
+    """
+    first, _ = integers(A[:_FEW_ROWS].toarray())
+    divisors = np.gcd.reduce(first - first[0], axis=0)
+    is_plain = np.array([A.has_floats and divisor.bit_count() == 1 for divisor in divisors])
+    others = _distinct_entries(A.columns(np.flatnonzero(~is_plain)).values())
+    return [Fraction(1) if plain else _spacing(next(others)) for plain in is_plain]
+
+
+def _spacing(entries: ExactArray) -> Fraction:
+    numerators, unit = integers(entries)
+    return Fraction(math.gcd(*numerators - numerators[0]) or 1, unit)
+
+
+def _distinct_entries(values: Matrix) -> Iterator[ExactArray]:
+    """Those of each column."""
     if isinstance(values, np.ndarray):
-        yield from ((column, counts) for column in values.T)
+        yield from map(np.unique, values.T)
         return
-    by_column, mass = values.tocsc(), counts.sum()
+    by_column = values.tocsc()
     for start, stop in pairwise(by_column.indptr.tolist()):
-        entries, own = by_column.data[start:stop], counts[by_column.indices[start:stop]]
-        rest = np.array([mass - own.sum()], dtype=object)
-        yield (np.append(entries, 0), np.append(own, rest)) if rest[0] else (entries, own)
-
-
-def _in_spacings(column: ExactArray, counts: BigIntArray) -> tuple[Fraction, Fraction]:
-    """A column's spacing, and its variance in units of that spacing."""
-    numerators, unit = integers(column)
-    offsets = numerators - numerators[0]
-    spacing = math.gcd(*offsets) or 1
-    mass = counts.sum()
-    weighted = counts * offsets
-    variance = Fraction(mass * (weighted @ offsets) - weighted.sum() ** 2, (mass * spacing) ** 2)
-    return Fraction(spacing, unit), variance
+        zeros = np.zeros(int(stop - start < values.shape[0]))
+        yield np.unique(np.append(by_column.data[start:stop], zeros))
 
 
 def _classes(variances: set[Fraction]) -> list[list[Fraction]]:

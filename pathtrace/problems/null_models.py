@@ -56,8 +56,8 @@ class BoxNullModel(NullModel):
     @cached_property
     def alpha_max(self) -> Fraction:
         form, program = self.form, self._program
-        if form.quick_excess is not None and form.penalised.all():
-            return self._greatest_correlation()
+        if (greatest := _greatest_correlation(form)) is not None:
+            return greatest
         # Leaving out an unpenalised column that depends on the others does not change the null model's residual.
         while not form.definite and (dependent := form.dependent(np.flatnonzero(program.free))):
             program = program.pinning(np.arange(form.size) == dependent[-1])
@@ -65,21 +65,6 @@ class BoxNullModel(NullModel):
         duals, profile = law.u[form.penalised, 0], form.exact.profile[form.penalised]
         weights = [Fraction(abs(dual), factor * law.denominator) for dual, factor in zip(duals, profile, strict=True)]
         return max(weights, default=Fraction(0))
-
-    def _greatest_correlation(self) -> Fraction:
-        """With no free entry the duals are c. That is the excess at z = 0, from which a pull of 1 takes the profile."""
-        zeros, ones = Quotient.of(np.zeros(self.form.size)), Quotient.of(np.ones(self.form.size))
-        lows, highs = self._rounded_weights().ends
-        rivals = np.flatnonzero(highs >= lows.max())
-        c, pulled = (self.form.excess(zeros, pull, Quotient.of([0]), rivals).fractions() for pull in (zeros, ones))
-        return max(abs(c) / (c - pulled))
-
-    def _rounded_weights(self) -> Ball:
-        """The weight at which each entry would leave the null model, if no entry is free."""
-        form = self.form.rounded
-        with np.errstate(all="ignore"):
-            sizes = Ball(np.abs(form.c), upward(form.error * np.sqrt(form.diagonal)))
-            return sizes.over(form.profile) * Ball(np.ones(1), weight_radius(np.ones(1), penalty_error(0)))
 
     def estimate(self) -> Fraction | None:
         """From the duals in floats, if their proven error is below 1% of the largest."""
@@ -105,6 +90,8 @@ class PositiveNullModel(NullModel):
 
     @cached_property
     def alpha_max(self) -> Fraction:
+        if (greatest := _greatest_correlation(self.form)) is not None:
+            return greatest
         exact, penalised = self.form.exact, self.form.penalised
         duals, others = exact.c, np.flatnonzero(~penalised)
         if len(others):
@@ -117,6 +104,24 @@ class PositiveNullModel(NullModel):
             )
             duals = duals - fit @ rows
         return Fraction(max([0, *(fractions(duals[penalised]) / exact.profile[penalised])]))
+
+
+def _greatest_correlation(form: Form) -> Fraction | None:
+    """`alpha_max` without the exact form, if no entry is free. Floats rule out all but a few rivals.
+
+    The duals are then c. That is the excess at z = 0, from which a pull of 1 takes the profile.
+    """
+    if form.quick_excess is None or not form.penalised.all():
+        return None
+    rounded, size_of = form.rounded, (lambda c: np.maximum(c, 0)) if form.positive else np.abs
+    with np.errstate(all="ignore"):
+        sizes = Ball(size_of(rounded.c), upward(rounded.error * np.sqrt(rounded.diagonal)))
+        weights = sizes.over(rounded.profile) * Ball(np.ones(1), weight_radius(np.ones(1), penalty_error(0)))
+    lows, highs = weights.ends
+    rivals = np.flatnonzero(highs >= lows.max())
+    zeros, ones = Quotient.of(np.zeros(form.size)), Quotient.of(np.ones(form.size))
+    c, pulled = (form.excess(zeros, pull, Quotient.of([0]), rivals).fractions() for pull in (zeros, ones))
+    return Fraction(max(size_of(c) / (c - pulled)))
 
 
 def dual_reach(form: Form) -> Fraction:

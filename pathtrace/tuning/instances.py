@@ -15,7 +15,7 @@ import numpy as np
 from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, FloatArray, RationalArray
 from pathtrace.arithmetic.numbers import Numbers
 from pathtrace.arithmetic.quotients import Quotient
-from pathtrace.arithmetic.rationals import nearest_float
+from pathtrace.arithmetic.rationals import fractions, nearest_float
 from pathtrace.certify.balls import OF_NUMBER, OF_VECTOR, Ball, is_accurate
 from pathtrace.domains import Domain
 from pathtrace.enumeration.records import Path
@@ -41,6 +41,8 @@ TuningMethod = Literal["global", "local"]
 
 # The relative error of a loss that is reported as the least.
 _NEARLY_EXACT = 2.0**-40
+# That of a loss that is only looked at.
+_FOR_PLOTS = 1e-6
 # Past so many operations for an exact solution, a sum of squares is enclosed in floats instead.
 _MOST_EXACT_WORK = 2**17
 
@@ -207,6 +209,10 @@ class Instance:
         """About the loss at each row of coordinates, or NaN where infeasible. A plane's squares need no tracing."""
         if self.is_least_squares and self.is_plane:
             return self.squares.at(solutions_at(self.box_program, t))
+        if self.has_spline and not self.is_small:
+            found = self.line_loss.at(fractions(t[:, 0]))
+            if is_accurate(found.centre[:, None], found.radius[:, None], _FOR_PLOTS).all():
+                return found.centre
         return self.part.where_feasible(partial(self.part.value_of, self.loss, counts=self.weights), t)
 
     def loss_at(self, alpha: ExactArray, tolerance: float = OF_NUMBER) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 import pathtrace as pt
 from benchmarks.timing import Row, alone, counted, duration, faster, fell_back, race
 
-LASSO = {(200, 100): 106, (2000, 1000): 1058, (200, 2000): 314}
+LASSO = {(200, 100): 106, (2000, 1000): 1058, (200, 2000): 314, (400, 5000): 596}
 
 
 def along_ray(kind: Any, A: Any, b: np.ndarray, knots: int) -> pt.Partition:
@@ -17,14 +17,14 @@ def along_ray(kind: Any, A: Any, b: np.ndarray, knots: int) -> pt.Partition:
     return counted(pt.trace(problem, problem.ray()), knots + 1, knots)
 
 
-def lasso_arrays(m: int, d: int) -> tuple[np.ndarray, np.ndarray]:
-    draw = np.random.default_rng(0).standard_normal
+def lasso_arrays(m: int, d: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    draw = np.random.default_rng(seed).standard_normal
     A = draw((m, d))
     return A, A[:, : d // 10] @ draw(d // 10) + draw(m)
 
 
-def signal(n: int) -> np.ndarray:
-    draw = np.random.default_rng(0).standard_normal
+def signal(n: int, seed: int = 0) -> np.ndarray:
+    draw = np.random.default_rng(seed).standard_normal
     return np.repeat(draw(n // 50), 50) + draw(n)
 
 
@@ -45,7 +45,7 @@ def rows() -> Iterator[Row]:
     for (m, d), knots in LASSO.items():
         job = partial(along_ray, pt.ElasticNet, *lasso_arrays(m, d), knots)
         job()
-        yield f"L, {m} x {d}", beside_lars(job, *lasso_arrays(m, d)), "5 times"
+        yield f"L, {m} x {d}", beside_lars(job, *lasso_arrays(m, d)), "3 times" if d > m else "5 times"
 
     data = pt.datasets.fused_gaussian(300, 299).arguments
     sums = np.column_stack([np.cumsum(data["A"][:, ::-1], axis=1)[:, ::-1], data["b"]])

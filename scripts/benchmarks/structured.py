@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import pathtrace as pt
-from benchmarks import boxes, paths, planes, tuning
+from benchmarks import boxes, paths, planes
 from benchmarks.timing import Row, alone, counted, duration, fell_back, race
 
 Job = Callable[[], pt.Partition]
@@ -42,18 +42,6 @@ def denoising_box() -> pt.Partition:
     part = pt.trace(pt.FusedLasso(None, np.repeat(draw(4), 3)[:11] + draw(11)), pt.Box(0.01, 1000))
     assert part.complexity().T_path == 4779
     return part
-
-
-def wide_estimator() -> str:
-    from sklearn.linear_model import ElasticNetCV
-
-    from pathtrace.estimators import ExactElasticNetCV
-
-    data, grid = paths.lasso_arrays(60, 200), ElasticNetCV(cv=5, l1_ratio=tuning.RATIOS)
-    ExactElasticNetCV(cv=2).fit(*paths.lasso_arrays(10, 20))
-    (ours, exact), (theirs, _) = race(lambda: ExactElasticNetCV(cv=5).fit(*data), lambda: grid.fit(*data))
-    errors = f"CV error {exact.mse_:.7g}, {grid.mse_path_.mean(axis=-1).min():.7g}"
-    return f"**{ours / theirs:.2g} times** as long as `ElasticNetCV` ({duration(ours)}, {duration(theirs)}); {errors}"
 
 
 def plane(A: np.ndarray, b: np.ndarray, lo: float, counts: tuple[int, int], **options: Any) -> Job:
@@ -120,7 +108,6 @@ def rows() -> Iterator[Row]:
     (ours, part), (theirs, other) = race(denoising_box, boxes.job(10), budget=2)
     measured = f"a region takes **{ours / len(part) * len(other) / theirs:.2g} times** as long as in F at p = 10"
     yield "S, denoising box", f"{measured}; {fell_back(part)}", "at most 3 times"
-    yield "S, wide estimator", wide_estimator(), "at most 10 times"
 
     for name, (job, baseline), other, target in (
         ("twin", twin(), "no twin", 10),

@@ -129,3 +129,10 @@ def test_a_descent_starts_where_the_last_one_ended(monkeypatch):
     monkeypatch.setattr(homotopy._Descent, "descend", lambda self, log: starts.append(log.first) or descend(self, log))
     problem.solve((0.009, 0))
     assert len(starts) == 1 and starts[0].any()
+
+
+@pytest.mark.parametrize("positive", [False, True])
+@pytest.mark.parametrize("b", [[3, -5, 3], [-3, -5, -1]])
+def test_alpha_max_needs_no_exact_gram(b, positive, no_exact_gram):
+    problem = pt.ElasticNet(np.eye(3), b, positive=positive, l1_weights=[2, 1, 1])
+    assert problem.alpha_max == (max(b[2], 0) if positive else 5) / 3

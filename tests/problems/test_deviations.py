@@ -5,6 +5,7 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
+from scipy import sparse
 
 import pathtrace as pt
 from pathtrace.arithmetic.rationals import fractions
@@ -60,6 +61,19 @@ def test_deviations_are_accurate_and_agree_with_the_verifier_and_the_oracle(seed
     assert conditions._deviations(A.tolist(), weights, conditions.exact(list(true))) == conditions.exact(list(found))
     arguments = {"A": A, "sample_weight": weights, "standardize": True}
     assert list(deviations_of(arguments, [v or Fraction(1) for v in true])) == [s or 1 for s in found]
+
+
+@pytest.mark.parametrize("convert", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("weights", [None, np.linspace(0, 1, 600)], ids=["even", "weighted"])
+def test_floats_have_the_deviations_of_their_fractions(convert, weights):
+    """One column's first rows have an odd factor that the others lack."""
+    rng = np.random.default_rng(0)
+    smooth, counts, late = rng.standard_normal(600), rng.poisson(0.1, 600), 3.0 * np.arange(600)
+    late[-1] += 1
+    A = np.column_stack([smooth, smooth[::-1] * 2.0**90, counts, 3 * counts + 1, 0.1 * counts, late, np.ones(600)])
+    found = deviations(Sample(convert(A), np.zeros(600), sample_weight=weights))
+    assert found.tolist() == sigma(fractions(A), weights).tolist()
+    assert found.astype(float) ** 2 == pytest.approx(np.cov(A.T, aweights=weights, ddof=0).diagonal())
 
 
 def test_a_rational_ratio_is_kept_between_unlike_columns(monkeypatch):

@@ -96,8 +96,7 @@ def test_a_sliced_matrix_multiplies_exactly(exponents, rows, convert):
 
 
 @pytest.mark.parametrize("exponents", [(0, 1), (-1074, -1000), (900, 1020), (-300, 300)])
-def test_sliced_sums_are_exact(exponents, monkeypatch):
-    monkeypatch.setattr(slices, "_RUN", 7)
+def test_sliced_sums_are_exact(exponents):
     rng = np.random.default_rng(0)
     values = np.ldexp(rng.uniform(-1, 1, 30), rng.integers(*exponents, 30)) * (np.arange(30) > 8)
     exact, starts = fractions(values), np.array([0, 3, 10, 11])
