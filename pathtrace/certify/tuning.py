@@ -227,6 +227,12 @@ def product_noise(
     return upward(first_order + first_order.transpose(0, 2, 1) + second_order + rounding)
 
 
+def gram_rounding(left: FloatArray, right: FloatArray, count: int) -> FloatArray:
+    """Lemma 10.11. The error of xᵀGz, for a table's computed Gram matrix G, from Σ lengths·|x| and Σ lengths·|z|."""
+    rounding, underflow = gamma(count) * left * right, _UNDERFLOW
+    return upward(rounding + underflow)
+
+
 def dual_miss(clipped: FloatArray, radius: FloatArray, duals: FloatArray, penalty_error: float) -> FloatArray:
     """Lemma 10.12. How far a true excess is from a dual that is within the true weights, given what clipping took."""
     weights, underflow = penalty_error * np.abs(duals), _UNDERFLOW

@@ -39,7 +39,7 @@ def deviations(sample: Sample, *, separately: bool = False) -> RationalArray:
     if separately:
         return np.array(list(map(rounded_root, in_own_units)), dtype=object)
     spacings = _spacings(A)
-    variances = in_own_units / np.square(spacings)
+    variances = in_own_units / spacings**2
     roots = {Fraction(0): Fraction(0)}
     for members in _classes({Fraction(1), *variances} - {Fraction(0)}):
         divisor = Fraction(math.gcd(*(v.numerator for v in members)), math.lcm(*(v.denominator for v in members)))
@@ -67,7 +67,7 @@ def _variances(A: Design, weights: ExactArray) -> RationalArray:
     return (mass * column_squares(A, counts).fractions() - sums.fractions() ** 2) / mass**2
 
 
-def _spacings(A: Design) -> list[Fraction]:
+def _spacings(A: Design) -> RationalArray:
     """Each column's spacing, but for a power of two, which does not change how a root is rounded.
 
     A few rows of floats mostly have differences with no odd factor in common, and then no others need be read.
@@ -76,7 +76,7 @@ def _spacings(A: Design) -> list[Fraction]:
     divisors = np.gcd.reduce(first - first[0], axis=0)
     is_plain = np.array([A.has_floats and divisor.bit_count() == 1 for divisor in divisors])
     others = _distinct_entries(A.columns(np.flatnonzero(~is_plain)).values())
-    return [Fraction(1) if plain else _spacing(next(others)) for plain in is_plain]
+    return np.array([Fraction(1) if plain else _spacing(next(others)) for plain in is_plain])
 
 
 def _spacing(entries: ExactArray) -> Fraction:

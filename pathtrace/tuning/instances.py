@@ -229,10 +229,13 @@ class Instance:
             z = solution.z
             if not isinstance(z, Ball):
                 return read(solution)
-            loss = self.squares.of_laws(EnclosedLaws.around(z[:, None], units_of(self.box_program)))[0, :, None]
+            law = EnclosedLaws.around(z[:, None], units_of(self.box_program))
+            for quickly in True, False:
+                loss = self.squares.of_laws(law, quickly=quickly)[0, :, None]
+                if is_accurate(loss.centre, loss.radius, tolerance).all():
+                    return loss
             # Where refining z could no longer help, the error is in the table, and exact means may mend it.
-            is_refined = (z.radius <= _NEARLY_EXACT * np.abs(z.centre)).all()
-            return read(solution) if is_refined and not is_accurate(loss.centre, loss.radius, tolerance).all() else loss
+            return read(solution) if (z.radius <= _NEARLY_EXACT * np.abs(z.centre)).all() else loss
 
         return sharply
 

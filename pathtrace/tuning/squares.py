@@ -46,22 +46,22 @@ class Squares:
         table = self._table.dense.values
         return ((z @ table[:, :-1].T - table[:, -1]) ** 2).sum(axis=-1)
 
-    def of_laws(self, laws: EnclosedLaws) -> Ball:
-        """The loss of each law as a polynomial, with a row for each power and a column for each law (Lemma 10.11)."""
-        table, (count, powers, _) = self._table.split, laws.terms.shape
-        used = np.append(laws.entries, -1)
+    def of_laws(self, laws: EnclosedLaws, *, quickly: bool = False) -> Ball:
+        """The loss of each law as a polynomial, with a row for each power and a column for each law (Lemma 10.11).
+
+        The quick way loses the digits by which the loss is below that of z = 0.
+        """
+        whole = self._table.gram if quickly and self._table.is_tall else self._table.split
+        table, (count, powers, _) = whole.columns(np.append(laws.entries, -1)), laws.terms.shape
         terms, units = np.zeros((count, powers, len(table.errors))), np.append(laws.units, 0)
-        terms[..., laws.entries] = laws.terms
+        terms[..., :-1] = laws.terms
         terms[:, 0, -1] = -1
 
-        residuals = table.times(terms.reshape(count * powers, -1))
-        gradients = table.transposed_times(residuals)[:, used] * units
-        sizes, pulls = (norms(rows.T).reshape(count, powers) for rows in (residuals, gradients))
-        drifts = residual_drift(terms[..., used], units, laws.reach, table.lengths[used], table.errors[used])
-        span = norms((table.lengths[used] * units)[:, None])
-        noise = product_noise(sizes, drifts, pulls, laws.reach, span, len(table.roots))
-        residuals = residuals.reshape(count, powers, -1)
-        return _by_power(Ball(residuals @ residuals.transpose(0, 2, 1), noise))
+        products, sizes, pulls = table.residuals(terms, units)
+        drifts = residual_drift(terms, units, laws.reach, table.lengths, table.errors)
+        span = norms((table.lengths * units)[:, None])
+        noise = product_noise(sizes, drifts, pulls, laws.reach, span, len(self._counts))
+        return _by_power(products + Ball(np.zeros(noise.shape), noise))
 
     def along(self, theta: Ball) -> Ball:
         """The same from balls around θ, which has a constant and a slope for each law."""

@@ -5,16 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import ExactArray, FloatArray
-from pathtrace.arithmetic.designs import Design, Matrix
+from pathtrace.arithmetic.arrays import ExactArray, FloatArray, IntArray
+from pathtrace.arithmetic.designs import Design, Matrix, dense
 from pathtrace.arithmetic.rationals import floats, nearest_float
-from pathtrace.certify.model import guarded
-from pathtrace.certify.tuning import norms, table_error
+from pathtrace.certify.balls import Ball
+from pathtrace.certify.model import guarded, upward
+from pathtrace.certify.tuning import gram_rounding, norms, table_error
 from pathtrace.errors import InputError
 from pathtrace.problems.base import Problem
 from pathtrace.problems.centring import Means, shifted
 
 _LARGEST = 1e120
+# This only steers: the rows for each column from which a table is tall.
+_TALL = 4
 
 
 class RoundedColumns(NamedTuple):
@@ -22,6 +25,14 @@ class RoundedColumns(NamedTuple):
 
     values: FloatArray
     errors: FloatArray
+
+
+class ResidualSummary(NamedTuple):
+    """Of each r = table @ terms[law, p]: their products in a law, their norms, and that of tableᵀ r in z's units."""
+
+    products: Ball
+    sizes: FloatArray
+    pulls: FloatArray
 
 
 class SplitTable(NamedTuple):
@@ -33,13 +44,40 @@ class SplitTable(NamedTuple):
     lengths: FloatArray
     errors: FloatArray
 
-    def times(self, rows: FloatArray) -> FloatArray:
-        """The table times each row."""
-        products = floats(rows @ self.values.T)
-        return products - np.outer(rows @ self.means, self.roots) if self.means.any() else products
+    def columns(self, chosen: IntArray) -> "SplitTable":
+        return SplitTable(
+            self.values[:, chosen], self.roots, self.means[chosen], self.lengths[chosen], self.errors[chosen]
+        )
 
-    def transposed_times(self, rows: FloatArray) -> FloatArray:
-        return floats(rows @ self.values) - np.outer(rows @ self.roots, self.means)
+    def residuals(self, terms: FloatArray, units: FloatArray) -> ResidualSummary:
+        z = terms.reshape(-1, len(units))
+        rows = floats(z @ self.values.T)
+        if self.means.any():
+            rows -= np.outer(z @ self.means, self.roots)
+        gradients = floats(rows @ self.values) - np.outer(rows @ self.roots, self.means)
+        sizes, pulls = (norms(values.T).reshape(terms.shape[:2]) for values in (rows, gradients * units))
+        rows = rows.reshape(*terms.shape[:2], -1)
+        return ResidualSummary(Ball.of(rows @ rows.transpose(0, 2, 1)), sizes, pulls)
+
+
+class GramTable(NamedTuple):
+    """A tall table, by the products of its columns. No term of those was rounded more than `additions` times."""
+
+    products: FloatArray
+    additions: int
+    lengths: FloatArray
+    errors: FloatArray
+
+    def columns(self, chosen: IntArray) -> "GramTable":
+        return GramTable(self.products[chosen][:, chosen], self.additions, self.lengths[chosen], self.errors[chosen])
+
+    def residuals(self, terms: FloatArray, units: FloatArray) -> ResidualSummary:
+        gradients = (terms.reshape(-1, len(units)) @ self.products).reshape(terms.shape)
+        bulks, count = upward(np.abs(terms) @ self.lengths), self.additions + 2 * len(units)
+        products = Ball(gradients @ terms.transpose(0, 2, 1), gram_rounding(bulks[..., None], bulks[:, None], count))
+        sizes = upward(np.sqrt(np.einsum("kpp->kp", products.size)))
+        doubts = gram_rounding(bulks, norms((self.lengths * units)[:, None]), count)
+        return ResidualSummary(products, sizes, norms((gradients * units).transpose(0, 2, 1)) + doubts)
 
 
 class ValidationTable:
@@ -62,10 +100,35 @@ class ValidationTable:
 
     @cached_property
     def dense(self) -> RoundedColumns:
+        """It is stored by columns, and filled a block of rows at a time so that there is no second copy."""
+        A, size = self._problem.validation.A, self._problem.theta_size
+        A = Design(np.eye(size), "A_val") if A is None else A
+        table = np.empty((len(A), size + 1), order="F")
+        for rows, block in A.blocks():
+            table[rows, :-1] = _centred(Design(block, A.name).toarray(), self._means)
+        table[:, :-1], errors = self._problem.basis.rounded_design(*self._weighted(table[:, :-1], self._means))
+        table[:, -1:] = self.target.values
+        return RoundedColumns(table, np.append(errors, self.target.errors))
+
+    @property
+    def is_tall(self) -> bool:
+        """Whether it is dense, and far larger than the products of its columns."""
         A = self._problem.validation.A
-        values = np.eye(self._problem.theta_size) if A is None else A.toarray()
-        X, errors = self._problem.basis.rounded_design(*self._weighted(_centred(values, self._means), self._means))
-        return RoundedColumns(np.hstack([X, self.target.values]), np.append(errors, self.target.errors))
+        return A is not None and not A.is_sparse and self._problem.basis.is_identity and len(A) > _TALL * A.shape[1]
+
+    @cached_property
+    def gram(self) -> GramTable:
+        """For a tall table, which is never formed whole."""
+        A = self._problem.validation.A
+        assert A is not None
+        products = np.zeros((A.shape[1] + 1,) * 2)
+        for rows, block in A.blocks():
+            X = _centred(dense(block), self._means) * self._roots[rows, None]
+            table = np.hstack([X, self.target.values[rows]])
+            products += table.T @ table
+        lengths = norms(np.sqrt(products.diagonal())[None])
+        errors = np.append(self._errors(lengths[:-1], self._means), self.target.errors)
+        return GramTable(products, A.additions, lengths, errors)
 
     @cached_property
     def split(self) -> SplitTable:
@@ -77,7 +140,7 @@ class ValidationTable:
         from scipy.sparse import hstack
 
         X = (A.values() if means is None else shifted(A.values(), means.shift)) * roots[:, None]
-        values = hstack([X, self.target.values], format="csr")
+        values = hstack([X, self.target.values], format="csc")
         rest = np.append(np.zeros(A.shape[1]) if means is None else means.rest, 0)
         lengths = norms(values) + norms(roots[:, None]) * np.abs(rest)
         return SplitTable(

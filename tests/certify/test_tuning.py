@@ -176,6 +176,12 @@ def test_a_product_of_residuals(residual, drift, reach):
     assert_encloses(true, residual * residual, bounds.product_noise(*given, array(2, 1), rows=1))
 
 
+@pytest.mark.parametrize(("x", "z"), [(0.1, 0.7), (2.0**-300, 2.0**-300)])
+def test_a_square_through_the_gram_matrix(x, z):
+    bulk = array(x * z, 1)
+    assert_encloses((Fraction(x) * Fraction(z)) ** 2, z * (x * x) * z, bounds.gram_rounding(bulk, bulk, 3))
+
+
 @pytest.mark.parametrize("column", [[1, 2.0**-30], [2.0**-600, 0], [0.1, 0.7, 0.3]])
 def test_a_direction_is_just_short_of_a_unit(column):
     values = array(column, 2).T

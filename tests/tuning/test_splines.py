@@ -37,10 +37,17 @@ def sparse_net(seed):
         return pt.ElasticNet(sparse.csr_array(A * (A > 0)), b, sparse.csr_array(A_val), b_val, standardize=True)
 
 
+def many_held_out(seed, noise):
+    A_val, _, A, _ = data(seed, 600, 3)
+    b, b_val = (7 + rows @ [2, -1, 0.5] + noise * np.cos(np.arange(len(rows))) for rows in (A, A_val))
+    return pt.ElasticNet(A, b, A_val, b_val, intercept=True)
+
+
 NET, ONE = pt.Segment((3, 0), (0.002, 0)), pt.Segment(30, 0)
 CASES = {
     "tall": (lambda s: pt.ElasticNet(*data(s, 12, 5)), pt.Segment((0, 0), (5, 0))),
     "wide": (lambda s: pt.ElasticNet(*data(s, 6, 14), intercept=True, sample_weight=range(1, 7)), NET),
+    "many held out": (lambda s: many_held_out(s, 0.5), NET),
     "sparse": (sparse_net, NET),
     "ridge": (lambda s: pt.ElasticNet(*data(s, 5, 9), l1_weights=range(9)), pt.Segment((3, 0.1), (0, 0.1))),
     "positive": (lambda s: pt.ElasticNet(*data(s, 9, 5), positive=True), NET),
@@ -91,6 +98,13 @@ def test_the_least_mean_is_that_of_exact_arithmetic(name, is_large, monkeypatch)
     if is_large or name != "ill-conditioned":
         assert found.found.loss == pytest.approx(exact.found.loss, rel=1e-9)
         assert found.is_within(1e-6 if name == "ill-conditioned" else 1e-8)
+
+
+def test_a_close_fit_is_sharpened_from_the_rows_themselves(monkeypatch):
+    monkeypatch.setattr(Instance, "is_small", False)
+    problem = many_held_out(0, 1e-7)
+    best = pt.tune(problem, problem.ray())
+    assert best.converged and best.loss == pytest.approx(problem.loss(best.alpha), rel=1e-9, abs=0)
 
 
 def test_sharpening_narrows_an_ill_conditioned_piece():

@@ -7,13 +7,13 @@ line costs. Every choice here only steers: whatever is not traced counts with it
 
 from collections import deque
 from collections.abc import Sequence
-from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from pathtrace.arithmetic.arrays import BoolArray, FloatArray
+from pathtrace.arithmetic.rationals import fractions
 from pathtrace.certify.model import guarded
 from pathtrace.domains import Box
 from pathtrace.programs.slabs import cut
@@ -170,7 +170,7 @@ class _Pruning:
         return joined
 
     def _box(self, area: _Area) -> Box:
-        ends = [Fraction(self._grid[area.first]), Fraction(self._grid[area.stop])]
+        ends = fractions(self._grid[[area.first, area.stop]])
         lo, hi = np.clip(ends, self._frame.lo[0], self._frame.hi[0])
         return Box([lo, self._edges[area.bottom]], [hi, self._edges[area.top]])
 

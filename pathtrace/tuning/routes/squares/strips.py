@@ -50,7 +50,7 @@ class GridLine(NamedTuple):
     """The number of the path's piece that holds each weight."""
 
     def rows(self, chosen: slice) -> "GridLine":
-        return GridLine(self.rho, *(values[chosen] for values in self[1:]))
+        return GridLine._make([self.rho, *(values[chosen] for values in self[1:])])
 
 
 class PlaneBounds:
