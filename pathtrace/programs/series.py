@@ -11,6 +11,7 @@ import numpy as np
 from pathtrace.arithmetic.arrays import BoolArray, FloatArray, IntArray, RationalArray
 from pathtrace.certify.model import guarded
 from pathtrace.certify.tuning import folding_error
+from pathtrace.programs import precise
 from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.float_laws import expand
 from pathtrace.programs.updates import LEAST_SIZE, UpdatedLaws
@@ -49,6 +50,9 @@ class SlabPenalties(NamedTuple):
 class FloatSeries:
     """One program's laws, where the weights move with v alone."""
 
+    is_precise = False
+    """Whether they are worked out in balls of many bits. That takes far longer, and is for curved programs alone."""
+
     def __init__(self, program: BoxProgram, penalties: SlabPenalties, terms: int) -> None:
         self.program = program
         self.penalties = penalties
@@ -76,9 +80,16 @@ class FloatSeries:
 
     def expanded(self, signs: IntArray, slabs: IntArray, weights: RationalArray) -> Polynomials:
         """From a fresh inverse, with a column for each row of weights."""
+        if self.is_precise:
+            return self._in_balls(signs, slabs, np.broadcast_to(weights[..., 0], (len(signs), 2)))
         rho = guarded(self.penalties.rounded_rho[slabs])
         found = expand(self.pinned, signs, self.program.rounded_weights(weights), rho[:, 0], rho[:, -1], self.terms)
         return Polynomials(found.slacks, found.errors)
+
+    def _in_balls(self, signs: IntArray, slabs: IntArray, weights: RationalArray) -> Polynomials:
+        ends = [(rho[0] - abs(rho[-1]), rho[0] + abs(rho[-1])) for rho in self.penalties.rho[slabs]]
+        found = [precise.series(self.pinned, *each, self.terms) for each in zip(signs, ends, weights, strict=True)]
+        return Polynomials(np.vstack([one.slacks for one in found]), np.vstack([one.errors for one in found]))
 
 
 class CurveSeries(FloatSeries):
@@ -97,7 +108,7 @@ class PlaneSeries(FloatSeries):
 
     def slacks(self, signs: IntArray, slabs: IntArray) -> Polynomials:
         is_wide = np.count_nonzero(signs, axis=1) > max(self.program.form.rank, LEAST_SIZE)
-        if not is_wide.all():
+        if self.is_precise or not is_wide.all():
             return super().slacks(signs, slabs)
         found = self._updated.series(signs, slabs, self.terms)
         return Polynomials(found.slacks, found.errors)

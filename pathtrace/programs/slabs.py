@@ -10,6 +10,9 @@ from pathtrace.arithmetic.rationals import nearest_float
 from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.form import RoundedForm
 
+Slab = tuple[Fraction, Fraction]
+"""The least and the greatest ρ."""
+
 TERMS = 15
 # Each term is at most (_GROWTH − 1) / (_GROWTH + 1), an eighth, of the last.
 _GROWTH = 9 / 7
@@ -18,7 +21,7 @@ _LEEWAY = 1.01
 _MOST_SLABS = 240
 
 
-def cut(program: BoxProgram, lo: Fraction, hi: Fraction, *, exact: bool) -> list[tuple[Fraction, Fraction]]:
+def cut(program: BoxProgram, lo: Fraction, hi: Fraction, *, exact: bool) -> list[Slab]:
     """Slabs that cover [lo, hi]. They affect only speed: a kernel bounds the series' tail by itself.
 
     The series converge up to a pole at ρ = −shift. So from the top down, each edge is `_GROWTH` times nearer to it.

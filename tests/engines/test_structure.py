@@ -9,8 +9,8 @@ import pathtrace as pt
 from pathtrace.arithmetic.rationals import fractions
 from pathtrace.certify.shadow import Disagreement, shadowed
 from pathtrace.engines.general import floats
-from pathtrace.engines.plane.precise import precise_series
 from pathtrace.engines.plane.sweep import Sweep
+from pathtrace.programs import precise
 from pathtrace.programs.exact_laws import AffineLaws
 from tests.certify.enclosure import assert_encloses
 from tests.oracle.thresholds import as_if_large
@@ -73,7 +73,7 @@ def test_series_hold_the_exact_slacks(source):
         found = (
             sweep._updated.series(pattern[None], np.array([slab]), 3)
             if source == "updated"
-            else precise_series(program, pattern, ends)
+            else precise.series(program, pattern, ends, fractions([0, 1]), 24)
         )
         scales = [
             Fraction(2) ** (e - form.level) if s else Fraction(2) ** (-e - form.level) / unit

@@ -17,7 +17,8 @@ from pathtrace.tuning.routes.squares import pruning
 @contextmanager
 def as_if_large():
     with (
-        patch.multiple(sweep, LEAST_SIZE=1, _QUICK_TERMS={7: 1}, _LEAST_PRECISE=1),
+        patch.multiple(sweep, LEAST_SIZE=1, _QUICK_TERMS={7: 1}),
+        patch("pathtrace.programs.precise._FEWEST_ENTRIES", 0),
         patch.object(floats, "_FEW_ENTRIES", 0),
         patch.multiple(screening, RUN=4, _SPARE=1),
         patch.object(precise, "_FEWEST_ENTRIES", 0),

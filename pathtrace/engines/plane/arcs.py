@@ -4,7 +4,6 @@ A slack P(ρ) + wR(ρ) vanishes on the graph w = −P/R, and on a level line at 
 """
 
 from collections.abc import Callable, Iterator
-from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -18,10 +17,8 @@ from pathtrace.enumeration.explorer import Crossing
 from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.exact_laws import CurvedLaw, CurvedLaws, Pair, graph_of
 from pathtrace.programs.pivoting import optimal_pattern
+from pathtrace.programs.slabs import Slab
 from pathtrace.programs.slacks import flipped
-
-Slab = tuple[Fraction, Fraction]
-"""The least and the greatest ρ."""
 
 
 class Arcs:

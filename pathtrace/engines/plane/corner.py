@@ -27,10 +27,9 @@ from pathtrace.certify.forms import penalty_error
 from pathtrace.certify.model import guarded, upward
 from pathtrace.certify.queries import weight_radius
 from pathtrace.engines.plane import kernels
-from pathtrace.engines.plane.arcs import Slab
 from pathtrace.enumeration.verdicts import DOUBT, NO, YES
 from pathtrace.programs.box import BoxProgram
-from pathtrace.programs.slabs import TERMS
+from pathtrace.programs.slabs import TERMS, Slab
 from pathtrace.programs.slacks import slacks_of
 
 # These only steer: a term of the series that is worth no more, and a pivot that is taken for 0.

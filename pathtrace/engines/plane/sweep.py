@@ -13,12 +13,11 @@ from functools import cached_property, partial
 import numpy as np
 
 from pathtrace.arithmetic.arrays import FloatArray, IntArray
-from pathtrace.arithmetic.rationals import floats
+from pathtrace.arithmetic.rationals import floats, fractions
 from pathtrace.certify.model import guarded
 from pathtrace.engines.plane import kernels as sweep_kernels
-from pathtrace.engines.plane.arcs import Arcs, Slab
+from pathtrace.engines.plane.arcs import Arcs
 from pathtrace.engines.plane.corner import Corner
-from pathtrace.engines.plane.precise import precise_series
 from pathtrace.engines.pointwise.solutions import patterns_at
 from pathtrace.enumeration.coincidence import Probe, label_boundaries
 from pathtrace.enumeration.explorer import Crossing, Explorer
@@ -26,18 +25,18 @@ from pathtrace.enumeration.records import Cells, Run
 from pathtrace.enumeration.sinks import Storage
 from pathtrace.enumeration.verdicts import DOUBT, YES
 from pathtrace.enumeration.walk import walk
+from pathtrace.programs import precise
 from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.float_laws import batch_size, expand
 from pathtrace.programs.law_kernels import SlackSeries
-from pathtrace.programs.slabs import TERMS, cut
+from pathtrace.programs.slabs import TERMS, Slab, cut
 from pathtrace.programs.updates import LEAST_SIZE, UpdatedLaws
 
 # These only steer: the terms that are tried before a fresh inverse, each from some size on, and how far the ridge
 # outweighs Q at a probe.
 _QUICK_TERMS = {7: LEAST_SIZE, TERMS: 3 * LEAST_SIZE}
 _DISTANT = 32
-# Below so many entries, the exact step costs little more than balls of many bits do.
-_LEAST_PRECISE = 16
+_PRECISE_TERMS = 24
 
 
 class SlabExplorer(Explorer):
@@ -117,8 +116,9 @@ class Sweep(SlabExplorer):
             slab, verdict = self.slabs[slabs[item]], verdicts[item]
             if slab[0] == 0 and self._corner is not None:
                 self._corner.decide(patterns[item], slab, verdict)
-            elif self.size >= _LEAST_PRECISE:
-                found = self.examine(precise_series(self.program, patterns[item], slab))[0][0]
+            elif precise.is_worthwhile(self.program):
+                precisely = precise.series(self.program, patterns[item], slab, fractions([0, 1]), _PRECISE_TERMS)
+                found = self.examine(precisely)[0][0]
                 verdict[verdict == DOUBT] = found[verdict == DOUBT]
         return verdicts
 

@@ -72,9 +72,10 @@ class PatchBuilder:
         """Each source with each slab that it may meet."""
         return Pairings(*np.nonzero(self.chart.meets(self._sources.spans)))
 
-    def from_floats(self, pairings: Pairings, *, keep_failures: bool) -> Iterator[FloatBatch]:
+    def from_floats(self, pairings: Pairings, *, keep_failures: bool, precisely: bool = False) -> Iterator[FloatBatch]:
         """Patches on the chart's slabs. One on which floats fail is still valid, as its errors are NaN."""
         series = self.chart.float_series(self.instance.box_program)
+        series.is_precise = precisely
         for batch in self._batches(pairings):
             z, slacks = series.laws(self.patterns[batch.sources], batch.zones)
             wanted = keep_failures | (z.are_finite & slacks.are_finite)

@@ -1,8 +1,8 @@
 """The model of the squared loss as a quadratic form in (1, v) on each patch, whose entries are polynomials in x.
 
 The loss is convex in v, so it lies above each of its tangents, less the *noise* of Lemma 10.6. The first patches come
-from the laws in floats. Where their noise keeps the gap open, the model *zooms*: small parts of zones become zones,
-whose patches come from the exact laws.
+from the laws in floats. Where their noise keeps the gap open, those of a large curved program are first made again
+from precise series. Then the model *zooms*: small parts of zones become zones, whose patches come from the exact laws.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -46,6 +46,18 @@ class SquaresModel(LossModel):
         chart = chart_of(instances)
         builders = builders_of(instances, chart)
         return cls(builders, chart.zones, (batch for builder in builders for batch in _on_slabs(builder)), depth=0)
+
+    def sharpened(self, boxes: Boxes) -> "SquaresModel":
+        """The same model, but that the patches which may meet these boxes come from precise series."""
+        patches, is_near = self.patches, np.zeros(len(self.patches), dtype=bool)
+        for zone, low, high in zip(boxes.zones, boxes.lows, boxes.highs, strict=True):
+            own = np.flatnonzero(patches.zones == zone)
+            is_near[own] |= patches.overlap(own, low, high)
+        batches = [SquaresBatch(patches.subset(np.flatnonzero(~is_near)), self.losses.subset(~is_near))]
+        for builder in self._builders:
+            pairings = Pairings(patches.sources, patches.zones).subset(is_near & (patches.owners == builder.owner))
+            batches += _from_floats(builder, pairings, precisely=True)
+        return SquaresModel(self._builders, self.zones, batches, self.depth)
 
     def zoomed(self, boxes: Boxes) -> "SquaresModel":
         """A model on smaller zones that cover these boxes. Each gets the sources whose patches may meet it."""
@@ -106,11 +118,16 @@ def _on_slabs(builder: PatchBuilder) -> Iterator[SquaresBatch]:
         return
     support_sizes = np.count_nonzero(builder.patterns, axis=1)[pairings.sources]
     by_support = pairings.subset(np.argsort(support_sizes, kind="stable"))  # so that neighbours follow each other
-    failures = []
-    for batch in builder.from_floats(by_support, keep_failures=False):
+    yield from _from_floats(builder, by_support, precisely=False)
+
+
+def _from_floats(builder: PatchBuilder, pairings: Pairings, *, precisely: bool) -> Iterator[SquaresBatch]:
+    """Where floats fail, the exact laws take over."""
+    failures = [pairings.subset(slice(0))]
+    for batch in builder.from_floats(pairings, keep_failures=False, precisely=precisely):
         failures.append(batch.failures)
-        yield SquaresBatch(batch.patches, _squared(batch.z, *instance.squares.design))
-    yield from builder.from_exact_laws(Pairings.joined(failures), zones)
+        yield SquaresBatch(batch.patches, _squared(batch.z, *builder.instance.squares.design))
+    yield from builder.from_exact_laws(Pairings.joined(failures), builder.chart.zones)
 
 
 def _squared(z: Polynomials, table: FloatArray, errors: FloatArray) -> Polynomials:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pathtrace.programs import precise
 from pathtrace.tuning.branching.search import default_budget, search
 from pathtrace.tuning.instances import Instance
 from pathtrace.tuning.patches.model import NO_ZONE, Candidate
@@ -45,6 +46,7 @@ def search_and_zoom(
     search_tol = tol / 2 if dimension > 1 else 0.0
     zoom_tol = gap_to_reach(instances[0], tol)
     searches_left = _LAST_SEARCHES
+    may_sharpen = precise.is_worthwhile(instances[0].box_program)
     to_beat = _start(model, dimension) if known is None else model.nowhere()._replace(loss=known.loss)
     tried = [] if known is None else [known]
     settled_bound = np.inf
@@ -66,9 +68,12 @@ def search_and_zoom(
             searches_left -= 1
         if not (is_open.any() and outcome.budget > 0 and searches_left):
             return Minimum(winner, bound)
-        model = model.zoomed(blurred.subset(is_open))
+        if may_sharpen:
+            model, may_sharpen = model.sharpened(blurred.subset(is_open)), False
+        else:
+            model = model.zoomed(blurred.subset(is_open))
+            budget = outcome.budget - _EXACT_PATCH * len(model.patches)
         to_beat = model.nowhere()._replace(loss=level)
-        budget = outcome.budget - _EXACT_PATCH * len(model.patches)
 
 
 def gap_to_reach(instance: Instance, tol: float) -> float:

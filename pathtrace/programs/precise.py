@@ -11,23 +11,25 @@ from flint import arb, arb_mat, ctx
 from numpy.typing import NDArray
 
 from pathtrace.arithmetic.algebraic import rational
-from pathtrace.arithmetic.arrays import BigIntArray, FloatArray, IntArray
+from pathtrace.arithmetic.arrays import BigIntArray, FloatArray, IntArray, RationalArray
 from pathtrace.arithmetic.matrices import to_flint
 from pathtrace.certify import queries
 from pathtrace.certify.balls import Ball
 from pathtrace.certify.model import guarded, rounding_error, upward
-from pathtrace.engines.plane.arcs import Slab
 from pathtrace.programs.blocks import ScaledBlock
 from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.law_kernels import SlackSeries
+from pathtrace.programs.slabs import Slab
 
-_BITS, _TERMS = 192, 24
+_BITS = 192
+# Below so many entries, the exact law costs little more.
+_FEWEST_ENTRIES = 16
 
 _ArbArray = NDArray[np.object_]
 
 
 class _Series(NamedTuple):
-    """In the units of the rounded form. The axes are the entry, then 1 and w, and then the power of x."""
+    """In the units of the rounded form. The axes are the entry, then the two columns, and then the power of x."""
 
     values: Ball
     """z on the support, and the dual off it."""
@@ -37,14 +39,19 @@ class _Series(NamedTuple):
     """What the terms leave of the support's equations, which has no axis of powers."""
 
 
-def precise_series(program: BoxProgram, pattern: IntArray, slab: Slab) -> SlackSeries:
-    """In the units of the rounded form. docs/error-analysis.md proves its errors, under "The precise step".
+def is_worthwhile(program: BoxProgram) -> bool:
+    return program.is_curved and program.form.size >= _FEWEST_ENTRIES
 
-    A slack's error has two parts: the radii of its own terms, and what the residual can move it by. The second is
-    taken at the slab's least ρ, where the block is nearest to singular.
+
+def series(program: BoxProgram, pattern: IntArray, slab: Slab, weights: RationalArray, terms: int) -> SlackSeries:
+    """In the units of the rounded form, with a column for each of two values of the one weight. The first has the load.
+
+    docs/error-analysis.md proves its errors, under "The precise step". A slack's error has two parts: the radii of its
+    own terms, and what the residual can move it by. The second is taken at the slab's least ρ, where the block is
+    nearest to singular.
     """
     form, support = program.form.rounded, program.support(pattern)
-    values, limits, residual = _series(program, pattern, slab)
+    values, limits, residual = _in_balls(program, pattern, slab, weights, terms)
     with np.errstate(all="ignore"):
         lowest = float(guarded(slab[0]))
         condition = np.array(ScaledBlock(program, support, lowest).condition)
@@ -58,7 +65,7 @@ def precise_series(program: BoxProgram, pattern: IntArray, slab: Slab) -> SlackS
 
     # Each entry has two slacks, and one that it does not use is the constant 1.
     count = len(pattern)
-    slacks = np.zeros((count, 2, 2, _TERMS))
+    slacks = np.zeros((count, 2, 2, terms))
     slacks[:, :, 0, 0] = 1
     errors = np.zeros((count, 2, 2))
     is_signed = pattern != 0
@@ -71,7 +78,7 @@ def precise_series(program: BoxProgram, pattern: IntArray, slab: Slab) -> SlackS
     return SlackSeries(slacks.reshape(1, 2 * count, 2, -1), errors.reshape(1, 2 * count, 2), np.zeros(0), np.zeros(0))
 
 
-def _series(program: BoxProgram, pattern: IntArray, slab: Slab) -> _Series:
+def _in_balls(program: BoxProgram, pattern: IntArray, slab: Slab, weights: RationalArray, terms: int) -> _Series:
     """With M the support's block in the middle of the slab, M z₀ is the load, and M zₖ = −half · ridge · zₖ₋₁."""
     exact, form, support = program.form.exact, program.form.rounded, program.support(pattern)
     with ctx.workprec(_BITS):
@@ -82,10 +89,12 @@ def _series(program: BoxProgram, pattern: IntArray, slab: Slab) -> _Series:
         block = _matrix(rows[:, support]) + ridge * middle
         inverse = block.solve(_matrix(np.eye(len(support), dtype=int)), nonstop=True)
 
-        right = _matrix(np.column_stack([exact.c, -pattern * exact.profile])[support])
-        values = np.zeros((len(pattern), 2, _TERMS), dtype=object)
+        w = [arb(rational(weight)) for weight in weights]
+        loads = _matrix(np.column_stack([exact.c, -pattern * exact.profile])[support])
+        right = loads * arb_mat([[1, 0], w])
+        values = np.zeros((len(pattern), 2, terms), dtype=object)
         values[:, 0, 0] = exact.c
-        for power in range(_TERMS):
+        for power in range(terms):
             z = inverse * right
             values[..., power] -= _entries(columns * z)
             values[support, :, power] = _entries(z)
@@ -94,11 +103,11 @@ def _series(program: BoxProgram, pattern: IntArray, slab: Slab) -> _Series:
         exponents = form.exponents.tolist()
         dual_units = np.array([arb(2) ** (-e - form.level) / exact.unit for e in exponents])
         units = np.where((pattern != 0) | program.free, [arb(2) ** (e - form.level) for e in exponents], dual_units)
-        w = np.zeros((2, _TERMS), dtype=int)
-        w[1, 0] = 1
+        limits = np.zeros(values.shape, dtype=object)
+        limits[..., 0] = np.outer(exact.profile * dual_units, w)
         return _Series(
             values=_rounded(values * units[:, None, None]),
-            limits=_rounded(np.multiply.outer(exact.profile * dual_units, w)),
+            limits=_rounded(limits),
             residual=_rounded(_entries(right) * dual_units[support, None]),
         )
 

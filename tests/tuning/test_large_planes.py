@@ -1,4 +1,4 @@
-"""Bounds between two lines of the elastic net's plane hold, are sharp, and change no result."""
+"""Tuning a large plane: bounds between two of its lines, and the precise step."""
 
 from fractions import Fraction
 
@@ -7,7 +7,9 @@ import pytest
 
 import pathtrace as pt
 from pathtrace.tuning.instances import Instance
+from pathtrace.tuning.patches.builder import PatchBuilder, chart_of
 from pathtrace.tuning.routes.squares import pruning, strips
+from pathtrace.tuning.routes.squares.model import SquaresModel
 from tests.oracle.thresholds import as_if_large
 
 KINDS = {
@@ -96,3 +98,29 @@ def test_most_of_a_plane_is_not_traced():
     shares = [np.log(np.array(part[0].frame.hi / part[0].frame.lo, dtype=float)).prod() for part in parts]
     assert sum(shares) < np.log(1e4) ** 2 / 2
     assert pt.tune([one.problem for one in instances], box).loss < bound < np.inf
+
+
+@pytest.mark.parametrize("kind", ["wide", "positive", "unpenalised", "standardised"])
+@pytest.mark.parametrize("domain", [pt.Box([0.01, 0.1], [2, 0.3]), pt.Segment((2, 0.1), (0.01, 0.3))])
+def test_precise_series_agree_with_floats(kind, domain):
+    instance = Instance(net(kind, 0), domain)
+    builder = PatchBuilder(0, instance, chart_of([instance]))
+    sources, zones = builder.pairings().subset(slice(None, None, 5))
+    series, laws = builder.chart.float_series(instance.box_program), []
+    for series.is_precise in False, True:
+        laws.append(series.laws(builder.patterns[sources], zones))
+    for rough, precise in zip(*laws, strict=True):
+        assert (abs((rough.terms - precise.terms).sum(axis=-1)) <= rough.errors + precise.errors).all()
+        assert precise.errors.max() < 1e-7
+
+
+def test_the_precise_step_comes_before_the_exact_laws(monkeypatch):
+    """With so small a ridge, the noise of floats keeps the gap open."""
+    problems, box = [net("wide", seed) for seed in range(2)], pt.Box(1e-8, 2e-8)
+    expected = pt.tune(problems, box)
+    monkeypatch.setattr(SquaresModel, "zoomed", None)
+    with pytest.raises(TypeError):
+        pt.tune(problems, box)
+    with as_if_large():
+        found = pt.tune(problems, box)
+    assert found.converged and found.lower_bound <= expected.loss == pytest.approx(found.loss, rel=1e-6)
