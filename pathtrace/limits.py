@@ -26,6 +26,8 @@ MAX_INDEFINITE_WEIGHTS = 12
 MAX_EXPORTED_NUMBERS = 10**7
 # A CVXPY problem is reduced in dense tables of exact numbers.
 MAX_MODEL_VARIABLES = 5_000
+# So is a lasso that has many minimisers.
+MAX_TIED_COLUMNS = 5_000
 # Least-squares change points: the segments that are compared exactly besides the best, and the stops that are stored.
 MAX_TIED_SEGMENTS = 3 * 10**6
 MAX_STORED_STOPS = 3 * 10**7

@@ -1,5 +1,6 @@
 """The elastic net: minimise 1/(2m) ‖b − Aθ‖² + α₁‖θ‖₁ + α₂‖θ‖²."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
@@ -15,6 +16,7 @@ from pathtrace.bounds.counts import KnownCeilings, ceilings
 from pathtrace.certify.model import guarded
 from pathtrace.domains import Box, Segment
 from pathtrace.errors import MIN_NORM, InputError
+from pathtrace.limits import MAX_TIED_COLUMNS
 from pathtrace.problems import labels
 from pathtrace.problems.base import Notation, Problem
 from pathtrace.problems.deviations import SEPARATELY, deviations
@@ -28,6 +30,9 @@ from pathtrace.programs.box import BoxProgram
 from pathtrace.programs.form import ExactForm, Form, RoundedForm
 from pathtrace.programs.general import GeneralProgram, penalised_program
 from pathtrace.programs.solutions import Numbers, Solution
+
+# From so many columns, the general form takes long enough to be worth a warning.
+_MANY_COLUMNS = 48
 
 
 class ElasticNet(FormProblem, kind="elastic_net"):
@@ -174,6 +179,7 @@ class ElasticNet(FormProblem, kind="elastic_net"):
         return not self._is_singular or (not has_bare_bound and methods.has_one_minimiser(box))
 
     def _general_program(self, box: BoxProgram) -> GeneralProgram:
+        _announce_general_form(self.form.size)
         exact, unit = self.form.exact, Fraction(self.form.exact.unit)
         Q = exact.rows(np.arange(self.form.size)) / unit
         weights = box.weights * exact.profile / unit
@@ -227,3 +233,14 @@ class ElasticNet(FormProblem, kind="elastic_net"):
 
 def _float_if_possible(value: Fraction) -> float | Fraction:
     return rounded if np.isfinite(rounded := float(guarded(value))) else value
+
+
+def _announce_general_form(columns: int) -> None:
+    cause = "the lasso may have many minimisers here, as it has with twin columns or all the levels of a factor"
+    remedy = "Drop the dependent columns, or add a little ridge with alpha2 > 0 or l1_ratio < 1"
+    if columns > MAX_TIED_COLUMNS:
+        raise InputError(
+            f"{cause}, and its {columns:,} columns pass the limit of {MAX_TIED_COLUMNS:,} for that. {remedy}"
+        )
+    if columns >= _MANY_COLUMNS:
+        warnings.warn(f"{cause}. With {columns:,} columns, that can take minutes or far longer. {remedy}", stacklevel=2)

@@ -8,13 +8,15 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from pathtrace.arithmetic.arrays import IntArray
+from pathtrace.arithmetic.rationals import ratios as rounded_ratios
 from pathtrace.programs.box import BoxProgram
-from pathtrace.programs.form import ExactForm, Form
+from pathtrace.programs.form import ExactForm, Form, RoundedForm
 
 # Floats only propose twins: columns whose correlations with the target are so close.
 _ALIKE = 1e-9
@@ -50,7 +52,13 @@ def twins_of(program: BoxProgram) -> Twins | None:
     signs = np.array([-1 if ratios.get(k, 1) < 0 else 1 for k in range(form.size)], dtype=np.int8)
     merged = _merged(form.exact, kept, places, ratios)
     rank = min(form.rank, len(kept))
-    smaller = Form(lambda: merged, lambda: None, form.penalised[kept], rank, positive=form.positive)
+    smaller = Form(
+        lambda: merged,
+        partial(_rounded, form.rounded, merged, kept),
+        form.penalised[kept],
+        rank,
+        positive=form.positive,
+    )
     return Twins(replace(program, form=smaller), places, signs)
 
 
@@ -90,4 +98,20 @@ def _merged(exact: ExactForm, kept: IntArray, places: IntArray, ratios: dict[int
     diagonal, c, profile = (values[kept] * scale for values in (exact.diagonal, exact.c, exact.profile))
     return ExactForm(
         lambda rows: exact.rows(kept[rows])[:, kept] * scale, diagonal, c, ridge, profile, exact.unit * scale
+    )
+
+
+def _rounded(whole: RoundedForm, merged: ExactForm, kept: IntArray) -> RoundedForm:
+    """The leaders keep their floats, but for the ridge. That is NaN if it underflows."""
+    exponents = whole.exponents[kept]
+    ridge = rounded_ratios(merged.ridge, merged.unit, -2 * exponents)
+    return RoundedForm(
+        lambda rows: whole.block(kept[rows], kept),
+        whole.diagonal[kept],
+        whole.c[kept],
+        np.where(ridge == 0, np.nan, ridge),
+        whole.profile[kept],
+        exponents,
+        whole.level,
+        whole.error,
     )

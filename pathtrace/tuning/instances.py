@@ -209,10 +209,14 @@ class Instance:
         """About the loss at each row of coordinates, or NaN where infeasible. A plane's squares need no tracing."""
         if self.is_least_squares and self.is_plane:
             return self.squares.at(solutions_at(self.box_program, t))
-        if self.has_spline and not self.is_small:
-            found = self.line_loss.at(fractions(t[:, 0]))
-            if is_accurate(found.centre[:, None], found.radius[:, None], _FOR_PLOTS).all():
-                return found.centre
+        if not self.has_spline or self.is_small:
+            return self._queried_losses(t)
+        found = self.line_loss.at(fractions(t[:, 0]))
+        if len(rough := np.flatnonzero(~is_accurate(found.centre[:, None], found.radius[:, None], _FOR_PLOTS))):
+            found.centre[rough] = self._queried_losses(t[rough])
+        return found.centre
+
+    def _queried_losses(self, t: ExactArray) -> FloatArray:
         return self.part.where_feasible(partial(self.part.value_of, self.loss, counts=self.weights), t)
 
     def loss_at(self, alpha: ExactArray, tolerance: float = OF_NUMBER) -> float:

@@ -118,3 +118,15 @@ def test_cross_validation_needs_no_exact_gram_matrix_and_beats_the_grid(shape, c
         <= model.mse_path_.mean(axis=1).min() * (1 + 1e-7)
     )
     assert model.coef_ == pytest.approx(grid.coef_, abs=1e-7)
+
+
+def test_twins_in_a_large_lasso_are_announced():
+    def twinned(columns):
+        A = sparse.eye(3, columns, format="lil")
+        A[0, -1] = 1
+        return pt.ElasticNet(A, [3, 2, 1], min_norm=True)
+
+    with pytest.warns(UserWarning, match=r"many minimisers.* 48 columns.* l1_ratio < 1"):
+        assert twinned(48).solve((1 / 3, 0))[[0, 1, -1]] == pytest.approx([1, 1, 1])
+    with pytest.raises(pt.InputError, match=r"many minimisers.* limit of 5,000"):
+        twinned(5001).solve((1 / 3, 0))

@@ -170,3 +170,12 @@ def test_an_error_on_a_thread_reaches_the_caller():
         pt.tune([pt.ElasticNet(A, b, A_val, b_val), twins], NET, n_jobs=2)
     with pytest.raises(pt.InputError, match="n_jobs must be"):
         pt.tune(twins, NET, n_jobs=0)
+
+
+@pytest.mark.parametrize("name", ["wide", "many held out", "ill-conditioned", "trend"])
+def test_losses_for_a_plot_come_from_the_spline(name, monkeypatch):
+    instance = instances_of(name)[2]
+    t = np.linspace(*instance.program.ends, 9)[:, None]
+    expected = instance.losses(t)
+    monkeypatch.setattr(Instance, "is_small", False)
+    assert instance.losses(t) == pytest.approx(expected, rel=1e-6)
