@@ -19,7 +19,7 @@ from benchmarks.timing import Row, alone, duration, race
 from pathtrace.estimators import ExactElasticNetCV
 
 RATIOS = [0.1, 0.5, 0.7, 0.9, 0.95, 0.99, 1]
-SEEDS, PLANE_SEEDS = range(3), range(6)
+SEEDS, PLANE_SEEDS = range(3), range(16)
 # Each has its shape, its folds and its target.
 LASSOS = {
     "tall": ((20_000, 200), 5, 2),
@@ -84,10 +84,11 @@ def long_signal(seed: int) -> tuple[float, float]:
 
 
 def as_long(times: Sequence[tuple[float, float]], peer: str) -> str:
-    """The ratio and the times of the first instance, and then the other ratios."""
+    """The ratio and the times of the first instance, and then the other ratios in rising order."""
     ratios = [f"{ours / theirs:.2g}" if ours < 99 * theirs else f"{ours / theirs:.0f}" for ours, theirs in times]
     first = f"**{ratios[0]} times** as long as {peer} ({', '.join(map(duration, times[0]))})"
-    return f"{first}; other seeds: {', '.join(ratios[1:])}" if ratios[1:] else first
+    others = ", ".join(sorted(ratios[1:], key=float))
+    return f"{first}; other seeds: {others}" if others else first
 
 
 def rows() -> Iterator[Row]:
