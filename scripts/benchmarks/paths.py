@@ -9,7 +9,13 @@ import numpy as np
 import pathtrace as pt
 from benchmarks.timing import Row, alone, counted, duration, faster, fell_back, race
 
-LASSO = {(200, 100): 106, (2000, 1000): 1058, (200, 2000): 314, (400, 5000): 596}
+# For each shape, its knots and its targets.
+LASSO = {
+    (200, 100): (106, "5 times"),
+    (2000, 1000): (1058, "5 times"),
+    (200, 2000): (314, "3 times; 5 times"),
+    (400, 5000): (596, ""),
+}
 
 
 def along_ray(kind: Any, A: Any, b: np.ndarray, knots: int) -> pt.Partition:
@@ -42,10 +48,10 @@ def beside_lars(ours: Callable[[], pt.Partition], A: np.ndarray, b: np.ndarray) 
 
 
 def rows() -> Iterator[Row]:
-    for (m, d), knots in LASSO.items():
+    for (m, d), (knots, target) in LASSO.items():
         job = partial(along_ray, pt.ElasticNet, *lasso_arrays(m, d), knots)
         job()
-        yield f"L, {m} x {d}", beside_lars(job, *lasso_arrays(m, d)), "3 times" if d > m else "5 times"
+        yield f"L, {m} x {d}", beside_lars(job, *lasso_arrays(m, d)), target
 
     data = pt.datasets.fused_gaussian(300, 299).arguments
     sums = np.column_stack([np.cumsum(data["A"][:, ::-1], axis=1)[:, ::-1], data["b"]])

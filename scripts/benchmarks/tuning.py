@@ -97,7 +97,7 @@ def rows() -> Iterator[Row]:
     for name, (shape, folds, target) in LASSOS.items():
         measured = as_long([beside_lasso_cv(table(name, shape, seed), folds) for seed in SEEDS], "`LassoCV`")
         if folds == 5:
-            _, peak, _ = alone(lasso_job, (name, (60, 300)), (name, shape))
+            _, peak, _ = alone(lasso_job, ("wide", (60, 300)), (name, shape))
             yield f"C, {name}", f"{measured}; **{peak:.0f} MiB**", f"at most {target} times; 1 GiB"
         else:
             yield f"C, {name}", measured, f"at most {target} time"
