@@ -13,7 +13,7 @@ PICTURE = Path(__file__).parents[2] / "docs" / "scaling.png"
 
 
 def lasso(d: int) -> partial[pt.Partition]:
-    return partial(paths.along_ray, pt.ElasticNet, *paths.lasso_arrays(2 * d, d), paths.LASSO[2 * d, d])
+    return partial(paths.along_ray, pt.ElasticNet, *paths.lasso_arrays(2 * d, d), paths.LASSO[2 * d, d][0])
 
 
 SERIES = {
