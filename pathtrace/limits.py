@@ -3,7 +3,7 @@
 MAX_FILE_BYTES = 2 * 2**30
 MAX_COLUMNS = 20_000
 MAX_SIGNAL_POINTS = 10**7
-# A sparse matrix is made dense, at 8 bytes an entry.
+# For a sparse matrix that must be made dense, at 8 bytes an entry.
 MAX_DENSE_ENTRIES = 2**28
 
 # The defaults of `max_regions`. A path stores a few numbers a knot; other partitions store patterns and pairs.

@@ -212,9 +212,9 @@ def laws_along(line: BoxProgram, patterns: IntArray) -> Iterator[EnclosedLaws]:
 
 
 def estimates_along(line: BoxProgram, t: FloatArray) -> tuple[FloatArray, IntArray]:
-    """About z at points in rising order, along a flat line that starts at 0; and the piece that holds each."""
+    """About z at points in rising order, along a line of one ridge that starts at 0; and the piece that holds each."""
     part = replace(line, lo=fractions(t[:1]))
-    path = merging_twins(trace_line, part, Run()) if line.rho[0] else trace_line(part, Run())
+    path = merging_twins(trace_line, part, Run())
     assert isinstance(path, Path)
     cells = np.searchsorted(path.knots + t[0], t)
     return estimates(line, np.array([path.pattern(cell) for cell in cells]), t), cells

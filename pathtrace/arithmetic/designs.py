@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import BoolArray, ExactArray, IntArray
-from pathtrace.arithmetic.rationals import require_dense_size
+from pathtrace.arithmetic.arrays import BoolArray, ExactArray, FloatArray, IntArray
+from pathtrace.arithmetic.rationals import floats, require_dense_size
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -84,6 +84,13 @@ class Design:
 def dense(values: Matrix) -> ExactArray:
     """A matrix with its zeros."""
     return values if isinstance(values, np.ndarray) else values.toarray()
+
+
+def column_norms(columns: Matrix) -> FloatArray:
+    """As floats give them, for a matrix or for each of a stack."""
+    if isinstance(columns, np.ndarray):
+        return np.sqrt(np.einsum("...ij,...ij->...j", floats(columns), floats(columns)))
+    return np.sqrt((columns**2).sum(axis=0))
 
 
 def sparse_floats(values: object) -> "csr_array | None":

@@ -3,18 +3,13 @@
 import numpy as np
 
 from pathtrace.arithmetic.arrays import BoolArray, FloatArray
-from pathtrace.arithmetic.designs import Matrix
-from pathtrace.arithmetic.rationals import floats
+from pathtrace.arithmetic.designs import Matrix, column_norms
 from pathtrace.certify.model import gamma, is_moderate, upward
 
 
 def lengths(columns: Matrix, roots: FloatArray | None = None) -> FloatArray:
     """The norms of the columns, once the rows are multiplied by `roots`. NaN where one is neither 0 nor moderate."""
-    weighted = columns if roots is None else columns * roots[:, None]
-    if isinstance(weighted, np.ndarray):
-        norms = np.sqrt(np.einsum("ij,ij->j", floats(weighted), floats(weighted)))
-    else:
-        norms = np.sqrt((weighted**2).sum(axis=0))
+    norms = column_norms(columns if roots is None else columns * roots[:, None])
     unsure = np.flatnonzero(~is_moderate(norms))
     norms[unsure] = np.where((columns[:, unsure] != 0).sum(axis=0), np.nan, 0.0)
     return norms

@@ -10,8 +10,7 @@ import numpy as np
 
 from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.arithmetic.compiling import step
-from pathtrace.arithmetic.designs import Matrix
-from pathtrace.arithmetic.rationals import floats
+from pathtrace.arithmetic.designs import Matrix, column_norms
 from pathtrace.certify.model import gamma, upward
 
 # The kernels take no polynomial with larger terms than VAST, and no tangent further out than FARTHEST.
@@ -23,10 +22,7 @@ _Floats = TypeVar("_Floats", float, FloatArray)
 
 def norms(columns: Matrix) -> FloatArray:
     """Lemma 10.1. At least the norm of each column, of a matrix or of a stack of them."""
-    if isinstance(columns, np.ndarray):
-        root = np.sqrt(np.einsum("...ij,...ij->...j", floats(columns), floats(columns)))
-    else:
-        root = np.sqrt((columns**2).sum(axis=0))
+    root = column_norms(columns)
     underflow = _UNDERFLOW_IN_NORM
     return upward(root + underflow)
 

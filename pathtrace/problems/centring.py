@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import ExactArray, FloatArray, IntArray
+from pathtrace.arithmetic.arrays import ExactArray, FloatArray
 from pathtrace.arithmetic.designs import Design, Matrix
 from pathtrace.arithmetic.rationals import floats, fractions
 from pathtrace.certify.tuning import average_error
@@ -49,9 +49,6 @@ class Means(NamedTuple):
     shift: ExactArray
     rest: FloatArray
     errors: FloatArray
-
-    def subset(self, columns: IntArray) -> "Means":
-        return Means(self.shift[columns], self.rest[columns], self.errors[columns])
 
     @classmethod
     def of(cls, design: Design, weights: FloatArray, mass: float) -> "Means":

@@ -69,7 +69,7 @@ def _columns(A: Design, basis: Basis) -> tuple[BigIntArray | SparseMatrix, int]:
     """The columns of AT as rows of integers, and their denominator."""
     values = A.values()
     if isinstance(values, np.ndarray) or not basis.is_identity:
-        numerators, a_unit = integers(A.toarray())
+        numerators, a_unit = integers(Design(values, A.name).toarray())
         X, t_unit = basis.exact_design(numerators)
         return X.T, a_unit * t_unit
     entries = values.tocsc().tocoo()

@@ -150,6 +150,12 @@ class RoundedForm:
         return values @ self.rows[self.slots[entries]][:, columns], self.error
 
 
+def rounded_penalties(values: BigIntArray, unit: int, shifts: IntArray) -> FloatArray:
+    """NaN where one underflows to 0."""
+    rounded = ratios(values, unit, shifts)
+    return np.where((rounded == 0) & (values != 0), np.nan, rounded)
+
+
 def rounded_from(exact: ExactForm) -> RoundedForm:
     """Round each entry once. This is slower than a product of floats, but takes numbers of any size."""
     unit = exact.unit
@@ -158,17 +164,12 @@ def rounded_from(exact: ExactForm) -> RoundedForm:
     sizes = [magnitude(Fraction(c, unit)) - e for c, e in zip(exact.c, exponents.tolist(), strict=True) if c]
     level = max(sizes, default=0) + 2
 
-    def weights(values: BigIntArray, shifts: IntArray) -> FloatArray:
-        """NaN where a weight underflows to 0."""
-        rounded = ratios(values, unit, shifts)
-        return np.where((rounded == 0) & (values != 0), np.nan, rounded)
-
     return RoundedForm(
         lambda indices: ratios(exact.rows(indices), unit, -np.add.outer(exponents[indices], exponents)),
         ratios(exact.diagonal, unit, -2 * exponents),
         ratios(exact.c, unit, -exponents - level),
-        weights(exact.ridge, -2 * exponents),
-        weights(exact.profile, -exponents - level),
+        rounded_penalties(exact.ridge, unit, -2 * exponents),
+        rounded_penalties(exact.profile, unit, -exponents - level),
         exponents,
         level,
         nearest_error(),

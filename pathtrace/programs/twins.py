@@ -14,9 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtrace.arithmetic.arrays import IntArray
-from pathtrace.arithmetic.rationals import ratios as rounded_ratios
 from pathtrace.programs.box import BoxProgram
-from pathtrace.programs.form import ExactForm, Form, RoundedForm
+from pathtrace.programs.form import ExactForm, Form, RoundedForm, rounded_penalties
 
 # Floats only propose twins: columns whose correlations with the target are so close.
 _ALIKE = 1e-9
@@ -102,14 +101,13 @@ def _merged(exact: ExactForm, kept: IntArray, places: IntArray, ratios: dict[int
 
 
 def _rounded(whole: RoundedForm, merged: ExactForm, kept: IntArray) -> RoundedForm:
-    """The leaders keep their floats, but for the ridge. That is NaN if it underflows."""
+    """The leaders keep their floats, but for the ridge."""
     exponents = whole.exponents[kept]
-    ridge = rounded_ratios(merged.ridge, merged.unit, -2 * exponents)
     return RoundedForm(
         lambda rows: whole.block(kept[rows], kept),
         whole.diagonal[kept],
         whole.c[kept],
-        np.where(ridge == 0, np.nan, ridge),
+        rounded_penalties(merged.ridge, merged.unit, -2 * exponents),
         whole.profile[kept],
         exponents,
         whole.level,

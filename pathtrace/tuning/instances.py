@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, FloatArray, RationalArray
+from pathtrace.arithmetic.arrays import BigIntArray, ExactArray, FloatArray, IntArray, RationalArray
 from pathtrace.arithmetic.numbers import Numbers
 from pathtrace.arithmetic.quotients import Quotient
 from pathtrace.arithmetic.rationals import fractions, nearest_float
@@ -178,6 +178,13 @@ class Instance:
     def squares(self) -> Squares:
         return Squares(self.problem, self.weights)
 
+    @property
+    def design_in_units(self) -> tuple[FloatArray, FloatArray]:
+        """`Squares.design`, for z in the units of the rounded form."""
+        table, errors = self.squares.design
+        units = np.append(units_of(self.box_program), 1)
+        return table * units, errors * units
+
     @cached_property
     def shares(self) -> RationalArray:
         """The weight of each validation row in the loss."""
@@ -212,7 +219,7 @@ class Instance:
         if not self.has_spline or self.is_small:
             return self._queried_losses(t)
         found = self.line_loss.at(fractions(t[:, 0]))
-        if len(rough := np.flatnonzero(~is_accurate(found.centre[:, None], found.radius[:, None], _FOR_PLOTS))):
+        if len(rough := _inaccurate(found, _FOR_PLOTS)):
             found.centre[rough] = self._queried_losses(t[rough])
         return found.centre
 
@@ -234,8 +241,8 @@ class Instance:
             if not isinstance(z, Ball):
                 return read(solution)
             law = EnclosedLaws.around(z[:, None], units_of(self.box_program))
-            for quickly in True, False:
-                loss = self.squares.of_laws(law, quickly=quickly)[0, :, None]
+            for terms in self.squares.enclosures(law):
+                loss = terms[0, :, None]
                 if is_accurate(loss.centre, loss.radius, tolerance).all():
                     return loss
             # Where refining z could no longer help, the error is in the table, and exact means may mend it.
@@ -312,9 +319,14 @@ def accurate_losses(instances: Sequence[Instance], alpha: FloatArray, t: Rationa
     losses = Ball.stacked([one.line_loss.at(placed)[0] for one in instances])
     total = losses.sum()
     if not is_accurate(total.centre, total.radius, OF_VECTOR).all():
-        for item in np.flatnonzero(~is_accurate(losses.centre[:, None], losses.radius[:, None], OF_VECTOR)).tolist():
+        for item in _inaccurate(losses, OF_VECTOR).tolist():
             losses.centre[item] = instances[item].accurate_loss(alpha, t)
     return losses.centre
+
+
+def _inaccurate(losses: Ball, tolerance: float) -> IntArray:
+    """The places of those that are not accurate by themselves."""
+    return np.flatnonzero(~is_accurate(losses.centre[:, None], losses.radius[:, None], tolerance))
 
 
 def mean_loss(instances: Sequence[Instance], t: ExactArray) -> FloatArray:

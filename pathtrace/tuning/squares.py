@@ -1,5 +1,6 @@
 """A problem's validation loss as a sum of squares ‖Xz − y‖², in floats with their errors, and in integers."""
 
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from pathtrace.certify.balls import Ball
 from pathtrace.certify.tuning import compression_error, norms, product_noise, residual_drift
 from pathtrace.problems.base import Problem
 from pathtrace.programs.enclosures import EnclosedLaws
-from pathtrace.tuning.tables import ValidationTable
+from pathtrace.tuning.tables import GramTable, SplitTable, ValidationTable
 
 
 class _ExactTable(NamedTuple):
@@ -46,12 +47,17 @@ class Squares:
         table = self._table.dense.values
         return ((z @ table[:, :-1].T - table[:, -1]) ** 2).sum(axis=-1)
 
-    def of_laws(self, laws: EnclosedLaws, *, quickly: bool = False) -> Ball:
-        """The loss of each law as a polynomial, with a row for each power and a column for each law (Lemma 10.11).
+    def of_laws(self, laws: EnclosedLaws) -> Ball:
+        """The loss of each law as a polynomial, with a row for each power and a column for each law (Lemma 10.11)."""
+        return self._through(self._table.split, laws)
 
-        The quick way loses the digits by which the loss is below that of z = 0.
-        """
-        whole = self._table.gram if quickly and self._table.is_tall else self._table.split
+    def enclosures(self, laws: EnclosedLaws) -> Iterator[Ball]:
+        """The same, the quickest first. A Gram matrix loses the digits by which the loss is below that of z = 0."""
+        if self._table.is_tall:
+            yield self._through(self._table.gram, laws)
+        yield self.of_laws(laws)
+
+    def _through(self, whole: SplitTable | GramTable, laws: EnclosedLaws) -> Ball:
         table, (count, powers, _) = whole.columns(np.append(laws.entries, -1)), laws.terms.shape
         terms, units = np.zeros((count, powers, len(table.errors))), np.append(laws.units, 0)
         terms[..., :-1] = laws.terms

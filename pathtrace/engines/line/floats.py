@@ -35,7 +35,7 @@ class FloatSteps:
         form, size = line.form.rounded, line.form.size
         self.line, self.pattern = line, pattern
         shift = guarded(line.rho[0]) * form.ridge
-        weights = line.rounded_weights(line.weights) * np.ones(size)
+        weights = line.rounded_weights(line.weights)
         self.usable = bool(np.isfinite(weights).all() and np.isfinite(shift).all())
         room = size if line.rho[0] else min(size, line.form.rank + 1)
         self.saturation = saturation(line)

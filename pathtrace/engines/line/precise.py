@@ -65,7 +65,7 @@ def _slacks(line: BoxProgram, pattern: IntArray, near: float) -> Iterator[FloatA
     """Ever thinner slacks, as the kernels hold them. There are none for a small block."""
     if len(line.support(pattern)) * line.form.size < _FEWEST_ENTRIES:
         return
-    weights = line.rounded_weights(line.weights) * np.ones(len(pattern))
+    weights = line.rounded_weights(line.weights)
     w = Ball(weights, weight_radius(weights, penalty_error(0)))
     is_dual = (pattern == 0) & ~line.free
     unused = np.array([[1.0], [0.0], [0.0], [0.0]])

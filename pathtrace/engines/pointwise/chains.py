@@ -49,7 +49,7 @@ def _laws_within(
 ) -> EnclosedLaws:
     """The patterns, and which entries each solves for, have a column for each entry of the block."""
     form = line.form.rounded
-    weights = (line.rounded_weights(line.weights) * np.ones(line.form.size))[:, entries]
+    weights = line.rounded_weights(line.weights)[:, entries]
     pull = patterns[:, None] * weights
     right = _LOADS * form.c[entries] - pull
     y = _solved(block, right, inside)

@@ -97,7 +97,7 @@ class PathLoss(LineLoss):
         if (structure := self._line.structure) is not None:
             yield self._squares.along(structure.laws(patterns))
         else:
-            yield from (self._squares.of_laws(laws, quickly=True) for laws in laws_along(self._line, patterns))
+            yield from (next(self._squares.enclosures(laws)) for laws in laws_along(self._line, patterns))
 
     def sharpen(self, starts: FloatArray, stops: FloatArray) -> bool:
         """Those pieces are wanted that may meet an interval, or that lie beside a knot which may."""

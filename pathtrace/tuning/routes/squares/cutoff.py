@@ -14,7 +14,6 @@ from pathtrace.arithmetic.arrays import FloatArray
 from pathtrace.certify.model import guarded
 from pathtrace.certify.tuning import mean_error, reach, separation_error, sharp_norms
 from pathtrace.domains import Box
-from pathtrace.programs.series import units_of
 from pathtrace.tuning.instances import Instance, mean_loss
 
 # These only choose where to cut. The bound that is returned holds above any cut.
@@ -61,8 +60,7 @@ def floor(instance: Instance, rho: float) -> float:
     square of that norm. All is in the units of the rounded form.
     """
     form = instance.box_program.form.rounded
-    units = np.append(units_of(instance.box_program), 1)
-    table, errors = (part * units for part in instance.squares.design)
+    table, errors = instance.design_in_units
     ridge = guarded(rho * form.ridge)
     M = form.whole() + np.diag(ridge)
     try:

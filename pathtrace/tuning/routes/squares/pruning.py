@@ -152,10 +152,11 @@ class _Pruning:
 
     def _would_pay(self, strip: _Strip) -> bool:
         """Whether halving a strip is likely to save more than it costs. No bound would spare what has a good corner."""
-        is_good = np.minimum(_mean_losses(strip.lower), _mean_losses(strip.upper)) <= self._level
+        bottom, top, first, stop = strip.area
+        is_good = self._losses[[bottom, top], first : stop + 1].min(axis=0) <= self._level
         needed = sum(self._work(strip.part(*run).area) for run in _runs(is_good[:-1] | is_good[1:]))
         saving = _SPARED * (self._work(strip.area) - needed)
-        return strip.area.top - strip.area.bottom > 1 and saving > _A_LINE + _A_RECTANGLE * len(strip.floors)
+        return top - bottom > 1 and saving > _A_LINE + _A_RECTANGLE * len(strip.floors)
 
     def _joined(self, areas: Sequence[_Area]) -> list[_Area]:
         """Each area in turn joins the one that it adds least to, unless a trace of its own is cheaper."""

@@ -59,8 +59,7 @@ class PlaneBounds:
     def __init__(self, instance: Instance) -> None:
         self._program = program = instance.box_program
         self._form, self._Q = program.form.rounded, program.form.rounded.whole()
-        units = np.append(units_of(program), 1)
-        self._table, self._errors = (part * units for part in instance.squares.design)
+        self._table, self._errors = instance.design_in_units
         spectrum, axes = np.linalg.eigh(np.nan_to_num(self._Q))
         kept = spectrum >= _LEAST_EIGENVALUE * spectrum[-1]
         self._spectrum, self._axes = spectrum[kept], axes[:, kept].T.copy()
